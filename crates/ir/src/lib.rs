@@ -1,0 +1,2 @@
+//! Lanelift's intermediate representation.
+#![no_std]
