@@ -1,0 +1,16 @@
+//! The instruction tables of the Arm backends.
+//!
+//! A [`Row`] is all that Lanelift knows about one instruction: its bits, its assembly text and what it does with each
+//! operand. Encoding, printing, register allocation and the constructors that the selection rules call all come from
+//! it. The tables are a crate of their own so that the backends' build scripts can read them too.
+
+#![no_std]
+
+mod field;
+mod isle;
+mod row;
+pub mod thumb;
+
+pub use field::{Class, Field, Kind, Role};
+pub use isle::write_constructors;
+pub use row::{Effect, Form, MAX_OPERANDS, Op, Row, Spelling, Table};

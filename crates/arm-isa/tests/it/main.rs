@@ -1,0 +1,4 @@
+//! Checks every encoding of every row against `llvm-mc`.
+
+mod thumb;
+mod walk;
