@@ -1,2 +1,36 @@
-//! Lanelift's intermediate representation.
+//! Lanelift's intermediate representation: types, the opcode table, functions, a builder, text, a verifier and
+//! control-flow analyses.
+//!
+//! This crate is internal. Programs should depend on `lanelift`, whose interface is stable.
 #![no_std]
+
+extern crate alloc;
+
+mod builder;
+pub mod cfg;
+mod entities;
+pub mod float;
+mod function;
+mod immediates;
+mod inst;
+mod kernel;
+mod opcode;
+mod signature;
+pub mod target;
+pub mod text;
+pub mod types;
+mod variables;
+mod verify;
+
+pub use builder::{Arg, Builder};
+pub use cranelift_entity as entity;
+pub use entities::*;
+pub use function::{BlockData, Edge, ExtFunc, Function, Remark, SlotData, ValueDef, lanes_of};
+pub use immediates::*;
+pub use inst::{Args, Flags, InstData};
+pub use kernel::{Kernel, RegionData};
+pub use opcode::{Class, Opcode, OpcodeInfo, OpcodeSet, Props, Rule};
+pub use signature::{AbiParam, Extension, Signature};
+pub use types::{Lane, Type};
+pub use variables::Variables;
+pub use verify::{Place, VerifyError, verify};

@@ -1,0 +1,154 @@
+//! One instruction: an opcode, a type, flags, operands and an immediate.
+
+use smallvec::SmallVec;
+
+use crate::{Imm, Lane, Opcode, Props, Type, Value};
+
+/// A short list of values.
+pub type Args = SmallVec<[Value; 4]>;
+
+/// Promises and permissions on an instruction. [`Opcode::allowed_flags`] says which apply.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Flags(u8);
+
+impl Flags {
+    /// No flag.
+    pub const NONE: Flags = Flags(0);
+    /// An access is to valid memory, so an unused load may go. A division gives some value where it would trap.
+    pub const NOTRAP: Flags = Flags(1);
+    /// The address is a multiple of the size of the whole access.
+    pub const ALIGNED: Flags = Flags(2);
+    /// The address is a multiple of the size of one lane in memory.
+    pub const LANE_ALIGNED: Flags = Flags(4);
+    /// No store of this function changes what the load sees.
+    pub const READONLY: Flags = Flags(8);
+    /// The load is valid wherever its address is known, so it may run when the program would not have reached it.
+    pub const CAN_MOVE: Flags = Flags(16);
+    /// The float operation may be fused or reordered, may flush subnormals, and need only meet Vulkan's bounds.
+    /// A relaxed conversion to an integer gives some value if the operand is out of range.
+    pub const RELAXED: Flags = Flags(32);
+    /// The access is neither removed, merged nor moved: another thread may take part.
+    pub const VOLATILE: Flags = Flags(64);
+    /// A division's operands are known not to trap. A `sextend`'s operand never wraps as a signed number from one
+    /// iteration of an enclosing loop to the next, so the extension may be counted in the wider type.
+    pub const NOWRAP: Flags = Flags(128);
+
+    /// Each flag with its spelling in IR text.
+    pub const NAMED: [(&'static str, Flags); 8] = [
+        ("notrap", Flags::NOTRAP),
+        ("aligned", Flags::ALIGNED),
+        ("lane_aligned", Flags::LANE_ALIGNED),
+        ("readonly", Flags::READONLY),
+        ("can_move", Flags::CAN_MOVE),
+        ("relaxed", Flags::RELAXED),
+        ("volatile", Flags::VOLATILE),
+        ("nowrap", Flags::NOWRAP),
+    ];
+
+    /// Whether all of `flags` are set.
+    pub const fn has(self, flags: Flags) -> bool {
+        self.0 & flags.0 == flags.0
+    }
+
+    /// These flags and those of `flags`; `|` in a constant.
+    pub const fn with(self, flags: Flags) -> Flags {
+        Flags(self.0 | flags.0)
+    }
+
+    /// These flags less those of `flags`.
+    pub const fn without(self, flags: Flags) -> Flags {
+        Flags(self.0 & !flags.0)
+    }
+
+    /// Whether each lane in memory is at a multiple of its size.
+    pub const fn lanes_are_aligned(self) -> bool {
+        self.has(Flags::ALIGNED) || self.has(Flags::LANE_ALIGNED)
+    }
+}
+
+impl core::ops::BitOr for Flags {
+    type Output = Flags;
+    fn bitor(self, other: Flags) -> Flags {
+        self.with(other)
+    }
+}
+
+impl core::ops::BitAnd for Flags {
+    type Output = Flags;
+    fn bitand(self, other: Flags) -> Flags {
+        Flags(self.0 & other.0)
+    }
+}
+
+/// What an instruction does. Its results and source position are kept by the [`crate::Function`], and a branch's
+/// destinations by its block, so two equal `InstData` of a pure opcode compute the same thing.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct InstData {
+    /// The operation.
+    pub opcode: Opcode,
+    /// The controlling type: `T` in the opcode's row, and the suffix in text. `i8` if the opcode has none.
+    pub ty: Type,
+    /// Promises and permissions.
+    pub flags: Flags,
+    /// The operands, in the order of the opcode's row.
+    pub args: Args,
+    /// The immediate.
+    pub imm: Imm,
+}
+
+impl InstData {
+    /// An instruction with no flags and no immediate.
+    pub fn new(opcode: Opcode, ty: Type, args: &[Value]) -> InstData {
+        InstData { opcode, ty, flags: Flags::NONE, args: Args::from_slice(args), imm: Imm::None }
+    }
+
+    /// The constant of a scalar type that has the low bits of `bits`.
+    pub fn scalar_constant(ty: Type, bits: u64) -> InstData {
+        let opcode = match ty.lane() {
+            Lane::F16 => Opcode::F16const,
+            Lane::F32 => Opcode::F32const,
+            Lane::F64 => Opcode::F64const,
+            _ => Opcode::Iconst,
+        };
+        InstData::new(opcode, ty, &[]).with_imm(Imm::Bits(bits & ty.lane_ones()))
+    }
+
+    /// This instruction with an immediate.
+    pub fn with_imm(self, imm: Imm) -> InstData {
+        InstData { imm, ..self }
+    }
+
+    /// This instruction with those of `flags` that its opcode allows.
+    pub fn with_flags(self, flags: Flags) -> InstData {
+        InstData { flags: flags & self.opcode.allowed_flags(), ..self }
+    }
+
+    /// Whether the instruction may stop the program.
+    pub fn can_trap(&self) -> bool {
+        self.opcode.has(Props::TRAPS) && !self.flags.has(Flags::NOTRAP)
+    }
+
+    /// Whether the instruction must run even if nothing uses its results.
+    pub fn has_effect(&self) -> bool {
+        self.opcode.has_any(Props::WRITES | Props::TERMINATOR) || self.can_trap() || self.flags.has(Flags::VOLATILE)
+    }
+
+    /// Whether the results depend on the operands alone, so that the instruction may move anywhere.
+    pub fn is_pure(&self) -> bool {
+        !self.has_effect() && !self.opcode.has_any(Props::READS | Props::CONVERGENT)
+    }
+
+    /// The position among the operands of a load's or store's address.
+    pub fn address_index(&self) -> Option<usize> {
+        let accesses = self.opcode.has_any(Props::READS | Props::WRITES) && !self.opcode.has(Props::VARIADIC);
+        self.opcode.info().args.iter().position(|&(_, rule)| rule == crate::Rule::Addr).filter(|_| accesses)
+    }
+
+    /// The type of a load's or store's value as it lies in memory.
+    pub fn memory_type(&self) -> Type {
+        match self.imm {
+            Imm::Narrow(narrow) => Type::int(narrow.bits.into()).with_lanes(self.ty.lanes()),
+            _ => self.ty,
+        }
+    }
+}
