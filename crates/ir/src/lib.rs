@@ -8,6 +8,7 @@ extern crate alloc;
 
 mod builder;
 pub mod cfg;
+mod controls;
 mod entities;
 pub mod float;
 mod function;
@@ -23,6 +24,7 @@ mod variables;
 mod verify;
 
 pub use builder::{Arg, Builder};
+pub use controls::Controls;
 pub use cranelift_entity as entity;
 pub use entities::*;
 pub use function::{BlockData, Edge, ExtFunc, Function, Remark, SlotData, ValueDef, lanes_of};

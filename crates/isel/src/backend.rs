@@ -1,0 +1,95 @@
+//! A backend, as the pass table sees it.
+
+use alloc::string::String;
+use alloc::vec::Vec;
+use core::fmt;
+
+use lanelift_ir::target::Machine;
+use lanelift_ir::{Controls, Function};
+
+use crate::MachineCode;
+
+/// Makes machine code for one processor.
+pub trait Backend: Machine + Send + Sync {
+    /// What tools need to know about the processor.
+    fn platform(&self) -> Platform;
+
+    /// The target's own rewrites of legal IR, which must leave it legal. Dead code need not be removed.
+    fn prepare(&self, _func: &mut Function, _controls: &Controls) {}
+
+    /// Compiles a function that the legalizer has finished with.
+    fn compile(&self, func: &Function, options: &Options) -> Result<MachineCode, Error>;
+
+    /// Code that jumps to the function at `address` from anywhere, leaving its arguments alone. It is placed as a
+    /// function is, and stands in for one outside the module.
+    fn far_jump(&self, address: u64) -> Vec<u8>;
+}
+
+/// A target as the user spelled it: `ARCHITECTURE-SYSTEM[,cpu=NAME][,+FEATURE|,-FEATURE]...`.
+#[derive(Clone, Debug)]
+pub struct TargetSpec<'a> {
+    /// The first part of the triple, such as `thumbv7em`.
+    pub architecture: &'a str,
+    /// The rest of the triple, such as `none-eabihf`.
+    pub system: &'a str,
+    /// The processor, if one is named.
+    pub cpu: Option<&'a str>,
+    /// Each feature and whether it is on. Later ones override earlier ones.
+    pub features: Vec<(&'a str, bool)>,
+}
+
+/// How to compile one function.
+#[derive(Clone, Copy)]
+pub struct Options<'a> {
+    /// Which transformations are on.
+    pub controls: &'a Controls,
+    /// Run the checkers.
+    pub verify: bool,
+    /// Write assembly text as well as bytes.
+    pub text: bool,
+    /// The function's position in its module, which keeps its labels apart from those of others.
+    pub function_index: u32,
+}
+
+/// What object files, assemblers and emulators need to know about a processor.
+#[derive(Clone, Debug)]
+pub struct Platform {
+    /// `e_machine` in an ELF header.
+    pub elf_machine: u16,
+    /// `e_flags` in an ELF header.
+    pub elf_flags: u32,
+    /// The bits that a function's address has set: 1 for Thumb, else 0.
+    pub address_tag: u8,
+    /// The directives that an assembly file starts with, a line each.
+    pub assembly_prelude: String,
+    /// The arguments with which `llvm-mc` assembles that file.
+    pub assembler_arguments: Vec<String>,
+    /// The `qemu-user` program that runs the code.
+    pub emulator: &'static str,
+    /// Its `-cpu` argument.
+    pub emulator_cpu: String,
+}
+
+/// Why a function could not be made into machine code.
+#[derive(Clone, Debug)]
+pub enum Error {
+    /// The named thing exceeds what the target can address.
+    TooLarge(&'static str),
+    /// Two functions of a module have this name.
+    Duplicate(String),
+    /// No function has this name, and the code is not going to a linker.
+    Undefined(String),
+    /// A bug in the compiler.
+    Internal(String),
+}
+
+impl fmt::Display for Error {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        match self {
+            Self::TooLarge(what) => write!(f, "{what} is too large for this target"),
+            Self::Duplicate(name) => write!(f, "two functions are named %{name}"),
+            Self::Undefined(name) => write!(f, "%{name} is used but not defined"),
+            Self::Internal(what) => write!(f, "internal error: {what}"),
+        }
+    }
+}

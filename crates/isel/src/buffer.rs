@@ -1,0 +1,312 @@
+//! The code buffer: bytes and their assembly text, labels, branch relaxation and constant pools.
+//!
+//! Branches start in their shortest form. If one does not reach, its site grows and the emitter runs again, so a
+//! backend needs no size estimates. A site never shrinks, which makes this end.
+
+use alloc::collections::BTreeMap;
+use alloc::string::String;
+use alloc::vec::Vec;
+use core::fmt::{self, Display, Write};
+use core::ops::Range;
+
+use crate::{Code, Error, Label, Literal, Options, Trap};
+
+/// Writes `distance` into the instruction or word that `bytes` starts with, or returns false if it does not fit.
+pub type Patch = fn(bytes: &mut [u8], distance: i64) -> bool;
+
+/// A way of referring to a function relative to the program counter.
+#[derive(Debug)]
+pub struct RelocationKind {
+    /// The ELF relocation type.
+    pub elf_type: u32,
+    /// Resolves the reference. The distance has no address tag.
+    pub patch: Patch,
+}
+
+/// A reference to a function by name.
+#[derive(Clone, Debug)]
+pub struct Relocation {
+    /// The offset of the bytes to patch.
+    pub at: u32,
+    /// The offset from which the processor counts the distance.
+    pub origin: u32,
+    /// The function.
+    pub symbol: String,
+    /// How it is referred to.
+    pub kind: &'static RelocationKind,
+}
+
+/// An instruction that stops the program.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct TrapRecord {
+    /// Its offset.
+    pub at: u32,
+    /// Its reason and source position.
+    pub trap: Trap,
+}
+
+/// One compiled function.
+#[derive(Clone, Debug, Default)]
+pub struct MachineCode {
+    /// Instructions and constant pools. The entry is at the start.
+    pub bytes: Vec<u8>,
+    /// The alignment that `bytes` needs.
+    pub align: u32,
+    /// The assembly text, if it was asked for.
+    pub text: String,
+    /// The references to other functions.
+    pub relocations: Vec<Relocation>,
+    /// The traps, in ascending order.
+    pub traps: Vec<TrapRecord>,
+    /// The constant pools.
+    pub pools: Vec<Range<u32>>,
+    /// The most stack that the function takes, without its callees. The backend fills this in.
+    pub stack_bytes: u32,
+}
+
+/// Spells one function's labels in assembly text.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct LabelNames(u32);
+
+impl LabelNames {
+    /// The name of `label`.
+    pub fn of(self, label: Label) -> impl Display + Copy {
+        #[derive(Clone, Copy)]
+        struct Name(u32, u32);
+        impl Display for Name {
+            fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+                write!(f, ".L{}_{}", self.0, self.1)
+            }
+        }
+        Name(self.0, label.0)
+    }
+}
+
+/// Spells a function's name in assembly text.
+#[derive(Clone, Copy, Debug)]
+pub struct Symbol<'a>(pub &'a str);
+
+impl Display for Symbol<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        let is_plain = self.0.chars().all(|letter| letter.is_ascii_alphanumeric() || letter == '_')
+            && !self.0.starts_with(|letter: char| letter.is_ascii_digit());
+        if is_plain { f.write_str(self.0) } else { write!(f, "\"{}\"", self.0.escape_debug()) }
+    }
+}
+
+struct Reference {
+    at: u32,
+    origin: u32,
+    label: Label,
+    patch: Patch,
+    site: Option<u32>,
+}
+
+/// Each round of growth can push other branches out of reach. After this many, every site grows at once.
+const PATIENT_ROUNDS: u8 = 6;
+/// More forms than any branch has.
+const MAX_GROWTH: u8 = 4;
+const MAX_LITERAL_ALIGN: u32 = 128;
+const UNBOUND: u32 = u32::MAX;
+
+/// Runs `emit` until every reference reaches its label. It must bind each block's label, and emit the same things
+/// each time except as [`Buffer::growth`] tells it. The function is aligned to at least `align`.
+pub fn assemble<I>(
+    code: &Code<I>,
+    options: &Options,
+    align: u32,
+    mut emit: impl FnMut(&mut Buffer),
+) -> Result<MachineCode, Error> {
+    let mut growth = BTreeMap::new();
+    for round in 0..PATIENT_ROUNDS + MAX_GROWTH {
+        let mut buffer = Buffer {
+            out: MachineCode { align, ..MachineCode::default() },
+            wants_text: options.text,
+            names: LabelNames(options.function_index),
+            labels: alloc::vec![UNBOUND; code.blocks.len()],
+            references: Vec::new(),
+            growth: &growth,
+            least_growth: round.saturating_sub(PATIENT_ROUNDS),
+            literals: &code.literals,
+            pending: BTreeMap::new(),
+            pending_bytes: 0,
+            pending_align: 1,
+            deadline: u32::MAX,
+        };
+        emit(&mut buffer);
+        buffer.flush_pool();
+        let Buffer { mut out, labels, references, .. } = buffer;
+        let mut all_reach = true;
+        for reference in references {
+            let target = labels[reference.label.index()];
+            assert!(target != UNBOUND, "{:?} was never bound", reference.label);
+            let distance = i64::from(target) - i64::from(reference.origin);
+            if !(reference.patch)(&mut out.bytes[reference.at as usize..], distance) {
+                let site = reference.site.ok_or(Error::TooLarge("the function"))?;
+                *growth.entry(site).or_insert(0) += 1;
+                all_reach = false;
+            }
+        }
+        if all_reach {
+            return Ok(out);
+        }
+    }
+    Err(Error::TooLarge("the function"))
+}
+
+/// What a backend's emitter writes to.
+pub struct Buffer<'a> {
+    out: MachineCode,
+    wants_text: bool,
+    names: LabelNames,
+    labels: Vec<u32>,
+    references: Vec<Reference>,
+    growth: &'a BTreeMap<u32, u8>,
+    least_growth: u8,
+    literals: &'a [Vec<u8>],
+    /// The literals that the next pool will hold.
+    pending: BTreeMap<Literal, Label>,
+    pending_bytes: u32,
+    pending_align: u32,
+    /// The offset by which that pool must have ended.
+    deadline: u32,
+}
+
+impl Buffer<'_> {
+    /// The offset of the next byte.
+    pub fn offset(&self) -> u32 {
+        self.out.bytes.len() as u32
+    }
+
+    /// Spells this function's labels.
+    pub fn names(&self) -> LabelNames {
+        self.names
+    }
+
+    /// Appends an instruction and its line of text, which is only formatted if text was asked for.
+    pub fn put(&mut self, bytes: &[u8], text: impl Display) {
+        self.put_bytes(bytes);
+        self.put_text(text);
+    }
+
+    /// Appends bytes whose text is given apart, as for a packet.
+    pub fn put_bytes(&mut self, bytes: &[u8]) {
+        self.out.bytes.extend_from_slice(bytes);
+    }
+
+    /// Appends an indented line of text.
+    pub fn put_text(&mut self, text: impl Display) {
+        self.line(format_args!("    {text}"));
+    }
+
+    fn line(&mut self, text: impl Display) {
+        if self.wants_text {
+            writeln!(self.out.text, "{text}").expect("a string takes any text");
+        }
+    }
+
+    /// Pads to a multiple of `align` bytes. `fill` is given zeros, to overwrite with no-ops if the padding can run.
+    pub fn align(&mut self, align: u32, fill: impl FnOnce(&mut [u8])) {
+        let start = self.out.bytes.len();
+        self.out.align = self.out.align.max(align);
+        self.out.bytes.resize(start.next_multiple_of(align as usize), 0);
+        fill(&mut self.out.bytes[start..]);
+        self.put_text(format_args!(".p2align {}", align.ilog2()));
+    }
+
+    /// A label that is not bound yet.
+    pub fn new_label(&mut self) -> Label {
+        self.labels.push(UNBOUND);
+        Label(self.labels.len() as u32 - 1)
+    }
+
+    /// Puts `label` here.
+    pub fn bind(&mut self, label: Label) {
+        self.labels[label.index()] = self.offset();
+        self.line(format_args!("{}:", self.names.of(label)));
+    }
+
+    /// The offset of `label`, if it is behind us.
+    pub fn bound_offset(&self, label: Label) -> Option<u32> {
+        Some(self.labels[label.index()]).filter(|&offset| offset != UNBOUND)
+    }
+
+    /// Has the bytes at offset `at` patched with the distance from offset `origin` to `label`, which must fit.
+    pub fn refer(&mut self, at: u32, origin: u32, label: Label, patch: Patch) {
+        self.references.push(Reference { at, origin, label, patch, site: None });
+    }
+
+    /// Like [`Buffer::refer`], but if the distance does not fit, `site` grows. A site is any number that names the
+    /// same branch in every run of the emitter.
+    pub fn refer_or_grow(&mut self, site: u32, at: u32, origin: u32, label: Label, patch: Patch) {
+        self.references.push(Reference { at, origin, label, patch, site: Some(site) });
+    }
+
+    /// Which form of the branch at `site` to emit: 0 for the shortest, and any higher number for the longest.
+    pub fn growth(&self, site: u32) -> u8 {
+        self.growth.get(&site).copied().unwrap_or(0).max(self.least_growth)
+    }
+
+    /// Has the bytes at offset `at` patched with the distance from offset `origin` to the function `symbol`.
+    pub fn relocate(&mut self, at: u32, origin: u32, symbol: &str, kind: &'static RelocationKind) {
+        self.out.relocations.push(Relocation { at, origin, symbol: symbol.into(), kind });
+    }
+
+    /// Records that the next instruction raises `trap`.
+    pub fn trap(&mut self, trap: Trap) {
+        self.out.traps.push(TrapRecord { at: self.offset(), trap });
+    }
+
+    /// The label of `literal` in the next pool, which must end at most `reach` bytes from here.
+    ///
+    /// Literals are aligned to their size, up to 128 bytes. The last pool follows the function by itself; a backend
+    /// with a short reach asks [`Buffer::pool_is_due`] between instructions.
+    pub fn literal(&mut self, literal: Literal, reach: u32) -> Label {
+        self.deadline = self.deadline.min(self.offset().saturating_add(reach));
+        if let Some(&label) = self.pending.get(&literal) {
+            return label;
+        }
+        let (label, bytes) = (self.new_label(), &self.literals[literal.0 as usize]);
+        self.pending.insert(literal, label);
+        self.pending_bytes += (bytes.len() as u32).next_multiple_of(literal_align(bytes));
+        self.pending_align = self.pending_align.max(literal_align(bytes));
+        label
+    }
+
+    /// Whether the pool must come before `margin` more bytes of code and literals.
+    pub fn pool_is_due(&self, margin: u32) -> bool {
+        !self.pending.is_empty() && self.offset() + margin + self.pending_align + self.pending_bytes > self.deadline
+    }
+
+    /// Emits the pending literals, where control must not arrive. Code that follows may need aligning.
+    pub fn flush_pool(&mut self) {
+        let (start, literals) = (self.offset(), self.literals);
+        let pending = core::mem::take(&mut self.pending).into_iter();
+        let mut pending: Vec<_> = pending.map(|(literal, label)| (&literals[literal.0 as usize], label)).collect();
+        pending.sort_by_key(|(bytes, _)| core::cmp::Reverse(literal_align(bytes)));
+        for (position, &(bytes, label)) in pending.iter().enumerate() {
+            if position == 0 || !self.offset().is_multiple_of(literal_align(bytes)) {
+                self.align(literal_align(bytes), |_| {});
+            }
+            self.bind(label);
+            bytes.chunks(32).for_each(|line| self.put(line, data_directive(line)));
+        }
+        self.out.pools.extend((!pending.is_empty()).then_some(start..self.offset()));
+        (self.pending_bytes, self.pending_align, self.deadline) = (0, 1, u32::MAX);
+    }
+}
+
+fn literal_align(bytes: &[u8]) -> u32 {
+    (bytes.len() as u32).next_power_of_two().min(MAX_LITERAL_ALIGN)
+}
+
+fn data_directive(bytes: &[u8]) -> impl Display {
+    fmt::from_fn(move |f| {
+        let (mut separator, width) = if bytes.len().is_multiple_of(4) { (".long ", 4) } else { (".byte ", 1) };
+        for word in bytes.chunks(width) {
+            write!(f, "{}0x", core::mem::replace(&mut separator, ", "))?;
+            word.iter().rev().try_for_each(|byte| write!(f, "{byte:02x}"))?;
+        }
+        Ok(())
+    })
+}

@@ -1,0 +1,241 @@
+//! Writes allocated machine IR to the code buffer.
+
+use alloc::vec::Vec;
+
+use lanelift_isel::{Buffer, Callee, Code, Label, Reg, RelocationKind, StackAddress, Symbol, Trap};
+
+use crate::frame::Layout;
+use crate::inst::{Address, Arg, Base, Cond, Index, Inst, Op, Size};
+use crate::machine_inst::MInst;
+use crate::regs::{GPR, R11};
+
+/// The size of an instruction-fetch window. A loop that starts on one spans the fewest.
+const LOOP_ALIGN: u32 = 32;
+
+static CALL: RelocationKind = RelocationKind { elf_type: 4, patch: set_rel32 };
+
+pub fn function(buffer: &mut Buffer, code: &Code<MInst>, layout: &Layout) {
+    let mut out = Emitter { buffer, layout, jumps: 0, traps: Vec::new() };
+    for (position, &label) in code.order.iter().enumerate() {
+        let block = &code[label];
+        if block.heads_inner_loop && !block.cold {
+            out.buffer.align(LOOP_ALIGN, fill_with_nops);
+        }
+        if position > 0 {
+            out.buffer.bind(label);
+        }
+        let next = code.order.get(position + 1).copied();
+        block.insts.iter().for_each(|inst| out.inst(inst, &block.succs, next));
+    }
+    for (label, trap) in core::mem::take(&mut out.traps) {
+        out.buffer.bind(label);
+        out.trap(trap);
+    }
+}
+
+/// `r11` carries no argument.
+pub fn far_jump(address: u64) -> Vec<u8> {
+    let load = Inst::new(Op::Movabs, Size::S64, &[Arg::Reg(R11), Arg::Imm(address as i64)]);
+    [load, Inst::new(Op::Jmp, Size::S64, &[Arg::Reg(R11)])].iter().flat_map(|inst| inst.encode().bytes).collect()
+}
+
+pub struct Emitter<'a, 'b> {
+    buffer: &'a mut Buffer<'b>,
+    layout: &'a Layout,
+    /// How many jumps were emitted, which numbers their sites.
+    jumps: u32,
+    /// Traps go after the function, out of the way.
+    traps: Vec<(Label, Trap)>,
+}
+
+impl Emitter<'_, '_> {
+    fn inst(&mut self, inst: &MInst, succs: &[Label], next: Option<Label>) {
+        match *inst {
+            MInst::Real(inst) => self.real(inst),
+            MInst::Copy { to, from } => self.copy(to, from),
+            MInst::MoveIf { cond, result, then, .. } => {
+                let done = self.buffer.new_label();
+                self.jump(Some(cond.inverse()), done);
+                self.copy(result, then);
+                self.buffer.bind(done);
+            }
+            MInst::Gather { op, size, result, pending, address, mask } => {
+                self.put(Op::VpxorZero, size, &[Arg::Reg(result)]);
+                self.put(Op::Vmovups, size, &[Arg::Reg(pending), Arg::Reg(mask)]);
+                self.put(op, size, &[Arg::Reg(result), Arg::Mem(address), Arg::Reg(pending)]);
+            }
+            MInst::FunctionAddress { result, ref name } => self.function_address(result, name),
+            MInst::Call(ref call) => self.call(&call.callee),
+            MInst::TrapIf(cond, trap) => {
+                let label = self.buffer.new_label();
+                self.traps.push((label, trap));
+                self.jump(Some(cond), label);
+            }
+            MInst::Entry(_) => self.layout.prologue(self),
+            MInst::Jump => self.go_to(succs[0], next),
+            MInst::Branch(cond) if Some(succs[0]) == next => self.jump(Some(cond.inverse()), succs[1]),
+            MInst::Branch(cond) => {
+                self.jump(Some(cond), succs[0]);
+                self.go_to(succs[1], next);
+            }
+            MInst::JumpTable { index, temps } => self.jump_table(index, temps, succs[0], &succs[1..]),
+            MInst::Return(_) => self.layout.epilogue(self),
+            MInst::Trap(trap) => self.trap(trap),
+        }
+    }
+
+    /// Emits a real instruction, given all its operands.
+    pub fn put(&mut self, op: Op, size: Size, args: &[Arg]) {
+        self.real(Inst::new(op, size, args));
+    }
+
+    fn real(&mut self, mut inst: Inst) {
+        if let Some(slot) = inst.regs.into_iter().find_map(StackAddress::of_spill) {
+            inst.address = Some(slot.into());
+        }
+        inst.address = inst.address.map(|address| self.resolve(address));
+        let encoded = inst.encode();
+        if let Some((label, place)) = encoded.reference {
+            let at = self.buffer.offset() + place as u32;
+            self.buffer.refer(at, at, label, add_rel32);
+        }
+        self.buffer.put(&encoded.bytes, inst.text(self.buffer.names()));
+    }
+
+    fn resolve(&mut self, address: Address) -> Address {
+        match address.base {
+            Base::Stack(area) => {
+                let (base, offset) = self.layout.locate(StackAddress { area, offset: address.offset });
+                Address { base: Base::Reg(base), offset, ..address }
+            }
+            Base::Literal(literal) => Address { base: Base::Label(self.buffer.literal(literal, u32::MAX)), ..address },
+            Base::Reg(_) | Base::Label(_) => address,
+        }
+    }
+
+    fn copy(&mut self, to: Reg, from: Reg) {
+        let (load, store, size) = match to.class() {
+            GPR => (Op::Mov, Op::MovStore, Size::S64),
+            _ => (Op::Vmovups, Op::VmovupsStore, self.layout.widths.vectors),
+        };
+        match StackAddress::of_spill(to) {
+            Some(slot) => self.put(store, size, &[Arg::Mem(slot.into()), Arg::Reg(from)]),
+            None => self.put(load, size, &[Arg::Reg(to), Arg::Reg(from)]),
+        }
+    }
+
+    pub fn label_here(&mut self) -> Label {
+        let label = self.buffer.new_label();
+        self.buffer.bind(label);
+        label
+    }
+
+    fn go_to(&mut self, label: Label, next: Option<Label>) {
+        if Some(label) != next {
+            self.jump(None, label);
+        }
+    }
+
+    pub fn jump(&mut self, cond: Option<Cond>, label: Label) {
+        let site = self.jumps;
+        self.jumps += 1;
+        let is_short = self.buffer.growth(site) == 0;
+        let bytes: &[u8] = match (cond, is_short) {
+            (None, true) => &[0xeb, 0],
+            (None, false) => &[0xe9, 0, 0, 0, 0],
+            (Some(cond), true) => &[0x70 | cond as u8, 0],
+            (Some(cond), false) => &[0x0f, 0x80 | cond as u8, 0, 0, 0, 0],
+        };
+        let name = self.buffer.names().of(label);
+        match cond {
+            Some(cond) => self.buffer.put(bytes, format_args!("j{cond} {name}")),
+            None => self.buffer.put(bytes, format_args!("jmp {name}")),
+        }
+        let end = self.buffer.offset();
+        if is_short {
+            self.buffer.refer_or_grow(site, end - 1, end, label, set_rel8);
+        } else {
+            self.buffer.refer(end - 4, end, label, set_rel32);
+        }
+    }
+
+    /// Each entry holds the distance from the table to its block.
+    fn jump_table(&mut self, index: Reg, [entry, table]: [Reg; 2], default: Label, entries: &[Label]) {
+        let start = self.buffer.new_label();
+        self.put(Op::Mov, Size::S32, &[Arg::Reg(entry), Arg::Reg(index)]);
+        self.put(Op::CmpImm, Size::S32, &[Arg::Reg(entry), Arg::Imm(entries.len() as i64)]);
+        self.jump(Some(Cond::AboveOrEqual), default);
+        self.put(Op::Lea, Size::S64, &[Arg::Reg(table), Arg::Mem(Address::new(Base::Label(start), 0))]);
+        let slot = Address { base: Base::Reg(table), index: Some(Index { reg: entry, shift: 2 }), offset: 0 };
+        self.put(Op::Movsxd, Size::S64, &[Arg::Reg(entry), Arg::Mem(slot)]);
+        self.put(Op::Add, Size::S64, &[Arg::Reg(entry), Arg::Reg(table)]);
+        self.put(Op::Jmp, Size::S64, &[Arg::Reg(entry)]);
+        self.buffer.bind(start);
+        let (origin, names) = (self.buffer.offset(), self.buffer.names());
+        for &label in entries {
+            self.buffer.refer(self.buffer.offset(), origin, label, set_rel32);
+            self.buffer.put(&[0; 4], format_args!(".long {} - {}", names.of(label), names.of(start)));
+        }
+    }
+
+    fn call(&mut self, callee: &Callee) {
+        if self.layout.widths.clear_at_call {
+            self.put(Op::Vzeroupper, Size::S32, &[]);
+        }
+        match callee {
+            Callee::Indirect(address) => self.put(Op::Call, Size::S64, &[Arg::Reg(*address)]),
+            Callee::Named(name) => self.with_symbol(&[0xe8, 0, 0, 0, 0], name, |buffer, symbol| {
+                buffer.put_text(format_args!("call {symbol}"));
+            }),
+        }
+    }
+
+    fn function_address(&mut self, result: Reg, name: &str) {
+        let anywhere = Arg::Mem(Address::new(Base::Label(Label(0)), 0));
+        let bytes = Inst::new(Op::Lea, Size::S64, &[Arg::Reg(result), anywhere]).encode().bytes;
+        self.with_symbol(&bytes, name, |buffer, symbol| {
+            buffer.put_text(format_args!("lea {}, [rip + {symbol}]", crate::inst::name(result, Size::S64)));
+        });
+    }
+
+    /// Emits `bytes`, whose last four hold the distance to a function.
+    fn with_symbol(&mut self, bytes: &[u8], name: &str, text: impl FnOnce(&mut Buffer, Symbol)) {
+        self.buffer.put_bytes(bytes);
+        text(self.buffer, Symbol(name));
+        let end = self.buffer.offset();
+        self.buffer.relocate(end - 4, end, name, &CALL);
+    }
+
+    fn trap(&mut self, trap: Trap) {
+        self.buffer.trap(trap);
+        self.put(Op::Ud2, Size::S32, &[]);
+    }
+}
+
+fn set_rel8(bytes: &mut [u8], distance: i64) -> bool {
+    i8::try_from(distance).map(|distance| bytes[0] = distance as u8).is_ok()
+}
+
+fn set_rel32(bytes: &mut [u8], distance: i64) -> bool {
+    i32::try_from(distance).map(|distance| bytes[..4].copy_from_slice(&distance.to_le_bytes())).is_ok()
+}
+
+fn add_rel32(bytes: &mut [u8], distance: i64) -> bool {
+    let addend = i32::from_le_bytes([bytes[0], bytes[1], bytes[2], bytes[3]]);
+    set_rel32(bytes, distance + i64::from(addend))
+}
+
+/// Fills with the no-ops that Intel's manual recommends, longest first.
+fn fill_with_nops(bytes: &mut [u8]) {
+    const NOPS: [&[u8]; 8] = [
+        &[0x90],
+        &[0x66, 0x90],
+        &[0x0f, 0x1f, 0x00],
+        &[0x0f, 0x1f, 0x40, 0],
+        &[0x0f, 0x1f, 0x44, 0, 0],
+        &[0x66, 0x0f, 0x1f, 0x44, 0, 0],
+        &[0x0f, 0x1f, 0x80, 0, 0, 0, 0],
+        &[0x0f, 0x1f, 0x84, 0, 0, 0, 0, 0],
+    ];
+    bytes.chunks_mut(NOPS.len()).for_each(|chunk| chunk.copy_from_slice(NOPS[chunk.len() - 1]));
+}

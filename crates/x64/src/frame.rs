@@ -1,0 +1,124 @@
+//! The shape of a function's frame, and the code that makes and unmakes it.
+
+use alloc::vec::Vec;
+
+use lanelift_ir::{AbiParam, Function};
+use lanelift_isel::{Code, Error, Frame, Reg, StackAddress};
+
+use crate::abi::{CALLEE_SAVED, STACK_ALIGN};
+use crate::emit::Emitter;
+use crate::inst::{Address, Arg, Base, Cond, Op, Size};
+use crate::machine_inst::MInst;
+use crate::regs::{GPR, R11, RBP, RSP};
+
+/// The smallest guard below a stack. A larger frame touches each page in turn, so as not to leap over it.
+const PAGE_BYTES: u32 = 4096;
+
+/// Where a function uses the upper halves of the vector registers.
+#[derive(Clone, Copy)]
+pub struct Widths {
+    /// How much of a vector register a copy or spill must keep.
+    pub vectors: Size,
+    /// Whether to clear the upper halves before returning, since they slow down SSE code.
+    clear_at_return: bool,
+    /// Likewise before a call.
+    pub clear_at_call: bool,
+}
+
+impl Widths {
+    pub fn new(func: &Function, code: &Code<MInst>) -> Self {
+        let is_wide = |params: &[AbiParam]| params.iter().any(|param| param.ty.bytes() > 16);
+        let wide_inst = |inst: &MInst| match inst {
+            MInst::Real(inst) => inst.size == Size::S256,
+            MInst::Gather { size, .. } => *size == Size::S256,
+            _ => false,
+        };
+        // A zero is made by a 128-bit instruction, whatever its type.
+        let wide_value = |inst: lanelift_ir::Inst| func[inst].ty.bytes() > 16;
+        let mut signatures = func.signatures.values().chain([&func.signature]);
+        let wide = signatures.any(|signature| is_wide(&signature.params) || is_wide(&signature.returns))
+            || code.insts().any(wide_inst)
+            || func.layout_insts().any(wide_value);
+        Self {
+            vectors: if wide { Size::S256 } else { Size::S128 },
+            clear_at_return: wide && !is_wide(&func.signature.returns),
+            clear_at_call: wide && !func.signatures.values().any(|signature| is_wide(&signature.params)),
+        }
+    }
+}
+
+/// The whole frame: the return address, `rbp` if it is the frame pointer, the saved registers, then a [`Frame`].
+pub struct Layout {
+    frame: Frame,
+    pub widths: Widths,
+    saved: Vec<Reg>,
+    /// Whether the stack pointer is rounded down, with `rbp` keeping the old one.
+    realigns: bool,
+    /// What the prologue subtracts from the stack pointer.
+    reserved: u32,
+}
+
+impl Layout {
+    pub fn new(code: &mut Code<MInst>, widths: Widths) -> Result<Self, Error> {
+        let frame = Frame::new(code, STACK_ALIGN)?;
+        let saved: Vec<_> = frame.written.intersection(CALLEE_SAVED).of(GPR).collect();
+        let realigns = frame.align > STACK_ALIGN;
+        let needs_padding = !realigns && (frame.bytes > 0 || frame.needs.calls) && saved.len().is_multiple_of(2);
+        Ok(Self { frame, widths, saved, realigns, reserved: frame.bytes + if needs_padding { 8 } else { 0 } })
+    }
+
+    pub fn stack_bytes(&self) -> u32 {
+        8 + self.saved_bytes() + self.reserved + if self.realigns { 8 + self.frame.align } else { 0 }
+    }
+
+    fn saved_bytes(&self) -> u32 {
+        8 * self.saved.len() as u32
+    }
+
+    /// The base register and offset of a byte in the frame.
+    pub fn locate(&self, address: StackAddress) -> (Reg, i32) {
+        match self.frame.offset(address) {
+            Some(offset) => (RSP, offset),
+            None if self.realigns => (RBP, 16 + address.offset),
+            None => (RSP, self.stack_bytes() as i32 + address.offset),
+        }
+    }
+
+    pub fn prologue(&self, out: &mut Emitter) {
+        if self.realigns {
+            out.put(Op::Push, Size::S64, &[Arg::Reg(RBP)]);
+            out.put(Op::Mov, Size::S64, &[Arg::Reg(RBP), Arg::Reg(RSP)]);
+        }
+        self.saved.iter().for_each(|&reg| out.put(Op::Push, Size::S64, &[Arg::Reg(reg)]));
+        if self.realigns {
+            out.put(Op::AndImm, Size::S64, &[Arg::Reg(RSP), Arg::Imm(-i64::from(self.frame.align))]);
+        }
+        let (pages, rest) = (self.reserved / PAGE_BYTES, self.reserved % PAGE_BYTES);
+        if pages > 0 {
+            out.put(Op::MovImm, Size::S32, &[Arg::Reg(R11), Arg::Imm(pages.into())]);
+            let again = out.label_here();
+            out.put(Op::SubImm, Size::S64, &[Arg::Reg(RSP), Arg::Imm(PAGE_BYTES.into())]);
+            out.put(Op::Test, Size::S32, &[Arg::Mem(Address::new(Base::Reg(RSP), 0)), Arg::Reg(R11)]);
+            out.put(Op::SubImm, Size::S32, &[Arg::Reg(R11), Arg::Imm(1)]);
+            out.jump(Some(Cond::NotEqual), again);
+        }
+        if rest > 0 {
+            out.put(Op::SubImm, Size::S64, &[Arg::Reg(RSP), Arg::Imm(rest.into())]);
+        }
+    }
+
+    pub fn epilogue(&self, out: &mut Emitter) {
+        if self.realigns {
+            let saved = Address::new(Base::Reg(RBP), -(self.saved_bytes() as i32));
+            out.put(Op::Lea, Size::S64, &[Arg::Reg(RSP), Arg::Mem(saved)]);
+        } else if self.reserved > 0 {
+            out.put(Op::AddImm, Size::S64, &[Arg::Reg(RSP), Arg::Imm(self.reserved.into())]);
+        }
+        let frame_pointer = self.realigns.then_some(&RBP);
+        self.saved.iter().rev().chain(frame_pointer).for_each(|&reg| out.put(Op::Pop, Size::S64, &[Arg::Reg(reg)]));
+        if self.widths.clear_at_return {
+            out.put(Op::Vzeroupper, Size::S32, &[]);
+        }
+        out.put(Op::Ret, Size::S32, &[]);
+    }
+}

@@ -1,0 +1,153 @@
+//! Turns an instruction into bytes.
+
+use lanelift_isel::{Label, Reg};
+use smallvec::SmallVec;
+
+use super::{Address, Base, Field, Inst, Scheme, Size};
+
+/// The bytes of one instruction.
+#[derive(Default)]
+pub struct Encoded {
+    pub bytes: SmallVec<[u8; 16]>,
+    /// A label, and the place of the displacement that must have the label's distance from that place added.
+    pub reference: Option<(Label, usize)>,
+}
+
+/// The operands, sorted into the fields that hold them.
+#[derive(Default)]
+struct Fields {
+    opcode: u8,
+    reg: u8,
+    vvvv: u8,
+    /// The register in ModRM.rm or in the opcode.
+    rm: u8,
+    has_modrm: bool,
+    /// Without a REX prefix, byte registers 4 to 7 would be `ah` to `bh`.
+    forces_rex: bool,
+    imm: i64,
+    imm_bytes: usize,
+}
+
+impl Inst {
+    /// Encodes an instruction whose registers are physical and whose address is a register or a label.
+    pub fn encode(&self) -> Encoded {
+        let mut fields = self.fields();
+        let encoding = self.op.row().encoding;
+        // The short VEX prefix cannot extend ModRM.rm, but vvvv always has four bits.
+        if encoding.scheme == Scheme::Vex && encoding.commutes && fields.rm >= 8 && fields.vvvv < 8 {
+            core::mem::swap(&mut fields.rm, &mut fields.vvvv);
+        }
+        let (index, base) = match self.address {
+            Some(address) => (address.index.map_or(0, |index| index.reg.number()), address.base_number()),
+            None => (0, fields.rm),
+        };
+        let rxb = (fields.reg >> 3) << 2 | (index >> 3) << 1 | base >> 3;
+
+        let mut out = Encoded::default();
+        match encoding.scheme {
+            Scheme::Legacy => self.legacy_prefixes(rxb, fields.forces_rex, &mut out),
+            Scheme::Vex => self.vex_prefix(rxb, fields.vvvv, &mut out),
+        }
+        out.bytes.push(fields.opcode);
+        match self.address {
+            Some(address) => address.encode(fields.reg, fields.imm_bytes, &mut out),
+            None if fields.has_modrm => out.bytes.push(triple(3, fields.reg, fields.rm)),
+            None => {}
+        }
+        out.bytes.extend_from_slice(&fields.imm.to_le_bytes()[..fields.imm_bytes]);
+        out
+    }
+
+    fn fields(&self) -> Fields {
+        let row = self.op.row();
+        let opcode = if self.size == Size::S8 { row.encoding.opcode & !1 } else { row.encoding.opcode };
+        let mut fields = Fields { opcode, reg: row.encoding.digit, imm: self.imm, ..Fields::default() };
+        for (position, operand) in row.operands.iter().enumerate() {
+            let number = self.register(position).map_or(0, Reg::number);
+            fields.forces_rex |= number >= 4 && operand.register_size(self.size) == Size::S8;
+            match operand.field {
+                Field::Reg => fields.reg = number,
+                Field::Vvvv => fields.vvvv = number,
+                Field::Rm | Field::RmReg => (fields.rm, fields.has_modrm) = (number, true),
+                Field::Opcode => (fields.rm, fields.opcode) = (number, opcode | number & 7),
+                Field::Is4 => (fields.imm, fields.imm_bytes) = (i64::from(number) << 4, 1),
+                Field::Condition => fields.opcode |= self.imm as u8,
+                Field::Imm8 => fields.imm_bytes = 1,
+                Field::ImmShort if self.size != Size::S8 && i8::try_from(self.imm).is_ok() => {
+                    (fields.opcode, fields.imm_bytes) = (opcode | 2, 1);
+                }
+                Field::Imm | Field::ImmShort => fields.imm_bytes = self.size.bytes().min(4) as usize,
+                Field::Imm64 => fields.imm_bytes = 8,
+                Field::Mem | Field::VectorMem | Field::Named(_) | Field::Hidden(_) => {}
+            }
+        }
+        fields
+    }
+
+    fn w(&self) -> u8 {
+        u8::from(self.op.row().encoding.w || self.size == Size::S64)
+    }
+
+    fn legacy_prefixes(&self, rxb: u8, forces_rex: bool, out: &mut Encoded) {
+        let encoding = self.op.row().encoding;
+        let rex = self.w() << 3 | rxb;
+        out.bytes.extend((self.size == Size::S16).then_some(0x66));
+        out.bytes.extend(encoding.lock.then_some(0xf0));
+        out.bytes.extend((encoding.prefix != 0).then_some(encoding.prefix));
+        out.bytes.extend((rex != 0 || forces_rex).then_some(0x40 | rex));
+        out.bytes.extend_from_slice([&[][..], &[0x0f], &[0x0f, 0x38], &[0x0f, 0x3a]][usize::from(encoding.map)]);
+    }
+
+    fn vex_prefix(&self, rxb: u8, vvvv: u8, out: &mut Encoded) {
+        let encoding = self.op.row().encoding;
+        let pp = match encoding.prefix {
+            0x66 => 1,
+            0xf3 => 2,
+            0xf2 => 3,
+            _ => 0,
+        };
+        let last = (!vvvv & 15) << 3 | u8::from(self.size == Size::S256) << 2 | pp;
+        if encoding.map == 1 && self.w() == 0 && rxb & 3 == 0 {
+            out.bytes.extend([0xc5, (!rxb >> 2) << 7 | last]);
+        } else {
+            out.bytes.extend([0xc4, !rxb << 5 | encoding.map, self.w() << 7 | last]);
+        }
+    }
+}
+
+/// In ModRM.rm: a SIB byte follows. As an index: there is none.
+const ESCAPE: u8 = 4;
+/// As a base without a displacement: the address is relative to the next instruction.
+const RELATIVE: u8 = 5;
+
+impl Address {
+    fn base_number(self) -> u8 {
+        if let Base::Reg(reg) = self.base { reg.number() } else { 0 }
+    }
+
+    fn encode(self, reg: u8, bytes_after: usize, out: &mut Encoded) {
+        if let Base::Label(label) = self.base {
+            out.bytes.push(triple(0, reg, RELATIVE));
+            out.reference = Some((label, out.bytes.len()));
+            out.bytes.extend((self.offset - 4 - bytes_after as i32).to_le_bytes());
+            return;
+        }
+        let base = self.base_number();
+        let (mode, offset_bytes) = match self.offset {
+            0 if base & 7 != RELATIVE => (0, 0),
+            -128..128 => (1, 1),
+            _ => (2, 4),
+        };
+        match self.index {
+            Some(index) => out.bytes.extend([triple(mode, reg, ESCAPE), triple(index.shift, index.reg.number(), base)]),
+            None if base & 7 == ESCAPE => out.bytes.extend([triple(mode, reg, ESCAPE), triple(0, ESCAPE, base)]),
+            None => out.bytes.push(triple(mode, reg, base)),
+        }
+        out.bytes.extend_from_slice(&self.offset.to_le_bytes()[..offset_bytes]);
+    }
+}
+
+/// A ModRM or SIB byte.
+fn triple(top: u8, middle: u8, bottom: u8) -> u8 {
+    top << 6 | (middle & 7) << 3 | bottom & 7
+}

@@ -1,0 +1,88 @@
+//! Prints an instruction in Intel's syntax.
+
+use core::fmt::{self, Display, Write};
+
+use lanelift_isel::{LabelNames, Reg};
+
+use super::{Address, Base, Cond, Field, Inst, Op, Size};
+use crate::regs::GPR;
+
+impl Inst {
+    /// The text of an instruction whose registers are physical and whose address is a register or a label.
+    pub fn text(&self, labels: LabelNames) -> impl Display {
+        fmt::from_fn(move |f| {
+            let row = self.op.row();
+            f.write_str(if row.encoding.lock { "lock " } else { "" })?;
+            for (position, letter) in row.name.chars().enumerate() {
+                if position > 0 && letter.is_ascii_uppercase() {
+                    break;
+                }
+                f.write_char(letter.to_ascii_lowercase())?;
+            }
+            let mut separator = " ";
+            for (position, operand) in row.operands.iter().enumerate() {
+                match operand.field {
+                    Field::Hidden(_) => continue,
+                    Field::Condition => write!(f, "{}", Cond::ALL[self.imm as usize])?,
+                    _ => {
+                        f.write_str(core::mem::replace(&mut separator, ", "))?;
+                        self.write_operand(f, position, labels)?;
+                    }
+                }
+            }
+            Ok(())
+        })
+    }
+
+    fn write_operand(&self, f: &mut fmt::Formatter, position: usize, labels: LabelNames) -> fmt::Result {
+        let operand = self.op.row().operands[position];
+        match (self.register(position), self.address) {
+            (Some(reg), _) => write!(f, "{}", name(reg, operand.register_size(self.size))),
+            (None, Some(address)) if operand.takes_memory() => {
+                if self.op != Op::Lea {
+                    let width = Size::from_bytes(operand.memory_bytes(self.size));
+                    write!(f, "{} ptr ", ["byte", "word", "dword", "qword", "xmmword", "ymmword"][width as usize])?;
+                }
+                write_address(f, address, if operand.field == Field::VectorMem { self.size } else { Size::S64 }, labels)
+            }
+            _ => write!(f, "{}", self.imm),
+        }
+    }
+}
+
+fn write_address(f: &mut fmt::Formatter, address: Address, index_size: Size, labels: LabelNames) -> fmt::Result {
+    match address.base {
+        Base::Reg(reg) => write!(f, "[{}", name(reg, Size::S64))?,
+        Base::Label(label) => write!(f, "[rip + {}", labels.of(label))?,
+        Base::Stack(_) | Base::Literal(_) => unreachable!("addresses are resolved before printing"),
+    }
+    if let Some(index) = address.index {
+        write!(f, " + {}", name(index.reg, index_size))?;
+        if index.shift > 0 {
+            write!(f, "*{}", 1 << index.shift)?;
+        }
+    }
+    match address.offset {
+        0 => f.write_str("]"),
+        offset => write!(f, " {} {}]", if offset < 0 { '-' } else { '+' }, offset.unsigned_abs()),
+    }
+}
+
+/// The name of a register at a width.
+pub fn name(reg: Reg, size: Size) -> impl Display {
+    const STEMS: [&str; 8] = ["a", "c", "d", "b", "sp", "bp", "si", "di"];
+    let number = reg.number();
+    fmt::from_fn(move |f| match STEMS.get(usize::from(number)) {
+        _ if reg.class() != GPR => write!(f, "{}mm{number}", if size == Size::S256 { 'y' } else { 'x' }),
+        None => write!(f, "r{number}{}", ["b", "w", "d", ""][size as usize]),
+        Some(stem) if size == Size::S8 => write!(f, "{stem}l"),
+        Some(stem) => write!(f, "{}{stem}{}", ["", "", "e", "r"][size as usize], if number < 4 { "x" } else { "" }),
+    })
+}
+
+impl Display for Cond {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        let suffixes = ["o", "no", "b", "ae", "e", "ne", "be", "a", "s", "ns", "p", "np", "l", "ge", "le", "g"];
+        f.write_str(suffixes[*self as usize])
+    }
+}

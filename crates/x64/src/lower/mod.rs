@@ -1,0 +1,278 @@
+//! Instruction selection: the rules, and the terms that they leave to Rust.
+
+mod address;
+mod build;
+mod constants;
+mod facts;
+
+use lanelift_ir::{AbiParam, Extension, Signature};
+use lanelift_isel::{Convention, Location, Lower, Selector};
+
+use self::build::Build;
+pub use self::build::Src;
+use self::prelude::*;
+use crate::X64;
+use crate::abi;
+use crate::inst::Cond::{self, *};
+use crate::inst::Op::{self, *};
+use crate::inst::Size::{self, *};
+use crate::inst::{Address, Base, Index};
+use crate::machine_inst::MInst;
+use crate::regs::{GPR, RSP, VECTOR};
+use crate::rewrite::MULTIPLY_ADD_WORDS;
+
+include!(concat!(env!("OUT_DIR"), "/rules.rs"));
+
+type Context<'a> = Lower<'a, X64>;
+
+impl Selector for X64 {
+    type Inst = MInst;
+
+    fn registers(&self, ty: Type) -> (RegClass, usize) {
+        (abi::class_of(ty), 1)
+    }
+
+    fn select(lower: &mut Context, inst: Inst) -> Option<Regs> {
+        rules::constructor_lower(lower, inst)
+    }
+
+    fn convention(&self, signature: &Signature) -> Convention {
+        abi::convention(signature)
+    }
+
+    fn load_stack(lower: &mut Context, param: &AbiParam, address: StackAddress) -> Regs {
+        rules::constructor_load_value(lower, abi::stack_type(param), address.into()).into()
+    }
+
+    fn store_stack(lower: &mut Context, param: &AbiParam, regs: &[Reg], address: StackAddress) {
+        let ty = if regs[0].class() == GPR { I64 } else { abi::stack_type(param) };
+        rules::constructor_store_value(lower, ty, regs[0], address.into());
+    }
+
+    fn to_abi(lower: &mut Context, value: Value, param: &AbiParam, _: &Location) -> Regs {
+        let reg = lower.reg(value);
+        Regs::from(match param.extension {
+            Extension::Zero if reg.class() == GPR => rules::constructor_zero_extend(lower, param.ty, &Src::Reg(reg)),
+            Extension::Sign if reg.class() == GPR => {
+                rules::constructor_sign_extend(lower, I64, param.ty, &Src::Reg(reg))
+            }
+            _ => reg,
+        })
+    }
+}
+
+impl rules::Context for Context<'_> {
+    prelude_methods!();
+
+    // Inputs and sizes.
+
+    fn literal_src(&mut self, literal: Literal) -> Src {
+        Src::Mem(Address::new(Base::Literal(literal), 0))
+    }
+
+    fn cond_src(&mut self, cond: Cond) -> Src {
+        Src::Imm(cond as i64)
+    }
+
+    fn count_src(&mut self, count: u32) -> Src {
+        Src::Imm(count.into())
+    }
+
+    fn src_in_reg(&mut self, src: &Src) -> Reg {
+        match *src {
+            Src::Value(value) => self.reg(value),
+            Src::Reg(reg) => reg,
+            Src::Mem(_) | Src::Imm(_) => unreachable!("a truth is a value or a register"),
+        }
+    }
+
+    fn imm32(&mut self, value: Value) -> Option<i64> {
+        facts::imm32(self.func, value).map(i64::from)
+    }
+
+    fn address(&mut self, value: Value, offset: i32) -> Address {
+        address::of(self, value, offset)
+    }
+
+    fn sum(&mut self, x: Value, y: Value) -> Address {
+        address::of_sum(self, x, y, 0)
+    }
+
+    fn stack_address(&mut self, address: StackAddress) -> Address {
+        address.into()
+    }
+
+    fn stack_top(&mut self) -> Address {
+        Address::new(Base::Reg(RSP), 0)
+    }
+
+    fn size(&mut self, ty: Type) -> Size {
+        Size::from_bytes(ty.bytes())
+    }
+
+    fn inverse(&mut self, cond: Cond) -> Cond {
+        cond.inverse()
+    }
+
+    // Instructions.
+
+    fn op0(&mut self, op: Op, size: Size) -> Reg {
+        self.build(op, size, &[])[0]
+    }
+
+    fn op1(&mut self, op: Op, size: Size, a: &Src) -> Reg {
+        self.build(op, size, &[*a])[0]
+    }
+
+    fn op2(&mut self, op: Op, size: Size, a: &Src, b: &Src) -> Reg {
+        self.build(op, size, &[*a, *b])[0]
+    }
+
+    fn op3(&mut self, op: Op, size: Size, a: &Src, b: &Src, c: &Src) -> Reg {
+        self.build(op, size, &[*a, *b, *c])[0]
+    }
+
+    fn do2(&mut self, op: Op, size: Size, a: &Src, b: &Src) -> Regs {
+        self.build(op, size, &[*a, *b])
+    }
+
+    fn do3(&mut self, op: Op, size: Size, a: &Src, b: &Src, c: &Src) -> Regs {
+        self.build(op, size, &[*a, *b, *c])
+    }
+
+    fn store1(&mut self, op: Op, size: Size, to: Address, a: &Src) -> Regs {
+        self.build_into(Some(to), op, size, &[*a])
+    }
+
+    fn store2(&mut self, op: Op, size: Size, to: Address, a: &Src, b: &Src) -> Regs {
+        self.build_into(Some(to), op, size, &[*a, *b])
+    }
+
+    fn fused(&mut self, order132: Op, order213: Op, order231: Op, ty: Type, x: Value, y: Value, z: Value) -> Reg {
+        self.multiply_add([order132, order213, order231], ty, [x, y, z])
+    }
+
+    fn move_if(&mut self, cond: Cond, then: Reg, otherwise: Reg) -> Reg {
+        let result = self.temp(VECTOR);
+        self.emit(MInst::MoveIf { cond, result, then, otherwise });
+        result
+    }
+
+    fn gather_lanes(&mut self, op: Op, size: Size, base: Reg, offset: i32, offsets: Reg, mask: Reg) -> Reg {
+        let (result, pending) = (self.temp(VECTOR), self.temp(VECTOR));
+        let address = Address { base: Base::Reg(base), index: Some(Index { reg: offsets, shift: 0 }), offset };
+        self.emit(MInst::Gather { op, size, result, pending, address, mask });
+        result
+    }
+
+    fn function_address(&mut self, callee: FuncRef) -> Reg {
+        let result = self.temp(GPR);
+        self.emit(MInst::FunctionAddress { result, name: self.func.callees[callee].name.clone() });
+        result
+    }
+
+    fn branch(&mut self, cond: Cond) {
+        self.emit(MInst::Branch(cond));
+    }
+
+    fn jump_table(&mut self, index: Reg) {
+        let temps = [self.temp(GPR), self.temp(GPR)];
+        self.emit(MInst::JumpTable { index, temps });
+    }
+
+    fn stop(&mut self, trap: Trap) {
+        self.emit(MInst::Trap(trap));
+    }
+
+    fn stop_if(&mut self, cond: Cond, trap: Trap) {
+        self.emit(MInst::TrapIf(cond, trap));
+    }
+
+    // Constants.
+
+    fn int_constant(&mut self, ty: Type, bits: u64) -> Reg {
+        constants::int(self, ty, bits)
+    }
+
+    fn vector_constant(&mut self, ty: Type, constant: Constant) -> Reg {
+        constants::vector(self, ty, self.func.constant_bytes(constant))
+    }
+
+    fn splat_constant(&mut self, ty: Type, bits: u64) -> Reg {
+        constants::vector(self, ty, &constants::repeated(ty, ty, bits))
+    }
+
+    fn lanes(&mut self, ty: Type, bits: u64) -> Literal {
+        self.every(ty, ty, bits)
+    }
+
+    fn every(&mut self, ty: Type, lane: Type, bits: u64) -> Literal {
+        self.literal(&constants::repeated(ty, lane, bits))
+    }
+
+    fn bytes(&mut self, size: Size, half: u128) -> Literal {
+        self.literal(&half.to_le_bytes().repeat(size.bytes() as usize / 16))
+    }
+
+    fn shuffle_indices(&mut self, indices: Constant, input: u8) -> Literal {
+        let indices = self.func.constant_bytes(indices);
+        let index = |lane: usize| if indices[lane] / 16 == input { indices[lane] % 16 } else { 0x80 };
+        self.literal(&core::array::from_fn::<_, 16, _>(index))
+    }
+
+    // Facts about values and types.
+
+    fn reads_only(&mut self, indices: Constant) -> Option<u8> {
+        let indices = self.func.constant_bytes(indices);
+        Some(indices[0] / 16).filter(|&input| indices.iter().all(|index| index / 16 == input))
+    }
+
+    fn zero_extended(&mut self, value: Value) -> Option<()> {
+        facts::is_zero_extended(self.func, value).then_some(())
+    }
+
+    fn fits_half(&mut self, value: Value) -> Option<()> {
+        (facts::upper_bound(self.func, value) >> (self.func.ty(value).lane_bits() / 2) == 0).then_some(())
+    }
+
+    fn in_shift_range(&mut self, value: Value) -> Option<()> {
+        (facts::upper_bound(self.func, value) < self.func.ty(value).lane_bits().into()).then_some(())
+    }
+
+    fn number(&mut self, value: Value) -> Option<()> {
+        let format = lanelift_ir::float::Format::of(self.func.ty(value));
+        (self.func.constant(value)? & !format.sign() <= format.infinity()).then_some(())
+    }
+
+    fn in_xmm(&mut self, ty: Type) -> Option<Type> {
+        (abi::class_of(ty) == VECTOR).then_some(ty)
+    }
+
+    fn below_sign(&mut self, ty: Type) -> u64 {
+        ty.sign_bit() - 1
+    }
+
+    fn widest_shift(&mut self, ty: Type) -> u64 {
+        (ty.lane_bits() - 1).into()
+    }
+
+    fn shifted(&mut self, number: u32, amount: u32) -> u32 {
+        number << amount
+    }
+
+    fn upper_lane(&mut self, ty: Type, lane: u32) -> Option<u32> {
+        lane.checked_sub(128 / ty.lane_bits())
+    }
+
+    fn lane_offset(&mut self, ty: Type, lane: u32) -> u32 {
+        lane * ty.lane_bytes()
+    }
+
+    fn widened(&mut self, ty: Type) -> Type {
+        ty.widened().expect("the verifier checked the result's type")
+    }
+
+    fn narrowed(&mut self, ty: Type) -> Type {
+        ty.narrowed().expect("the verifier checked the result's type")
+    }
+}
