@@ -188,6 +188,14 @@ impl Function {
         }
     }
 
+    /// Changes an instruction's controlling type, and its results' types with it.
+    pub fn set_controlling_type(&mut self, inst: Inst, ty: Type) {
+        self[inst].ty = ty;
+        for (result, ty) in self.results(inst).zip(self.result_types(&self[inst])) {
+            self.values[result].0 = ty;
+        }
+    }
+
     /// The signature of what a `call` or `call_indirect` calls.
     pub fn callee_signature(&self, data: &InstData) -> Option<&Signature> {
         match (data.opcode, data.imm) {

@@ -30,7 +30,8 @@ impl Flags {
     /// The access is neither removed, merged nor moved: another thread may take part.
     pub const VOLATILE: Flags = Flags(64);
     /// A division's operands are known not to trap. A `sextend`'s operand never wraps as a signed number from one
-    /// iteration of an enclosing loop to the next, so the extension may be counted in the wider type.
+    /// iteration of an enclosing loop to the next, so the extension may be counted in the wider type. An `iadd` of -1
+    /// counts a loop down from at least 1.
     pub const NOWRAP: Flags = Flags(128);
 
     /// Each flag with its spelling in IR text.

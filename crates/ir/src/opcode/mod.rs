@@ -269,7 +269,7 @@ impl Opcode {
         match self {
             _ if self.has(Props::RELAXABLE) => Flags::RELAXED,
             _ if self.is_division() => Flags::NOTRAP | Flags::NOWRAP,
-            Opcode::Sextend => Flags::NOWRAP,
+            Opcode::Sextend | Opcode::Iadd => Flags::NOWRAP,
             Opcode::RegionLoad | Opcode::RegionStore => Flags::VOLATILE,
             _ if self.has_any(Props::VARIADIC | Props::KERNEL) || !self.has(Props::TRAPS) => Flags::NONE,
             _ if self.has(Props::WRITES) => access,

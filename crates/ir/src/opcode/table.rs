@@ -288,9 +288,9 @@ opcodes! {
     /// A mask that is true in the lanes below `count`, which is unsigned and may exceed their number.
     FirstLanes = first_lanes<ty>(count: Word) -> [T] for MaskVector;
     /// Whether any lane is true, or not zero.
-    VanyTrue = vany_true(x: T) -> [Bool] for IntOrMaskVector;
+    VanyTrue = vany_true(x: T) -> [Bool] for Vector;
     /// Whether every lane is true, or not zero.
-    VallTrue = vall_true(x: T) -> [Bool] for IntOrMaskVector;
+    VallTrue = vall_true(x: T) -> [Bool] for Vector;
     /// The top bit of each lane, or each lane of a mask, lane 0 lowest. Lanes that do not fit are dropped.
     VhighBits = vhigh_bits<ty>(x: AnyVector) -> [T] for ScalarInt;
 
