@@ -1,0 +1,104 @@
+//! Drives functions through the pass table and a backend.
+
+use alloc::format;
+use alloc::string::String;
+use alloc::vec::Vec;
+use core::ops::ControlFlow;
+
+use lanelift_ir::{Controls, Function, text};
+use lanelift_isel::MachineCode;
+
+use crate::passes::{Context, KernelNeeds, PASSES};
+use crate::target::backend;
+use crate::{Error, ErrorKind, Module, Options, Target};
+
+/// Compiles for one target with one set of options.
+#[derive(Clone, Debug)]
+pub struct Compiler {
+    target: Target,
+    options: Options,
+}
+
+impl Compiler {
+    /// A compiler, unless [`Options::validate`] finds fault.
+    pub fn new(target: Target, options: Options) -> Result<Compiler, Error> {
+        options.validate()?;
+        Ok(Compiler { target, options })
+    }
+
+    /// What the code is for.
+    pub fn target(&self) -> &Target {
+        &self.target
+    }
+
+    /// How it is compiled.
+    pub fn options(&self) -> &Options {
+        &self.options
+    }
+
+    /// Compiles every function in IR text. An error in the text begins with `LINE:COLUMN:`.
+    pub fn compile_text(&self, source: &str) -> Result<Module, Error> {
+        let invalid = |error| Error::new(ErrorKind::Invalid, error);
+        let verified = |parsed: text::ParsedFunction| parsed.verify(source).map(|()| parsed.func).map_err(invalid);
+        let functions = text::parse(source).map_err(invalid)?.functions.into_iter().map(verified);
+        compile(self, functions.collect::<Result<_, _>>()?, &mut |_, _| ControlFlow::Continue(()))
+    }
+
+    fn run_passes(&self, func: &mut Function, controls: &Controls, observe: Observer) -> Result<KernelNeeds, Error> {
+        let is_kernel = func.kernel.is_some();
+        if let Some(kernel) = &mut func.kernel {
+            kernel.subgroup_size = kernel.subgroup_size.or(self.options.subgroup_size);
+        }
+        let (backend, needs) = (backend(&self.target), KernelNeeds::default());
+        let mut context = Context { backend, options: &self.options, controls, needs };
+        for pass in PASSES {
+            if is_kernel || !pass.kernels_only {
+                (pass.run)(func, &mut context)?;
+            }
+            let flow = observe(pass.name, func);
+            if context.options.verify {
+                lanelift_ir::verify(func).map_err(|error| {
+                    let message = format!("internal error: after `{}`, {}", pass.name, error.describe(func));
+                    Error::new(ErrorKind::Internal, message)
+                })?;
+            }
+            if flow.is_break() {
+                break;
+            }
+        }
+        Ok(context.needs)
+    }
+
+    fn emit(&self, func: &Function, controls: &Controls, index: usize) -> Result<MachineCode, Error> {
+        let Options { verify, assembly: text, .. } = self.options;
+        let options = lanelift_isel::Options { controls, verify, text, function_index: index as u32 };
+        backend(&self.target).compile(func, &options).map_err(Error::from_backend)
+    }
+}
+
+/// Sees a function after each pass, with the pass's name. Only [`lower`] may be told to stop.
+pub type Observer<'a> = &'a mut dyn FnMut(&'static str, &Function) -> ControlFlow<()>;
+
+/// Runs the pass table over a verified function.
+pub fn lower(compiler: &Compiler, func: &mut Function, observe: Observer) -> Result<KernelNeeds, Error> {
+    compiler.run_passes(func, &compiler.options.controls(), observe)
+}
+
+/// Compiles one verified function, number `index` of its module, without linking it.
+pub fn assemble(compiler: &Compiler, mut func: Function, index: usize) -> Result<(MachineCode, KernelNeeds), Error> {
+    let controls = compiler.options.controls();
+    let needs = compiler.run_passes(&mut func, &controls, &mut |_, _| ControlFlow::Continue(()))?;
+    Ok((compiler.emit(&func, &controls, index)?, needs))
+}
+
+/// Compiles and links verified functions.
+pub fn compile(compiler: &Compiler, functions: Vec<Function>, observe: Observer) -> Result<Module, Error> {
+    let controls = compiler.options.controls();
+    let mut module = Module::new(compiler.target.clone(), compiler.options.assembly.then(String::new));
+    for (index, mut func) in functions.into_iter().enumerate() {
+        let needs = compiler.run_passes(&mut func, &controls, observe)?;
+        let code = compiler.emit(&func, &controls, index)?;
+        module.append(func, code, needs)?;
+    }
+    module.finish()
+}

@@ -1,0 +1,147 @@
+//! Compiled functions, as bytes, assembly or an object file.
+
+use alloc::format;
+use alloc::string::String;
+use alloc::vec::Vec;
+use core::fmt;
+
+use lanelift_ir::Function;
+use lanelift_isel::{Image, MachineCode};
+
+use crate::passes::KernelNeeds;
+use crate::target::backend;
+use crate::{Error, ErrorKind, Target};
+
+/// Compiled functions in one run of position-independent code.
+#[derive(Clone, Debug)]
+pub struct Module {
+    target: Target,
+    image: Image,
+    symbols: Vec<Symbol>,
+    assembly: Option<String>,
+    remarks: Vec<Remark>,
+}
+
+/// A function in a [`Module`].
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Symbol {
+    /// Its name.
+    pub name: String,
+    /// What to add to the address of [`Module::code`] to call it. For Thumb code this is odd.
+    pub offset: usize,
+    /// The most stack that it takes, without its callees.
+    pub stack_bytes: usize,
+    /// For a kernel, the scratch memory that each thread must supply.
+    pub scratch_bytes: usize,
+    /// For a kernel, the invocations in a subgroup.
+    pub subgroup_size: Option<u32>,
+}
+
+/// A note that some code takes a slow path. It prints as the operation and the reason.
+#[derive(Clone, Debug)]
+pub struct Remark(lanelift_ir::Remark);
+
+impl Remark {
+    /// The line of the source, if the input had line information.
+    pub fn line(&self) -> Option<u32> {
+        Some(self.0.loc).filter(|&line| line != 0)
+    }
+}
+
+impl fmt::Display for Remark {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}.{}: {}", self.0.opcode.info().name, self.0.ty, self.0.reason)
+    }
+}
+
+impl Module {
+    pub(crate) fn new(target: Target, mut assembly: Option<String>) -> Module {
+        if let Some(text) = &mut assembly {
+            *text = backend(&target).platform().assembly_prelude + ".text\n";
+        }
+        let image = Image { align: 1, ..Image::default() };
+        Module { target, image, symbols: Vec::new(), assembly, remarks: Vec::new() }
+    }
+
+    pub(crate) fn append(&mut self, func: Function, code: MachineCode, needs: KernelNeeds) -> Result<(), Error> {
+        if let Some(text) = &mut self.assembly {
+            let (name, align) = (lanelift_isel::Symbol(&func.name), code.align.ilog2());
+            *text += &format!("\n.p2align {align}, 0\n.globl {name}\n.type {name}, %function\n{name}:\n{}", code.text);
+        }
+        let stack_bytes = code.stack_bytes as usize;
+        self.image.append(func.name.clone(), code).map_err(Error::from_backend)?;
+        let start = self.image.functions[self.symbols.len()].range.start as usize;
+        self.symbols.push(Symbol {
+            name: func.name,
+            offset: start + usize::from(backend(&self.target).platform().address_tag),
+            stack_bytes,
+            scratch_bytes: needs.scratch_bytes as usize,
+            subgroup_size: Some(needs.subgroup_size).filter(|&size| size != 0),
+        });
+        self.remarks.extend(func.remarks.into_iter().map(Remark));
+        Ok(())
+    }
+
+    pub(crate) fn finish(mut self) -> Result<Module, Error> {
+        self.image.resolve().map_err(Error::from_backend)?;
+        if let Some(text) = &mut self.assembly {
+            *text += "\n.section .note.GNU-stack, \"\", %progbits\n";
+        }
+        Ok(self)
+    }
+
+    /// What the code is for.
+    pub fn target(&self) -> &Target {
+        &self.target
+    }
+
+    /// The instructions and constants, unless they use a function that the module lacks.
+    pub fn code(&self) -> Result<&[u8], Error> {
+        match self.image.relocations.first() {
+            None => Ok(&self.image.bytes),
+            Some(relocation) => Err(Error::new(
+                ErrorKind::Invalid,
+                format!(
+                    "%{} is used but not defined\n  help: define it, or make an object file and link that",
+                    relocation.symbol
+                ),
+            )),
+        }
+    }
+
+    /// The code must be placed at a multiple of this.
+    pub fn alignment(&self) -> usize {
+        self.image.align as usize
+    }
+
+    /// The functions, in the order they were given.
+    pub fn symbols(&self) -> &[Symbol] {
+        &self.symbols
+    }
+
+    /// The function called `name`.
+    pub fn symbol(&self, name: &str) -> Option<&Symbol> {
+        self.symbols.iter().find(|symbol| symbol.name == name)
+    }
+
+    /// Text that `llvm-mc` assembles, if [`crate::Options::assembly`] was set.
+    pub fn assembly(&self) -> Option<&str> {
+        self.assembly.as_deref()
+    }
+
+    /// A relocatable ELF file with a global symbol for each function.
+    pub fn object(&self) -> Vec<u8> {
+        crate::elf::object(backend(&self.target), &self.image)
+    }
+
+    /// Where the code takes slow paths, and why.
+    pub fn remarks(&self) -> &[Remark] {
+        &self.remarks
+    }
+}
+
+/// The code with its relocations and traps.
+pub fn image(module: &Module) -> &Image {
+    &module.image
+}

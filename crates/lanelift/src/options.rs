@@ -1,0 +1,81 @@
+//! How to compile.
+
+use alloc::format;
+use alloc::string::String;
+use alloc::vec::Vec;
+use core::cell::Cell;
+
+use lanelift_ir::Controls;
+
+use crate::passes::{setting_names, switch_names};
+use crate::{Error, ErrorKind};
+
+/// How to compile. Start from [`Options::default`] and set fields.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Options {
+    /// Keep a kernel's accesses within its buffers. On by default.
+    pub bounds_checks: bool,
+    /// Make a kernel's float arithmetic IEEE, where SPIR-V would allow fusing and approximation.
+    pub strict_floats: bool,
+    /// The invocations in a subgroup, a power of two from 4 to 128. By default the target chooses.
+    pub subgroup_size: Option<u32>,
+    /// Keep assembly text beside the code, for [`crate::Module::assembly`].
+    pub assembly: bool,
+    /// Check the compiler's own work after every pass. On by default in debug builds.
+    pub verify: bool,
+    /// The transformations to switch off, by name.
+    pub disabled: Vec<String>,
+    /// The settings of transformations to switch on, by name.
+    pub settings: Vec<String>,
+    /// Make no optional rewrite after this many. Halving it finds the one that miscompiles.
+    pub rewrite_limit: Option<u64>,
+}
+
+impl Default for Options {
+    fn default() -> Options {
+        Options {
+            bounds_checks: true,
+            strict_floats: false,
+            subgroup_size: None,
+            assembly: false,
+            verify: cfg!(debug_assertions),
+            disabled: Vec::new(),
+            settings: Vec::new(),
+            rewrite_limit: None,
+        }
+    }
+}
+
+impl Options {
+    /// Checks that every name is known and every number in range, as [`crate::Compiler::new`] does.
+    pub fn validate(&self) -> Result<(), Error> {
+        check_names("transformation", &self.disabled, &switch_names())?;
+        check_names("setting", &self.settings, &setting_names())?;
+        match self.subgroup_size {
+            Some(size) if !size.is_power_of_two() || !(4..=128).contains(&size) => Err(Error::new(
+                ErrorKind::Argument,
+                format!("a subgroup cannot have {size} invocations\n  help: use 4, 8, 16, 32, 64 or 128"),
+            )),
+            _ => Ok(()),
+        }
+    }
+
+    pub(crate) fn controls(&self) -> Controls {
+        Controls {
+            disabled: self.disabled.clone(),
+            settings: self.settings.clone(),
+            rewrites_left: Cell::new(self.rewrite_limit),
+        }
+    }
+}
+
+fn check_names(kind: &str, given: &[String], known: &[&str]) -> Result<(), Error> {
+    match given.iter().find(|name| !known.contains(&name.as_str())) {
+        Some(name) => Err(Error::new(
+            ErrorKind::Argument,
+            format!("there is no {kind} named `{name}`\n  help: the names are {}", known.join(", ")),
+        )),
+        None => Ok(()),
+    }
+}

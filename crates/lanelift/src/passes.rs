@@ -1,0 +1,67 @@
+//! The one table of passes: everything between verified IR and instruction selection, in order.
+
+use alloc::vec::Vec;
+
+use lanelift_ir::{Controls, Function};
+use lanelift_isel::Backend;
+
+use crate::{Error, Options};
+
+/// What the vectoriser decided that the caller of a kernel must know.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct KernelNeeds {
+    /// The scratch memory that each thread must supply.
+    pub scratch_bytes: u32,
+    /// The invocations in a subgroup.
+    pub subgroup_size: u32,
+}
+
+/// What a pass may consult, and what it reports.
+pub struct Context<'a> {
+    pub backend: &'a dyn Backend,
+    pub options: &'a Options,
+    pub controls: &'a Controls,
+    pub needs: KernelNeeds,
+}
+
+/// One row. The driver, not the pass, verifies and prints.
+pub struct Pass {
+    /// Its name, unique in the table.
+    pub name: &'static str,
+    /// The transformations within it that [`Options::disabled`] can name.
+    pub switches: &'static [&'static str],
+    /// Whether it is skipped for a function that did not start as a kernel.
+    pub kernels_only: bool,
+    pub run: fn(&mut Function, &mut Context) -> Result<(), Error>,
+}
+
+pub static PASSES: &[Pass] = &[Pass {
+    name: "prepare",
+    switches: &["extract", "qfp", "fp16-moves"],
+    kernels_only: false,
+    run: |func, context| {
+        context.backend.prepare(func, context.controls);
+        Ok(())
+    },
+}];
+
+/// What [`Options::settings`] can name.
+const SETTINGS: &[&str] = &[];
+
+/// The passes, in order.
+pub fn pass_names() -> Vec<&'static str> {
+    PASSES.iter().map(|pass| pass.name).collect()
+}
+
+/// The transformations that can be switched off, sorted.
+pub fn switch_names() -> Vec<&'static str> {
+    let mut names: Vec<_> = PASSES.iter().flat_map(|pass| pass.switches).copied().collect();
+    names.sort_unstable();
+    names.dedup();
+    names
+}
+
+/// The settings that can be switched on.
+pub fn setting_names() -> Vec<&'static str> {
+    SETTINGS.into()
+}
