@@ -1,0 +1,71 @@
+//! From bytes to a packet.
+
+use crate::instruction::{EXTENDER_BITS, gather};
+use crate::packet::*;
+use crate::{Extension, Field, Illegal, Instruction, Kind, Packet, duplex, table};
+
+impl Packet {
+    /// The packet that `bytes` starts with. It is not [checked](Packet::check) yet.
+    pub fn decode(bytes: &[u8]) -> Result<Packet, Illegal> {
+        let mut packet = Packet::default();
+        let mut upper = None;
+        for (position, &word) in bytes.as_chunks().0.iter().take(4).enumerate() {
+            let word = u32::from_le_bytes(word);
+            let parse = word >> PARSE_SHIFT & 3;
+            if parse == PARSE_LOOP_END && position < 2 {
+                packet.ends_loop[position] = true;
+            }
+            if parse == PARSE_DUPLEX {
+                packet.instructions.extend(duplex::decode(word, upper)?);
+                return Ok(Packet { has_duplex: true, ..packet });
+            }
+            if word >> 28 == 0 {
+                if parse == PARSE_END || upper.replace(gather(word, EXTENDER_BITS) << 6).is_some() {
+                    return Err(Illegal::StrayExtender);
+                }
+                continue;
+            }
+            packet.push_word(word, upper.take())?;
+            if parse == PARSE_END {
+                return Ok(packet);
+            }
+        }
+        Err(Illegal::NoEnd)
+    }
+
+    fn push_word(&mut self, word: u32, upper: Option<u32>) -> Result<(), Illegal> {
+        let mut rows = table::all().map(|(_, op)| op);
+        let op = rows.find(|op| word & (op.ones | op.zeros) == op.ones).ok_or(Illegal::Unknown(word))?;
+        let [negated, new, likely] = op.options.map(|position| u64::from(word) >> position & 1 != 0);
+        let mut inst = Instruction { negated, new, likely, extended: upper.is_some(), ..Instruction::new(op, &[]) };
+        for (field, operand) in op.fields().iter().zip(&mut inst.operands) {
+            let bits = gather(word, field.mask);
+            *operand = match field.kind {
+                Kind::NewScalar | Kind::NewVector => {
+                    self.new_value(self.instructions.len(), field.kind, bits).ok_or(Illegal::NewValue)?
+                }
+                kind if kind.is_pair() && bits & 1 != 0 => return Err(Illegal::Unknown(word)),
+                // Without an extender these are other instructions, which address from the global pointer.
+                _ if field.extension == Extension::Always && upper.is_none() => return Err(Illegal::Unknown(word)),
+                _ => value_of(field, bits, upper),
+            };
+        }
+        if upper.is_some() && op.fields().iter().all(|field| field.extension == Extension::Never) {
+            return Err(Illegal::StrayExtender);
+        }
+        self.instructions.push(inst);
+        Ok(())
+    }
+}
+
+/// What a field's `bits` mean, after an extender that gave `upper`.
+pub(crate) fn value_of(field: &Field, bits: u32, upper: Option<u32>) -> i32 {
+    let width = field.mask.count_ones();
+    match (field.kind, upper) {
+        (_, Some(upper)) if field.extension != Extension::Never => (upper | bits & 63) as i32,
+        (Kind::Scalar, _) if width == 4 => (bits & 7 | (bits & 8) << 1) as i32,
+        (Kind::ScalarPair, _) if width == 3 => ((bits & 3) << 1 | (bits & 4) << 2) as i32,
+        (Kind::Signed | Kind::Target, _) => (bits << (32 - width)) as i32 >> (32 - width) << field.shift,
+        _ => (bits << field.shift) as i32,
+    }
+}
