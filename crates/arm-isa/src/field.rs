@@ -20,6 +20,8 @@ pub enum Kind {
     Size,
     /// A constant.
     Number,
+    /// Bytes added to the address in the operand before.
+    Offset,
     /// A distance in bytes from the start of the instruction.
     Target,
     /// A register.
@@ -106,6 +108,14 @@ pub(crate) const fn same(index: u8) -> Field {
 pub(crate) const fn number(encode: Encode, place: Place) -> Field {
     Field::new(Kind::Number, encode, decimal, place)
 }
+
+/// Bytes added to a base register.
+pub(crate) const fn displacement(encode: Encode, place: Place) -> Field {
+    Field::new(Kind::Offset, encode, decimal, place)
+}
+
+/// The offset of an access that has none.
+pub(crate) const NO_OFFSET: Field = displacement(unsigned::<1>, &[]);
 
 /// A constant that prints as 32 bits in hexadecimal.
 pub(crate) const fn pattern(encode: Encode, place: Place) -> Field {
@@ -198,6 +208,11 @@ pub(crate) const CONDITIONS: [&str; 14] =
 pub(crate) const fn condition(place: Place) -> Field {
     let encode: Encode = |code, _| (0..14).contains(&code).then_some(code as u32);
     Field::new(Kind::Number, encode, |out, code, _| out.write_str(CONDITIONS[code as usize]), place)
+}
+
+/// A condition code whose opposite is encoded.
+pub(crate) const fn inverted_condition(place: Place) -> Field {
+    Field { encode: |code, _| (0..14).contains(&code).then_some(code as u32 ^ 1), ..condition(place) }
 }
 
 /// The shift of a register operand: its amount, plus 64 for `lsr`, 128 for `asr` or 192 for `ror`.

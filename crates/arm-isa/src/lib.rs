@@ -12,5 +12,5 @@ mod row;
 pub mod thumb;
 
 pub use field::{Class, Field, Kind, Role};
-pub use isle::write_constructors;
+pub use isle::{is_input, write_constructors};
 pub use row::{Effect, Form, MAX_OPERANDS, Op, Row, Spelling, Table};

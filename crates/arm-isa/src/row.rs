@@ -1,6 +1,6 @@
 //! The rows of an instruction table, and the macro that they are written in.
 
-use crate::field::{Field, Kind};
+use crate::field::{Field, Kind, Role};
 use core::fmt::{self, Write};
 
 /// No instruction has more operands than this.
@@ -41,6 +41,21 @@ impl Row {
     /// The operands: the size if there is one, then the rest in the order of the assembly text.
     pub fn operands(&self) -> &'static [&'static Field] {
         self.forms[0].fields
+    }
+
+    /// The position of the base register, if this accesses memory at a base plus an offset, which follows it.
+    pub fn base_position(&self) -> Option<usize> {
+        match self.operands() {
+            [before @ .., base, offset] if offset.kind == Kind::Offset && base.role == Role::Read => Some(before.len()),
+            _ => None,
+        }
+    }
+
+    /// Whether the last operand can be `value`, given the size operand, whatever the registers are.
+    pub fn takes(&self, size: i32, value: i32) -> bool {
+        let is_general = |form: &&Form| form.bytes() == 4;
+        let mut last_fields = self.forms.iter().filter(is_general).filter_map(|form| form.fields.last());
+        last_fields.any(|field| field.bits(value, size).is_some())
     }
 
     /// The shortest encoding that holds `operands`, with its bits.

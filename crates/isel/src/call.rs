@@ -8,6 +8,8 @@ use lanelift_regalloc::{Operands, Reg, RegSet};
 
 use crate::{Lower, MachineInst, Regs, Selector, StackAddress, StackArea};
 
+const WORD: AbiParam = AbiParam::new(lanelift_ir::types::I32);
+
 /// Where one parameter or result goes.
 #[derive(Clone, Debug)]
 pub enum Location {
@@ -15,6 +17,8 @@ pub enum Location {
     Regs(Regs),
     /// This many bytes above the stack pointer at the call.
     Stack(u32),
+    /// Its first words in `regs`, and `words` more of 32 bits each from `offset` on the stack.
+    Split { regs: Regs, offset: u32, words: u32 },
 }
 
 impl From<Reg> for Location {
@@ -155,6 +159,12 @@ impl<S: Selector> Lower<'_, S> {
                 Location::Regs(ref physical) => {
                     pinned.extend(regs.iter().zip(physical.iter()).map(|(&reg, &physical)| Pinned { reg, physical }));
                 }
+                Location::Split { regs: ref physical, offset, .. } => {
+                    pinned.extend(regs.iter().zip(physical.iter()).map(|(&reg, &physical)| Pinned { reg, physical }));
+                    for (&reg, offset) in regs[physical.len()..].iter().zip((offset as i32..).step_by(4)) {
+                        S::store_stack(self, &WORD, &[reg], StackAddress { area, offset });
+                    }
+                }
                 Location::Stack(offset) => {
                     S::store_stack(self, param, &regs, StackAddress { area, offset: offset as i32 })
                 }
@@ -164,7 +174,10 @@ impl<S: Selector> Lower<'_, S> {
     }
 
     fn pin_arrivals(&mut self, places: &[Location]) -> Vec<Pinned> {
-        let regs = places.iter().flat_map(|place| if let Location::Regs(regs) = place { &regs[..] } else { &[] });
+        let regs = places.iter().flat_map(|place| match place {
+            Location::Regs(regs) | Location::Split { regs, .. } => &regs[..],
+            Location::Stack(_) => &[],
+        });
         regs.map(|&physical| Pinned { reg: self.temp(physical.class()), physical }).collect()
     }
 
@@ -175,6 +188,13 @@ impl<S: Selector> Lower<'_, S> {
             all.extend_from_slice(&match *place {
                 Location::Regs(ref physical) => {
                     S::from_abi(self, param, arrived.by_ref().take(physical.len()).collect())
+                }
+                Location::Split { ref regs, offset, words } => {
+                    let mut regs: Regs = arrived.by_ref().take(regs.len()).collect();
+                    for offset in (offset as i32..).step_by(4).take(words as usize) {
+                        regs.push(S::load_stack(self, &WORD, StackAddress { area, offset })[0]);
+                    }
+                    S::from_abi(self, param, regs)
                 }
                 Location::Stack(offset) => S::load_stack(self, param, StackAddress { area, offset: offset as i32 }),
             });

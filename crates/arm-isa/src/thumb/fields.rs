@@ -250,20 +250,20 @@ pub const EXTRACTED: Field =
 pub const INSERTED: Field =
     bit_field(|f, _| (f >= 64 && f % 64 + f / 64 <= 32).then(|| (f % 64 + (f % 64 + f / 64 - 1) * 32) as u32));
 
-pub const OFFSET12: Field = number(unsigned::<1>, &[(0, 12)]);
+pub const OFFSET12: Field = displacement(unsigned::<1>, &[(0, 12)]);
 pub const BACK8: Field = number(|value, _| (-255..0).contains(&value).then(|| value.unsigned_abs()), &[(0, 8)]);
 pub const STEP8: Field = number(offset::<1, 8>, &[(0, 8), (9, 1)]);
 pub const BYTES5: Field = number(unsigned::<1>, &[(6, 5)]);
 pub const HALVES5: Field = number(unsigned::<2>, &[(6, 5)]);
 pub const WORDS5: Field = number(unsigned::<4>, &[(6, 5)]);
-pub const WORD_OFFSET8: Field = number(offset::<4, 8>, &[(0, 8), (23, 1)]);
-pub const FLOAT_OFFSET: Field = number(
+pub const WORD_OFFSET8: Field = displacement(offset::<4, 8>, &[(0, 8), (23, 1)]);
+pub const FLOAT_OFFSET: Field = displacement(
     |value, size| if size == 16 { offset::<2, 8>(value, 0) } else { offset::<4, 8>(value, 0) },
     &[(0, 8), (23, 1)],
 );
-pub const BYTE_OFFSET7: Field = number(offset::<1, 7>, VECTOR_OFFSET);
-pub const HALF_OFFSET7: Field = number(offset::<2, 7>, VECTOR_OFFSET);
-pub const WORD_OFFSET7: Field = number(offset::<4, 7>, VECTOR_OFFSET);
+pub const BYTE_OFFSET7: Field = displacement(offset::<1, 7>, VECTOR_OFFSET);
+pub const HALF_OFFSET7: Field = displacement(offset::<2, 7>, VECTOR_OFFSET);
+pub const WORD_OFFSET7: Field = displacement(offset::<4, 7>, VECTOR_OFFSET);
 
 pub const FLOAT_CONSTANT: Field = Field::new(Kind::Number, small_float, print_float, &[(0, 4), (16, 4)]);
 pub const LANE_FLOAT: Field = Field::new(Kind::Number, small_float, print_float, &[(0, 4), (16, 3), (28, 1)]);

@@ -31,7 +31,8 @@ crate::row::rows! {
         FLOAT_TO_F16 "vcvtb.f16.f%0 %1, %2" 0xeeb3_0840 [WIDE_FLOAT_SIZE, out(SD), FM];
 
         // Moves.
-        FMOV "vmov.f%0 %1, %2" 0xeeb0_0840 [WIDE_FLOAT_SIZE, out(FD), FM];
+        SMOV "vmov.f32 %0, %1" 0xeeb0_0a40 [out(SD), SM];
+        DMOV "vmov.f64 %0, %1" 0xeeb0_0b40 [out(DD), DM];
         FMOV_IMM "vmov.f%0 %1, #%2" 0xeeb0_0800 [FLOAT_SIZE, out(FD), FLOAT_CONSTANT];
         SET_SINGLE "vmov %0, %1" 0xee00_0a10 [out(SN), RT];
         GET_SINGLE "vmov %0, %1" 0xee10_0a10 [out(RT), SN];

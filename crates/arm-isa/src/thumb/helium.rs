@@ -149,6 +149,13 @@ crate::row::rows! {
 
     Control {
         VPST "vps%0" 0xfe31_0f4d [VPT_LENGTH];
+        // Each is a compare and a `vpst` in one.
+        VPT "vp%1.%2, %3, %4" 0xfe01_0f00 [SIZE20, VPT_LENGTH, INT_TEST, QN, QM];
+        VPT_R "vp%1.%2, %3, %4" 0xfe01_0f40 [SIZE20, VPT_LENGTH, INT_TEST_R, QN, RM];
+        VPT_ZERO "vp%1.%2, %3, zr" 0xfe01_0f4f [SIZE20, VPT_LENGTH, INT_TEST_R, QN];
+        VPT_F "vp%1.%2, %3, %4" 0xee31_0f00 [HALF28, VPT_LENGTH, FLOAT_TEST, QN, QM];
+        VPT_F_R "vp%1.%2, %3, %4" 0xee31_0f40 [HALF28, VPT_LENGTH, FLOAT_TEST_R, QN, RM];
+        VPT_F_ZERO "vp%1.%2, %3, zr" 0xee31_0f4f [HALF28, VPT_LENGTH, FLOAT_TEST_R, QN];
 
         // Low-overhead loops count in `lr`: iterations, or with tail predication the lanes still to do.
         DLS "dls lr, %0" 0xf040_e001 [RN];

@@ -118,6 +118,7 @@ crate::row::rows! {
         TST_IMM "tst.w %0, #%1" 0xf010_0f00 [RN, MODIFIED];
         ADDS "adds.w %0, %1, %2" 0xeb10_0000 [out(RD), RN, RM]
             | "adds %0, %1, %2" 0x1800 [LOW0, LOW3, LOW6];
+        ORRS "orrs.w %0, %1, %2" 0xea50_0000 [out(RD), RN, RM];
         SUBS "subs.w %0, %1, %2" 0xebb0_0000 [out(RD), RN, RM]
             | "subs %0, %1, %2" 0x1a00 [LOW0, LOW3, LOW6];
         SUBS_IMM "subs.w %0, %1, #%2" 0xf1b0_0000 [out(RD), RN, MODIFIED]
@@ -129,6 +130,9 @@ crate::row::rows! {
         SBC "sbc.w %0, %1, %2" 0xeb60_0000 [out(RD), RN, RM];
         SBCS "sbcs.w %0, %1, %2" 0xeb70_0000 [out(RD), RN, RM]
             | "sbcs %0, %2" 0x4180 [LOW0, same(0), LOW3];
+        /// Armv8.1-M only, as is `cset`.
+        CSEL "csel %0, %1, %2, %3" 0xea50_8000 [out(RD), RN, RM, condition(&[(4, 4)])];
+        CSET "cset %0, %1" 0xea5f_900f [out(RD), inverted_condition(&[(4, 4)])];
         IT "it%0" 0xbf00 [IT_BLOCK];
         B_IF "b%0.w %1" 0xf000_8000 [condition(&[(22, 4)]), TARGET20]
             | "b%0 %1" 0xd000 [condition(&[(8, 4)]), TARGET8];

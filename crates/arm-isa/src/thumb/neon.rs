@@ -85,36 +85,32 @@ crate::row::rows! {
     }
 
     Load {
-        VLD1 "vld1.8 {%0}, [%1]" 0xf920_0a0f [out(QD_HALVES), BASE];
+        VLD1 "vld1.8 {%0}, [%1]" 0xf920_0a0f [out(QD_HALVES), BASE, NO_OFFSET];
         VLD1_POST "vld1.8 {%0}, [%1]!" 0xf920_0a0d [out(QD_HALVES), inout(RN)];
         VLD1_STEP "vld1.8 {%0}, [%1], %2" 0xf920_0a00 [out(QD_HALVES), inout(RN), RM];
-        VLD1_D "vld1.8 {%0}, [%1]" 0xf920_070f [out(DD), BASE];
+        VLD1_TWO "vld1.8 {%0}, [%1]" 0xf920_020f [out(double_list::<4, 1>()), BASE, NO_OFFSET];
+        VLD1_TWO_POST "vld1.8 {%0}, [%1]!" 0xf920_020d [out(double_list::<4, 1>()), inout(RN)];
+        VLD1_D "vld1.8 {%0}, [%1]" 0xf920_070f [out(DD), BASE, NO_OFFSET];
         VLD1_D_POST "vld1.8 {%0}, [%1]!" 0xf920_070d [out(DD), inout(RN)];
-        VLD1_LANE "vld1.%0 {%1[%2]}, [%3]" 0xf9a0_000f [SIZE10, inout(DD), LANE_IN_MEMORY, BASE];
+        VLD1_LANE "vld1.%0 {%1[%2]}, [%3]" 0xf9a0_000f [SIZE10, inout(DD), LANE_IN_MEMORY, BASE, NO_OFFSET];
         VLD1_LANE_POST "vld1.%0 {%1[%2]}, [%3]!" 0xf9a0_000d [SIZE10, inout(DD), LANE_IN_MEMORY, inout(RN)];
-        VLD1_DUP "vld1.%0 {%1}, [%2]" 0xf9a0_0c2f [SIZE6, out(QD_ALL_LANES), BASE];
+        VLD1_DUP "vld1.%0 {%1}, [%2]" 0xf9a0_0c2f [SIZE6, out(QD_ALL_LANES), BASE, NO_OFFSET];
         VLD1_DUP_POST "vld1.%0 {%1}, [%2]!" 0xf9a0_0c2d [SIZE6, out(QD_ALL_LANES), inout(RN)];
-        VLD2 "vld2.%0 {%1}, [%2]" 0xf920_030f [SIZE6, out(double_list::<4, 1>()), BASE];
+        VLD2 "vld2.%0 {%1}, [%2]" 0xf920_030f [SIZE6, out(double_list::<4, 1>()), BASE, NO_OFFSET];
         VLD2_POST "vld2.%0 {%1}, [%2]!" 0xf920_030d [SIZE6, out(double_list::<4, 1>()), inout(RN)];
-        VLD3_HALF "vld3.%0 {%1}, [%2]" 0xf920_050f [SIZE6, out(double_list::<3, 2>()), BASE];
-        VLD3_HALF_POST "vld3.%0 {%1}, [%2]!" 0xf920_050d [SIZE6, out(double_list::<3, 2>()), inout(RN)];
-        VLD4_HALF "vld4.%0 {%1}, [%2]" 0xf920_010f [SIZE6, out(double_list::<4, 2>()), BASE];
-        VLD4_HALF_POST "vld4.%0 {%1}, [%2]!" 0xf920_010d [SIZE6, out(double_list::<4, 2>()), inout(RN)];
     }
 
     Store {
-        VST1 "vst1.8 {%0}, [%1]" 0xf900_0a0f [QD_HALVES, BASE];
+        VST1 "vst1.8 {%0}, [%1]" 0xf900_0a0f [QD_HALVES, BASE, NO_OFFSET];
         VST1_POST "vst1.8 {%0}, [%1]!" 0xf900_0a0d [QD_HALVES, inout(RN)];
         VST1_STEP "vst1.8 {%0}, [%1], %2" 0xf900_0a00 [QD_HALVES, inout(RN), RM];
-        VST1_D "vst1.8 {%0}, [%1]" 0xf900_070f [DD, BASE];
+        VST1_TWO "vst1.8 {%0}, [%1]" 0xf900_020f [double_list::<4, 1>(), BASE, NO_OFFSET];
+        VST1_TWO_POST "vst1.8 {%0}, [%1]!" 0xf900_020d [double_list::<4, 1>(), inout(RN)];
+        VST1_D "vst1.8 {%0}, [%1]" 0xf900_070f [DD, BASE, NO_OFFSET];
         VST1_D_POST "vst1.8 {%0}, [%1]!" 0xf900_070d [DD, inout(RN)];
-        VST1_LANE "vst1.%0 {%1[%2]}, [%3]" 0xf980_000f [SIZE10, DD, LANE_IN_MEMORY, BASE];
+        VST1_LANE "vst1.%0 {%1[%2]}, [%3]" 0xf980_000f [SIZE10, DD, LANE_IN_MEMORY, BASE, NO_OFFSET];
         VST1_LANE_POST "vst1.%0 {%1[%2]}, [%3]!" 0xf980_000d [SIZE10, DD, LANE_IN_MEMORY, inout(RN)];
-        VST2 "vst2.%0 {%1}, [%2]" 0xf900_030f [SIZE6, double_list::<4, 1>(), BASE];
+        VST2 "vst2.%0 {%1}, [%2]" 0xf900_030f [SIZE6, double_list::<4, 1>(), BASE, NO_OFFSET];
         VST2_POST "vst2.%0 {%1}, [%2]!" 0xf900_030d [SIZE6, double_list::<4, 1>(), inout(RN)];
-        VST3_HALF "vst3.%0 {%1}, [%2]" 0xf900_050f [SIZE6, double_list::<3, 2>(), BASE];
-        VST3_HALF_POST "vst3.%0 {%1}, [%2]!" 0xf900_050d [SIZE6, double_list::<3, 2>(), inout(RN)];
-        VST4_HALF "vst4.%0 {%1}, [%2]" 0xf900_010f [SIZE6, double_list::<4, 2>(), BASE];
-        VST4_HALF_POST "vst4.%0 {%1}, [%2]!" 0xf900_010d [SIZE6, double_list::<4, 2>(), inout(RN)];
     }
 }

@@ -96,7 +96,9 @@ const VAND: &[u8] = &[0x00, 0xef, 0x50, 0x01];
 /// The assembler insists that an IT or VPT block has its instructions.
 fn complete_block(text: String) -> String {
     let (mnemonic, condition) = text.split_once(' ').unwrap_or((&text, ""));
-    if let Some(slots) = mnemonic.strip_prefix("vps").filter(|slots| slots.starts_with('t')) {
+    let vector_slots =
+        mnemonic.strip_prefix("vps").or(mnemonic.strip_prefix("vp")).and_then(|rest| rest.split('.').next());
+    if let Some(slots) = vector_slots.filter(|slots| slots.starts_with('t')) {
         return text.clone() + &"\nvandt q0, q0, q0".repeat(slots.len());
     }
     let Some(slots) = mnemonic.strip_prefix('i').filter(|slots| slots.chars().all(|c| "te".contains(c))) else {
