@@ -20,7 +20,7 @@ pub enum Class {
     Control,
     /// A direct jump, in any slot.
     Jump,
-    /// A direct call, in slot 2 or 3.
+    /// A direct call, or a move joined to a jump, in slot 2 or 3.
     Call,
     /// An indirect branch, in slot 2.
     JumpRegister,

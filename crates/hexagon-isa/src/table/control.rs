@@ -80,8 +80,8 @@ rows! {
     "000100d11!iissssPPh00000iiiiiii0" CMP_EQ_RM_JUMP "Pd=cmp.eq(Rs,#-1); if ([!]Pd.new) jump[:t] ##r9:2" Jump;
     "000100d11!iissssPPh00001iiiiiii0" CMP_GT_RM_JUMP "Pd=cmp.gt(Rs,#-1); if ([!]Pd.new) jump[:t] ##r9:2" Jump;
     "000100d11!iissssPPh00011iiiiiii0" TSTBIT_RZ_JUMP "Pd=tstbit(Rs,#0); if ([!]Pd.new) jump[:t] ##r9:2" Jump;
-    "0001011000iiddddPPIIIIIIiiiiiii0" MOVE_R_I_JUMP "Rd=#U6; jump ##r9:2" Jump;
-    "0001011100iissssPP00ddddiiiiiii0" MOVE_R_R_JUMP "Rd=Rs; jump ##r9:2" Jump;
+    "0001011000iiddddPPIIIIIIiiiiiii0" MOVE_R_I_JUMP "Rd=#U6; jump ##r9:2" Call;
+    "0001011100iissssPP00ddddiiiiiii0" MOVE_R_R_JUMP "Rd=Rs; jump ##r9:2" Call;
     "001000000!ii0sssPPhtttttiiiiiii0" CMP_EQ_NR_JUMP "if ([!]cmp.eq(Ns.new,Rt)) jump[:t] ##r9:2" NewValueJump;
     "001001000!ii0sssPPhIIIIIiiiiiii0" CMP_EQ_NI_JUMP "if ([!]cmp.eq(Ns.new,#U5)) jump[:t] ##r9:2" NewValueJump;
     "001000001!ii0sssPPhtttttiiiiiii0" CMP_GT_NR_JUMP "if ([!]cmp.gt(Ns.new,Rt)) jump[:t] ##r9:2" NewValueJump;
