@@ -213,7 +213,8 @@ impl<'f> Builder<'f> {
             return self.bits(ty, lane(0));
         }
         let lanes = (0..ty.lanes()).map(lane).map(|bits| if ty.is_mask() && bits != 0 { u64::MAX } else { bits });
-        self.value(self.edit(|func| func.vector_constant(ty, lanes)))
+        let lanes: alloc::vec::Vec<u64> = lanes.collect();
+        self.value(self.edit(|func| func.vector_constant(ty, lanes.into_iter())))
     }
 
     /// A comparison of integers that [`Builder::choose`] takes: an `i8` for scalars, a mask for vectors.

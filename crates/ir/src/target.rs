@@ -157,7 +157,8 @@ pub struct Traits {
 /// On integer vectors and masks they need `band`, `bor` and `bxor`, and on masks `bmask` to the integers of the same
 /// shape and a `vicmp` for `eq`. Everything else may be left out of the table.
 ///
-/// Where `i64` is split, its atomics all become `atomic_cas_pair`, which such a target must have.
+/// Where `i64` is split, its atomics all become `atomic_cas_pair`, which such a target must have. The table is
+/// also asked about a `bitcast` between a split `i64` and a legal type: `Custom` can save a trip through the stack.
 ///
 /// A mask type is held as the integer vector of its shape is: the legalizer asks about that type.
 pub trait Machine {

@@ -1,5 +1,6 @@
 //! The one table of passes: everything between verified IR and instruction selection, in order.
 
+use alloc::string::ToString;
 use alloc::vec::Vec;
 
 use lanelift_ir::{Controls, Function};
@@ -35,15 +36,23 @@ pub struct Pass {
     pub run: fn(&mut Function, &mut Context) -> Result<(), Error>,
 }
 
-pub static PASSES: &[Pass] = &[Pass {
-    name: "prepare",
-    switches: &["extract", "qfp", "fp16-moves"],
-    kernels_only: false,
-    run: |func, context| {
-        context.backend.prepare(func, context.controls);
-        Ok(())
+pub static PASSES: &[Pass] = &[
+    Pass { name: "legalize", switches: &[lanelift_legalizer::NAME], kernels_only: false, run: legalize },
+    Pass {
+        name: "prepare",
+        switches: &["extract", "qfp", "fp16-moves"],
+        kernels_only: false,
+        run: |func, context| {
+            context.backend.prepare(func, context.controls);
+            Ok(())
+        },
     },
-}];
+];
+
+fn legalize(func: &mut Function, context: &mut Context) -> Result<(), Error> {
+    lanelift_legalizer::legalize(func, context.backend, context.controls)
+        .map_err(|stuck| Error::from_backend(lanelift_isel::Error::Internal(stuck.to_string())))
+}
 
 /// What [`Options::settings`] can name.
 const SETTINGS: &[&str] = &[];

@@ -69,7 +69,8 @@ static TABLE: &[Row] = &[
     Row::legal(&[FcvtToSintSat], &[I8, I16, I32, I64, I32X4, I32X8]).from(FLOATS).relaxed(),
     Row::legal(&[FcvtToUintSat], &[I8, I16, I32]).from(SCALAR_FLOATS).relaxed(),
     // Masks.
-    Row::legal(&[Vicmp, Vselect, VanyTrue, VallTrue, VhighBits], ANY),
+    Row::legal(&[Vicmp, Vselect, VhighBits], ANY),
+    Row::legal(&[VanyTrue, VallTrue], ANY).when(|op| !op.ty.is_float()),
     Row::legal(&[Bmask], ANY).when(from_own_mask),
     // Lanes.
     Row::legal(&[ScalarToVector, Extractlane, Insertlane], ANY).when(on_data),

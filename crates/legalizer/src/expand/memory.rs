@@ -1,0 +1,158 @@
+//! Loads and stores that are narrow, masked, scattered or unaligned.
+
+use lanelift_ir::Opcode::*;
+use lanelift_ir::target::Operation;
+use lanelift_ir::types::{I8, I32, I64};
+use lanelift_ir::{Args, Flags, Imm, InstData, Narrow, Opcode, Props, Rule, Type, Value};
+
+use super::Expander;
+use super::unroll::{Gives, Purpose};
+
+/// An access, whatever its opcode.
+#[derive(Clone, Copy)]
+struct Access {
+    /// The type in registers.
+    ty: Type,
+    /// The type in memory.
+    stored: Type,
+    is_signed: bool,
+    /// What a store writes.
+    value: Option<Value>,
+    address: Value,
+    offset: i32,
+    offsets: Option<Value>,
+    mask: Option<Value>,
+    flags: Flags,
+}
+
+impl Access {
+    fn of(data: &InstData) -> Access {
+        let operand = |wanted| operand(data, wanted);
+        Access {
+            ty: data.ty,
+            stored: data.memory_type(),
+            is_signed: matches!(data.opcode, Sload | MaskedSload),
+            value: operand(Rule::T),
+            address: operand(Rule::Addr).expect("an access has an address"),
+            offset: data.imm.displacement(),
+            offsets: operand(Rule::Words),
+            mask: operand(Rule::Mask),
+            flags: data.flags,
+        }
+    }
+
+    fn operation(&self) -> Operation {
+        let opcodes: [Opcode; 5] = match (self.offsets, self.mask) {
+            (Some(_), _) => [Gather, Ugather, Ugather, Scatter, Iscatter],
+            (_, Some(_)) => [MaskedLoad, MaskedUload, MaskedSload, MaskedStore, MaskedIstore],
+            _ => [Load, Uload, Sload, Store, Istore],
+        };
+        let (is_narrow, offset) = (self.stored != self.ty, self.offset);
+        let index = match self.value {
+            Some(_) => 3 + usize::from(is_narrow),
+            None => usize::from(is_narrow) * (1 + usize::from(self.is_signed)),
+        };
+        let bits = self.stored.lane_bits() as u8;
+        let imm = if is_narrow { Imm::Narrow(Narrow { bits, offset }) } else { Imm::Offset(offset) };
+        Operation { opcode: opcodes[index], ty: self.ty, other: self.stored, flags: self.flags, imm }
+    }
+
+    /// Builds the access, and gives what a load reads.
+    fn build(&self, b: &Expander) -> Option<Value> {
+        let Operation { opcode, ty, flags, imm, .. } = self.operation();
+        let mask = self.mask.map(|mask| b.sresize(ty.as_mask(), mask));
+        let args = [self.value, Some(self.address), self.offsets, mask].into_iter().flatten().collect();
+        b.results(b.push(InstData { opcode, ty, flags, args, imm })).first().copied()
+    }
+
+    /// The same access with registers of type `ty`. `change` converts a value to the type that it is given.
+    fn through(&self, b: &Expander, ty: Type, stored: Type, change: impl Fn(Type, Value) -> Value) -> Option<Value> {
+        let value = self.value.map(|value| change(ty, value));
+        Access { ty, stored, value, ..*self }.build(b).map(|loaded| change(self.ty, loaded))
+    }
+}
+
+fn operand(data: &InstData, wanted: Rule) -> Option<Value> {
+    data.opcode.info().args.iter().position(|&(_, rule)| rule == wanted).map(|index| data.args[index])
+}
+
+pub fn expand(b: &Expander, data: &InstData) -> Option<Args> {
+    let mut access = Access::of(data);
+    let Access { ty, stored, is_signed, .. } = access;
+    let has = |ty, stored| b.target.has(&Access { ty, stored, ..access }.operation());
+    let cast = |ty, value| b.cast(ty, value);
+    let resize = |ty, value| if is_signed { b.sresize(ty, value) } else { b.uresize(ty, value) };
+    let is_all_on = access.mask.is_none_or(|mask| b.constant(mask).is_some_and(|bits| bits != 0));
+    let (words, bytes) = (I32.with_lanes(ty.lanes()), I8.with_lanes(ty.bytes()));
+    let loaded = if let Some(stride) = operand(data, Rule::Word) {
+        access.offsets = Some(b.imul(b.splat(words, stride), b.lanes(words, u64::from)));
+        access.build(b)
+    } else if access.offsets.is_some() {
+        match ty.lane_bits() < 32 && has(words, stored.as_int()) {
+            true if ty.is_float() => access.through(b, ty.as_int(), stored.as_int(), cast),
+            true => access.through(b, words, stored, resize),
+            false if ty.is_float() && has(ty.as_int(), ty.as_int()) => {
+                access.through(b, ty.as_int(), ty.as_int(), cast)
+            }
+            false => lane_by_lane(b, data, &access, is_all_on),
+        }
+    } else if access.mask.is_some() && is_all_on {
+        Access { mask: None, ..access }.build(b)
+    } else if stored != ty && (access.mask.is_none() || has(stored, stored)) {
+        access.through(b, stored, stored, resize)
+    } else if ty.is_float() && (!ty.is_vector() || has(ty.as_int(), ty.as_int())) {
+        access.through(b, ty.as_int(), ty.as_int(), cast)
+    } else if let Some(mask) = access.mask {
+        // Most masks in a loop are all true.
+        let whole = || Access { mask: None, ..access }.build(b).into_iter().collect();
+        let each = || lane_by_lane(b, data, &access, false).into_iter().collect();
+        b.if_else(b.vall_true(mask), whole, each).first().copied()
+    } else if !ty.is_vector() {
+        in_halves(b, &access)
+    } else if ty != bytes && has(bytes, bytes) {
+        access.through(b, bytes, bytes, cast)
+    } else {
+        lane_by_lane(b, data, &access, true)
+    };
+    debug_assert_eq!(loaded.is_some(), !data.opcode.has(Props::WRITES));
+    Some(loaded.into_iter().collect())
+}
+
+/// An unaligned scalar, in ever smaller pieces.
+fn in_halves(b: &Expander, access: &Access) -> Option<Value> {
+    let Some(half) = access.ty.with_lane_bits(access.ty.bits() / 2) else {
+        return Access { flags: access.flags | Flags::ALIGNED, ..*access }.build(b);
+    };
+    let [low, high] = [0, half.bits()].map(|shift| {
+        let value = access.value.map(|value| b.ireduce(half, b.ushr(value, shift)));
+        let (address, offset) = crate::split::displace(b, access.address, access.offset, shift / 8);
+        let loaded = Access { ty: half, stored: half, value, address, offset, ..*access }.build(b);
+        loaded.map(|loaded| b.ishl(b.uextend(access.ty, loaded), shift))
+    });
+    Some(b.bor(low?, high?))
+}
+
+/// One scalar access for each lane, in order. A lane that is off goes to the stack instead, which needs no branch.
+fn lane_by_lane(b: &Expander, data: &InstData, access: &Access, is_all_on: bool) -> Option<Value> {
+    b.remark_lane_by_lane(data);
+    let pointer = b.target.traits.pointer;
+    let mask = access.mask.filter(|_| !is_all_on);
+    let inputs: Args = [access.value, access.offsets, mask].into_iter().flatten().collect();
+    let base = b.iadd(access.address, i64::from(access.offset));
+    let sink = mask.map(|_| b.slot(Purpose::Sink, I64));
+    let flags = if access.flags.lanes_are_aligned() { access.flags | Flags::ALIGNED } else { access.flags };
+    let flags = flags.without(Flags::LANE_ALIGNED | Flags::CAN_MOVE);
+    let (ty, stored) = (access.ty.lane_type(), access.stored.lane_type());
+    let gives = if access.value.is_some() { Gives::Nothing } else { Gives::Vector(access.ty) };
+    let loaded = b.each_lane(&inputs, gives, false, |index, args| {
+        let mut args = args.iter().copied();
+        let value = access.value.and_then(|_| args.next());
+        let address = match access.offsets.and_then(|_| args.next()) {
+            Some(offset) => b.iadd(base, b.sresize(pointer, offset)),
+            None => b.element(base, stored, index),
+        };
+        let address = sink.zip(args.next()).map_or(address, |(sink, is_on)| b.select(is_on, address, sink));
+        Access { ty, stored, value, address, offset: 0, offsets: None, mask: None, flags, ..*access }.build(b)
+    });
+    loaded.map(|loaded| mask.map_or(loaded, |mask| b.vselect(mask, loaded, b.bits(access.ty, 0))))
+}

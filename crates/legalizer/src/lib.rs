@@ -1,0 +1,70 @@
+//! Rewrites the types and operations that a target lacks, as its [`Machine`] describes it.
+//!
+//! Expects a verified function that is not a kernel. Leaves only legal types and operations, and no unreachable
+//! block. Two kinds of sweep take turns, each linear in the size of its output:
+//!
+//! - `operations` replaces operations. It asks about each at the type that it will have, so an expansion is made
+//!   once for a wide vector and not once for each register.
+//! - `split` replaces types: vectors first, and scalars once every vector fits a register.
+//!
+//! This crate is internal. Programs should depend on `lanelift`, whose interface is stable.
+#![no_std]
+
+extern crate alloc;
+
+mod decide;
+mod expand;
+mod fuse;
+mod operations;
+mod split;
+mod target;
+
+use core::fmt;
+
+use lanelift_ir::cfg::Cfg;
+use lanelift_ir::target::Machine;
+use lanelift_ir::{Controls, Function, Opcode, Type};
+
+use crate::operations::Remaining;
+use crate::target::Target;
+
+/// The name that turns off a target's `Promote` and `Custom` actions, leaving the shared expansions.
+pub const NAME: &str = "legalize";
+
+/// More turns than any target needs: reaching it means that two rewrites undo each other.
+const MAX_ROUNDS: u32 = 16;
+
+/// A target's table lacks something that the shared expansions rest on, which is a bug in that table.
+#[derive(Clone, Copy, Debug)]
+pub struct Stuck {
+    /// The operation that found no legal form.
+    pub opcode: Opcode,
+    /// Its type.
+    pub ty: Type,
+}
+
+impl fmt::Display for Stuck {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        write!(f, "`{}` on {} has no legal form on this target", self.opcode, self.ty)
+    }
+}
+
+/// Makes `func` legal for `machine`.
+pub fn legalize(func: &mut Function, machine: &dyn Machine, controls: &Controls) -> Result<(), Stuck> {
+    let target = Target::new(machine, controls.enabled(NAME), func.slots.len());
+    let cfg = Cfg::new(func);
+    func.layout.retain(|&block| cfg.is_reachable(block));
+    fuse::resizes_with_accesses(func, &target);
+    let mut round = 0;
+    loop {
+        match operations::sweep(func, &target)? {
+            Remaining { vectors: Some(stuck), .. } | Remaining { scalars: Some(stuck), .. } if round == MAX_ROUNDS => {
+                return Err(stuck);
+            }
+            Remaining { vectors: Some(_), .. } => split::vectors(func, &target),
+            Remaining { scalars: Some(_), .. } => split::scalars(func, &target),
+            _ => return Ok(()),
+        }
+        round += 1;
+    }
+}

@@ -1,0 +1,93 @@
+//! Loads and stores of values that are in several parts, or in part of a register.
+
+use lanelift_ir::Opcode::*;
+use lanelift_ir::target::Operation;
+use lanelift_ir::{Flags, Imm, InstData, Props, Rule, Type, Value};
+use smallvec::SmallVec;
+
+use super::{Parts, Splitter, displace};
+
+/// A short vector of up to this many bytes is moved through scalar registers, even if masked accesses exist.
+const MAX_PIECEWISE_BYTES: u32 = 8;
+
+impl Splitter<'_, '_> {
+    /// Splits any access, and gives what it loads in the layout of `result`.
+    pub(super) fn access(&self, data: &InstData, result: Option<Value>) -> Parts {
+        let address = data.args[data.address_index().expect("an access has an address")];
+        let is_plain = matches!(data.opcode, Load | Store);
+        if is_plain && self.target.is_widened(data.ty) && !self.is_padded(address) {
+            self.access_short_vector(data, address)
+        } else {
+            self.access_each_part(data, result)
+        }
+    }
+
+    pub(super) fn access_each_part(&self, data: &InstData, result: Option<Value>) -> Parts {
+        let (shape, rules) = (self.map.shape(data.ty), data.opcode.info().args);
+        let is_scattered = rules.iter().any(|&(_, rule)| rule == Rule::Words);
+        let keeps_layout = is_scattered && result.is_some();
+        let step = if is_scattered { 0 } else { data.memory_type().bytes() / shape.count };
+        let parts_of = |&arg| if keeps_layout { self.parts(arg) } else { self.ordered(arg) };
+        let operands: SmallVec<[Parts; 4]> = data.args.iter().map(parts_of).collect();
+        let mut loaded = Parts::new();
+        for index in 0..shape.count {
+            let mut part = InstData { ty: shape.part, ..data.clone() };
+            for (at, parts) in operands.iter().enumerate() {
+                part.args[at] = parts[index as usize % parts.len()];
+                if rules[at].1 == Rule::Addr {
+                    let (address, offset) = displace(self, parts[0], data.imm.displacement(), index * step);
+                    (part.args[at], part.imm) = (address, data.imm.with_displacement(offset));
+                } else if rules[at].1 == Rule::Mask && self.target.is_widened(data.ty) {
+                    part.args[at] = self.band(parts[0], self.used_lanes(data.ty));
+                    part.flags = without_whole_alignment(part.flags);
+                }
+            }
+            loaded.extend(self.results(self.push(part)));
+        }
+        result.filter(|_| !keeps_layout).map_or(loaded.clone(), |result| self.laid_out_for(result, loaded))
+    }
+
+    /// A mask of the lanes that a widened `ty` uses.
+    pub(super) fn used_lanes(&self, ty: Type) -> Value {
+        self.lanes(self.target.part(ty).as_mask(), |lane| (lane < ty.lanes()).into())
+    }
+
+    /// Touches only the vector's own bytes.
+    fn access_short_vector(&self, data: &InstData, address: Value) -> Parts {
+        let (part, offset) = (self.target.part(data.ty), data.imm.displacement());
+        let value = data.opcode.has(Props::WRITES).then(|| self.parts(data.args[0])[0]);
+        let opcode = if value.is_some() { MaskedStore } else { MaskedLoad };
+        let masked =
+            Operation { flags: without_whole_alignment(data.flags), imm: data.imm, ..Operation::new(opcode, part) };
+        if data.ty.bytes() > MAX_PIECEWISE_BYTES && self.target.has(&masked) {
+            let args = value.into_iter().chain([address, self.used_lanes(data.ty)]).collect();
+            let masked = InstData { opcode, ty: part, flags: masked.flags, args, imm: data.imm };
+            return self.results(self.push(masked)).into_iter().collect();
+        }
+        let in_lanes_of = |piece: Type| piece.with_lanes(part.bits() / piece.bits());
+        let fits = |&piece: &Type| piece.bits() <= data.ty.bits() && self.target.is_legal(piece);
+        let mut pieces = [64, 32, 16, 8].into_iter().map(Type::int).filter(fits);
+        let piece = pieces.find(|&piece| self.target.is_legal(in_lanes_of(piece))).expect("bytes are legal");
+        let flags =
+            if piece.bits() > data.ty.lane_bits() { data.flags.without(Flags::LANE_ALIGNED) } else { data.flags };
+        let mut register = value.map(|value| self.cast(in_lanes_of(piece), value));
+        for lane in 0..data.ty.bits() / piece.bits() {
+            let (address, offset) = displace(self, address, offset, lane * piece.bytes());
+            let access = |args: &[Value]| {
+                InstData::new(data.opcode, piece, args).with_flags(flags).with_imm(Imm::Offset(offset))
+            };
+            match register {
+                Some(register) if value.is_some() => {
+                    _ = self.push(access(&[self.extractlane(lane, register), address]))
+                }
+                Some(partial) => register = Some(self.insertlane(lane, partial, self.value(access(&[address])))),
+                None => register = Some(self.splat(in_lanes_of(piece), self.value(access(&[address])))),
+            }
+        }
+        register.filter(|_| value.is_none()).map(|register| self.cast(part, register)).into_iter().collect()
+    }
+}
+
+fn without_whole_alignment(flags: Flags) -> Flags {
+    if flags.has(Flags::ALIGNED) { flags.without(Flags::ALIGNED) | Flags::LANE_ALIGNED } else { flags }
+}

@@ -1,0 +1,158 @@
+//! Which lanes of a split vector lie in which register.
+//!
+//! Usually they are in order. But some targets widen a register into its even and its odd lanes, and putting those
+//! in order takes a shuffle each time. There, wide values may stay *dealt*: with a factor of k, each run of k
+//! registers holds a run of lanes as k hands of cards would. Values that meet in lanewise operations form a web,
+//! and a whole web is dealt if that saves more shuffles at its conversions than it adds where order is seen.
+
+use alloc::vec;
+use alloc::vec::Vec;
+
+use lanelift_ir::Opcode::*;
+use lanelift_ir::entity::EntityRef;
+use lanelift_ir::{Flags, Function, InstData, Props, ReduceOp, Value};
+
+use super::{Parts, Splitter};
+use crate::target::Target;
+
+/// Each value's deal factor; missing ones are in order.
+#[derive(Default)]
+pub struct Layout(Vec<u8>);
+
+struct Webs(Vec<u32>);
+
+impl Webs {
+    fn root(&mut self, value: Value) -> usize {
+        let mut index = value.index();
+        while self.0[index] as usize != index {
+            self.0[index] = self.0[self.0[index] as usize];
+            index = self.0[index] as usize;
+        }
+        index
+    }
+
+    fn join(&mut self, first: Value, second: Value) {
+        let (first, second) = (self.root(first), self.root(second));
+        self.0[first] = second as u32;
+    }
+}
+
+/// Whether the instruction gives the same lanes however all its vectors are dealt.
+pub fn ignores_order(func: &Function, data: &InstData) -> bool {
+    match data.opcode {
+        Vconst | FirstLanes | VanyTrue | VallTrue | Gather | Ugather | Extractlane | Insertlane => true,
+        Bitcast => func.ty(data.args[0]).lanes() == data.ty.lanes(),
+        Reduce | MaskedReduce => {
+            !matches!(data.imm.reduce_op(), ReduceOp::Fadd | ReduceOp::Fmul) || data.flags.has(Flags::RELAXED)
+        }
+        opcode => opcode.has(Props::LANEWISE),
+    }
+}
+
+impl Layout {
+    pub fn choose(func: &Function, target: &Target) -> Layout {
+        if !target.traits.widens_even_odd {
+            return Layout::default();
+        }
+        let in_registers = |&value: &Value| target.part(func.ty(value)).is_vector();
+        // A splat has every layout.
+        let has_layout = |value: &Value| in_registers(value) && func.def(*value).is_none_or(|def| def.opcode != Splat);
+        let vectors = |inst: lanelift_ir::Inst| func[inst].args.iter().copied().chain(func.results(inst));
+        let mut webs = Webs((0..func.value_count() as u32).collect());
+        for inst in func.layout_insts().filter(|&inst| ignores_order(func, &func[inst])) {
+            vectors(inst).filter(has_layout).reduce(|first, next| (webs.join(first, next), first).1);
+        }
+        for edge in func.layout.iter().flat_map(|&block| &func[block].edges) {
+            let pairs = edge.args.iter().zip(&func[edge.block].params);
+            pairs.filter(|(arg, _)| has_layout(arg)).for_each(|(&arg, &param)| webs.join(arg, param));
+        }
+
+        // A web's narrowest lanes that fill a register stay in order.
+        let values = || {
+            func.layout_insts()
+                .flat_map(vectors)
+                .chain(func.layout.iter().flat_map(|&block| func[block].params.clone()))
+        };
+        let mut base_bits = vec![64; func.value_count()];
+        for value in values().filter(has_layout) {
+            let ty = func.ty(value);
+            let base = &mut base_bits[webs.root(value)];
+            *base = ty.lane_bits().max(target.part(ty).bits() / ty.lanes()).min(*base);
+        }
+        let mut factors = vec![1u8; func.value_count()];
+        for value in values().filter(has_layout) {
+            factors[value.index()] = (func.ty(value).lane_bits() / base_bits[webs.root(value)]).max(1) as u8;
+        }
+
+        let mut saved = vec![0i64; func.value_count()];
+        let registers = |value| i64::from(target.shape(func.ty(value)).count);
+        for inst in func.layout_insts() {
+            let is_resize = matches!(func[inst].opcode, Uextend | Sextend | Ireduce | Fpromote | Fdemote);
+            let dealt = vectors(inst).filter(|value| factors[value.index()] > 1);
+            if !ignores_order(func, &func[inst]) {
+                dealt.for_each(|value| {
+                    saved[webs.root(value)] -= registers(value) * i64::from(factors[value.index()].ilog2())
+                });
+            } else if let Some(wide) = dealt.max_by_key(|&value| registers(value)).filter(|_| is_resize) {
+                saved[webs.root(wide)] += registers(wide);
+            }
+        }
+        // The caller sees the order of parameters.
+        func[func.entry()].params.iter().for_each(|&param| saved[webs.root(param)] = 0);
+        for (index, factor) in factors.iter_mut().enumerate() {
+            *factor = if saved[webs.root(Value::new(index))] > 0 { *factor } else { 1 };
+        }
+        Layout(factors)
+    }
+
+    pub fn factor(&self, value: Value) -> usize {
+        self.0.get(value.index()).map_or(1, |&factor| factor.into())
+    }
+}
+
+impl Splitter<'_, '_> {
+    pub(super) fn factor(&self, value: Value) -> usize {
+        self.map.layout.factor(value)
+    }
+
+    /// The lane of `value` that lies in lane `lane` of its part number `part`.
+    pub(super) fn lane_at(&self, value: Value, part: u32, lane: u32) -> u32 {
+        let (factor, lanes) = (self.factor(value) as u32, self.target.part(self.ty(value)).lanes());
+        part / factor * factor * lanes + part % factor + lane * factor
+    }
+
+    /// The inverse of [`Splitter::lane_at`].
+    pub(super) fn place_of(&self, value: Value, lane: u32) -> (usize, u32) {
+        let (factor, lanes) = (self.factor(value) as u32, self.target.part(self.ty(value)).lanes());
+        ((lane / (factor * lanes) * factor + lane % factor) as usize, lane % (factor * lanes) / factor)
+    }
+
+    /// A value's parts with the lanes in order.
+    pub(super) fn ordered(&self, value: Value) -> Parts {
+        self.reshuffle(self.parts(value), self.factor(value), |hands| {
+            let (first, second) = hands.split_at(hands.len() / 2);
+            first.iter().zip(second).flat_map(|(&x, &y)| [self.zip_low(x, y), self.zip_high(x, y)]).collect()
+        })
+    }
+
+    /// Parts that are in order, in the layout that `value` has.
+    pub(super) fn laid_out_for(&self, value: Value, parts: Parts) -> Parts {
+        self.reshuffle(parts, self.factor(value), |run| {
+            let unzip = |opcode| run.chunks(2).map(move |pair| self.op(opcode, pair));
+            unzip(UnzipEven).chain(unzip(UnzipOdd)).collect()
+        })
+    }
+
+    /// Applies a perfect shuffle to each run of `factor` parts, once for each doubling.
+    fn reshuffle(&self, parts: Parts, factor: usize, shuffle: impl Fn(&[Value]) -> Parts) -> Parts {
+        if factor == 1 {
+            return parts;
+        }
+        let ty = self.ty(parts[0]);
+        let data = parts.iter().map(|&part| if ty.is_mask() { self.bmask(ty.as_int(), part) } else { part }).collect();
+        let shuffled: Parts =
+            (0..factor.ilog2()).fold(data, |parts: Parts, _| parts.chunks(factor).flat_map(&shuffle).collect());
+        let restore = |part| if ty.is_mask() { self.vicmp(lanelift_ir::IntCC::Ne, part, 0) } else { part };
+        shuffled.into_iter().map(restore).collect()
+    }
+}
