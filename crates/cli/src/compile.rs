@@ -1,25 +1,28 @@
 //! `lanelift compile`.
 
+use std::io::{IsTerminal, stdout};
 use std::ops::ControlFlow;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
+use clap::builder::NonEmptyStringValueParser;
 use clap::{Args, ValueEnum};
-use lanelift::{Compiler, internal};
+use lanelift::internal;
 use lanelift_ir::{Function, text};
 
 use crate::failure::{Failure, Result, tell};
 use crate::files;
-use crate::options::{Debugging, pass_name};
+use crate::options::{Compiling, pass_name};
+use crate::source::{self, Source};
 
-/// Compile every function in IR text
+/// Compile a kernel, or every function in IR text
 #[derive(Args)]
 pub struct Compile {
-    /// IR text
+    /// SPIR-V, WGSL (*.wgsl) or IR text
     file: PathBuf,
-    /// What to compile for
-    #[arg(long, default_value = "host")]
-    target: String,
+    /// The name of the function [default for a kernel: kernel]
+    #[arg(long, value_name = "NAME", value_parser = NonEmptyStringValueParser::new())]
+    symbol: Option<String>,
     /// What to write
     #[arg(long, value_enum, default_value = "asm")]
     emit: Emit,
@@ -27,7 +30,7 @@ pub struct Compile {
     #[arg(short, long, value_name = "OUT", default_value = "-")]
     output: PathBuf,
     #[command(flatten)]
-    debugging: Debugging,
+    compiling: Compiling,
     /// Print the IR on standard error after a pass
     #[arg(long, value_name = "PASS", value_parser = pass_name(&["all"]))]
     print_after: Vec<String>,
@@ -47,31 +50,63 @@ enum Emit {
 
 impl Compile {
     pub fn execute(self) -> Result<ExitCode> {
-        let mut options = self.debugging.options();
+        let mut options = self.compiling.options();
         options.assembly = self.emit == Emit::Asm;
-        let compiler = Compiler::new(self.target.parse()?, options)?;
-        let bytes = files::read(&self.file)?;
-        let source = String::from_utf8_lossy(&bytes);
-        let verified = |parsed: text::ParsedFunction| parsed.verify(&source).map(|()| parsed.func);
-        let functions = text::parse(&source).and_then(|module| module.functions.into_iter().map(verified).collect());
-        let mut functions: Vec<Function> = functions.map_err(|error| Failure::in_file(&self.file, error))?;
+        let compiler = self.compiling.compiler(options)?;
+        if compiler.is_none() && self.emit != Emit::Ir {
+            return Err(Failure::Usage(
+                "the interpreter has no machine code\n  help: give `--emit ir`, or another target".into(),
+            ));
+        }
+        let mut functions = self.functions()?;
+        let in_file = |error| Failure::in_file(&self.file, error);
+        let mut texts = functions.iter().filter(|_| compiler.is_none()).map(Function::to_string).collect::<Vec<_>>();
+        let Some(compiler) = compiler else { return self.finish(texts.join("\n").as_bytes()) };
+        if let (Some(name), [only]) = (&self.symbol, &mut functions[..]) {
+            only.name.clone_from(name);
+        }
+        let last_pass = internal::pass_names().pop();
         let observe = &mut |pass: &str, func: &Function| {
             if self.print_after.iter().any(|name| name == pass || name == "all") {
                 tell(format_args!("; after {pass}\n{func}"));
             }
+            if self.emit == Emit::Ir && Some(pass) == last_pass {
+                texts.push(func.to_string());
+            }
             ControlFlow::Continue(())
         };
-        let output = if self.emit == Emit::Ir {
-            functions.iter_mut().try_for_each(|func| internal::lower(&compiler, func, observe).map(drop))?;
-            functions.iter().map(Function::to_string).collect::<Vec<_>>().join("\n").into()
-        } else {
-            let module = internal::compile(&compiler, functions, observe)?;
-            match self.emit {
-                Emit::Obj => module.object(),
-                Emit::Bin => module.code()?.into(),
-                _ => module.assembly().unwrap_or_default().into(),
-            }
+        let module = internal::compile(&compiler, functions, observe).map_err(in_file)?;
+        self.compiling.show_remarks(&module);
+        match self.emit {
+            Emit::Ir => self.finish(texts.join("\n").as_bytes()),
+            Emit::Asm => self.finish(module.assembly().unwrap_or_default().as_bytes()),
+            Emit::Obj => self.finish(&module.object()),
+            Emit::Bin => self.finish(module.code().map_err(in_file)?),
+        }
+    }
+
+    fn functions(&self) -> Result<Vec<Function>> {
+        let bytes = files::read(&self.file)?;
+        let Some(text) = source::as_ir_text(&self.file, &bytes) else {
+            let source = Source::new(&self.file, &bytes, &self.compiling)?;
+            return Ok(vec![source.translate(&self.compiling.options())?.0]);
         };
-        files::write(&self.output, &output).map(|()| ExitCode::SUCCESS)
+        let verified = |parsed: text::ParsedFunction| parsed.verify(text).map(|()| parsed.func);
+        let functions = text::parse(text).and_then(|module| module.functions.into_iter().map(verified).collect());
+        let functions: Vec<_> = functions.map_err(|error| Failure::in_file(&self.file, error))?;
+        match functions.len() {
+            0 => Err(Failure::in_file(&self.file, "there is no function; expected SPIR-V, WGSL (*.wgsl) or IR text")),
+            count @ 2.. if self.symbol.is_some() => {
+                Err(Failure::in_file(&self.file, format!("`--symbol` names one function, but there are {count}")))
+            }
+            _ => Ok(functions),
+        }
+    }
+
+    fn finish(&self, output: &[u8]) -> Result<ExitCode> {
+        if matches!(self.emit, Emit::Obj | Emit::Bin) && self.output.as_os_str() == "-" && stdout().is_terminal() {
+            return Err(Failure::Usage("machine code is not for a terminal\n  help: name a file with `-o`".into()));
+        }
+        files::write(&self.output, output).map(|()| ExitCode::SUCCESS)
     }
 }

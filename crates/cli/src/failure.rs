@@ -46,6 +46,10 @@ pub fn tell(line: impl Display) {
     let _ = writeln!(io::stderr(), "{line}");
 }
 
+pub fn warn(message: impl Display) {
+    tell(format_args!("warning: {message}"));
+}
+
 /// Writes to standard output. A reader that has gone away is no error.
 pub fn show(bytes: impl AsRef<[u8]>) -> Result<()> {
     match io::stdout().write_all(bytes.as_ref()).and_then(|()| io::stdout().flush()) {

@@ -1,18 +1,29 @@
 //! The `lanelift` program.
 
+mod buffers;
 mod compile;
 mod failure;
 mod files;
+mod inspect;
+mod npy;
 mod options;
+mod run;
+mod source;
 mod test;
+mod wgsl;
 
 use std::process::ExitCode;
 
 use clap::{Parser, Subcommand};
 
+const EXAMPLES: &str = "Examples:
+  lanelift inspect examples/softmax.wgsl
+  lanelift run examples/softmax.wgsl --groups 1 --values 0:0=1,2,3,4 --zeros 0:1=16 --push-values 4 --print 0:1
+  lanelift compile examples/softmax.wgsl --target cortex-m55 --emit obj -o softmax.o";
+
 /// Compiles compute kernels to vector code for Hexagon, Arm and x86-64, and runs them.
 #[derive(Parser)]
-#[command(name = "lanelift", version)]
+#[command(name = "lanelift", version, after_help = EXAMPLES)]
 struct Arguments {
     #[command(subcommand)]
     command: Command,
@@ -20,12 +31,16 @@ struct Arguments {
 
 #[derive(Subcommand)]
 enum Command {
+    Run(run::Run),
     Compile(compile::Compile),
+    Inspect(inspect::Inspect),
     Test(test::Test),
 }
 
 fn main() -> ExitCode {
     let outcome = match Arguments::parse().command {
+        Command::Run(command) => command.execute(),
+        Command::Inspect(command) => command.execute(),
         Command::Compile(command) => command.execute(),
         Command::Test(command) => command.execute(),
     };

@@ -2,7 +2,74 @@
 
 use clap::Args;
 use clap::builder::PossibleValuesParser;
-use lanelift::{Options, internal};
+use lanelift::{Compiler, Module, Options, internal};
+
+use crate::failure::{Result, tell};
+
+/// Which kernel to make of a file, and how.
+#[derive(Args)]
+#[command(next_help_heading = "Compiling")]
+pub struct Compiling {
+    /// What to compile for: host, interp, x86-64-v3, aarch64, cortex-m55, cortex-a7, hexagonv66, hexagonv68,
+    /// hexagonv69, hexagonv73, or TRIPLE[,cpu=NAME][,+FEATURE|,-FEATURE]...
+    #[arg(long, value_name = "T", default_value = "host")]
+    pub target: String,
+    /// The entry point [default: the only one, or `main`]
+    #[arg(long, value_name = "NAME")]
+    pub entry: Option<String>,
+    /// Set a specialisation constant, by id or name; VALUE has its type, or is raw bits after 0x
+    #[arg(long, value_name = "ID=VALUE", value_parser = assignment)]
+    pub spec: Vec<(String, String)>,
+    /// `relaxed` may fuse and approximate as Vulkan allows; `strict` is IEEE
+    #[arg(long, value_name = "MODE", default_value = "relaxed", value_parser = ["relaxed", "strict"])]
+    float: String,
+    /// `off` drops the range checks on buffers, for trusted kernels
+    #[arg(long, value_name = "STATE", default_value = "on", value_parser = ["on", "off"])]
+    bounds: String,
+    /// Invocations in a subgroup, a power of two from 4 to 128 [default: the target's choice]
+    #[arg(long, value_name = "N")]
+    subgroup_size: Option<u32>,
+    /// Say where an access became a gather or an operation runs lane by lane, and why
+    #[arg(long)]
+    remarks: bool,
+    #[command(flatten)]
+    debugging: Debugging,
+}
+
+impl Compiling {
+    pub fn options(&self) -> Options {
+        let mut options = self.debugging.options();
+        options.strict_floats = self.float == "strict";
+        options.bounds_checks = self.bounds == "on";
+        options.subgroup_size = self.subgroup_size;
+        options
+    }
+
+    /// The compiler, unless the target is the interpreter.
+    pub fn compiler(&self, options: Options) -> Result<Option<Compiler>> {
+        options.validate()?;
+        Ok((self.target != "interp").then(|| Compiler::new(self.target.parse()?, options)).transpose()?)
+    }
+
+    pub fn wants_remarks(&self) -> bool {
+        self.remarks
+    }
+
+    pub fn show_remarks(&self, module: &Module) {
+        for remark in module.remarks().iter().filter(|_| self.remarks) {
+            tell(format_args!(
+                "remark: {}{remark}",
+                remark.line().map_or(String::new(), |line| format!("line {line}: "))
+            ));
+        }
+    }
+}
+
+/// Splits `LEFT=RIGHT`.
+pub fn assignment(text: &str) -> std::result::Result<(String, String), String> {
+    let sides = text.split_once('=').filter(|(left, right)| !left.is_empty() && !right.is_empty());
+    sides.map(|(left, right)| (left.into(), right.into())).ok_or("expected something on each side of `=`".into())
+}
 
 /// Switches for finding faults in the compiler.
 #[derive(Args)]

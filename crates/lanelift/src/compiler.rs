@@ -57,10 +57,7 @@ impl Compiler {
             }
             let flow = observe(pass.name, func);
             if context.options.verify {
-                lanelift_ir::verify(func).map_err(|error| {
-                    let message = format!("internal error: after `{}`, {}", pass.name, error.describe(func));
-                    Error::new(ErrorKind::Internal, message)
-                })?;
+                verify_after(pass.name, func)?;
             }
             if flow.is_break() {
                 break;
@@ -74,6 +71,12 @@ impl Compiler {
         let options = lanelift_isel::Options { controls, verify, text, function_index: index as u32 };
         backend(&self.target).compile(func, &options).map_err(Error::from_backend)
     }
+}
+
+pub fn verify_after(step: &str, func: &Function) -> Result<(), Error> {
+    lanelift_ir::verify(func).map_err(|error| {
+        Error::new(ErrorKind::Internal, format!("internal error: after `{step}`, {}", error.describe(func)))
+    })
 }
 
 /// Sees a function after each pass, with the pass's name. Only [`lower`] may be told to stop.

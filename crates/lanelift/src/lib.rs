@@ -16,7 +16,7 @@
 //! # Ok::<(), lanelift::Error>(())
 //! ```
 //!
-//! Without the `std` feature the crate needs only `alloc`. Each backend is a feature too.
+//! Without the `std` feature the crate needs only `alloc`. Each backend is a feature too, and so is `spirv`.
 
 #![no_std]
 #![warn(missing_docs)]
@@ -28,6 +28,10 @@ extern crate std;
 mod compiler;
 mod elf;
 mod error;
+#[cfg(all(feature = "std", feature = "spirv"))]
+mod executable;
+#[cfg(feature = "spirv")]
+mod kernel;
 mod module;
 mod options;
 mod passes;
@@ -35,6 +39,12 @@ mod target;
 
 pub use compiler::Compiler;
 pub use error::{Error, ErrorKind};
+#[cfg(all(feature = "std", feature = "spirv"))]
+pub use executable::{Dispatch, Executable};
+#[cfg(feature = "spirv")]
+pub use kernel::{Kernel, Shader, Specialization};
+#[cfg(feature = "spirv")]
+pub use lanelift_spirv::{Binding, Block, Field, Interface, ScalarType, SpecConstant};
 pub use module::{Module, Remark, Symbol};
 pub use options::Options;
 pub use target::Target;
@@ -44,6 +54,8 @@ pub use target::Target;
 pub mod internal {
     pub use crate::compiler::{Observer, assemble, compile, lower};
     pub use crate::elf::{ElfHeader, ElfWriter};
+    #[cfg(feature = "spirv")]
+    pub use crate::kernel::{push_scalars, translate};
     pub use crate::module::image;
     pub use crate::passes::{KernelNeeds, pass_names, setting_names, switch_names};
     pub use crate::target::backend;

@@ -1,0 +1,146 @@
+//! `lanelift inspect`.
+
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use clap::Args;
+use lanelift::{Block, Interface, Kernel};
+use serde_json::{Value, json};
+
+use crate::failure::{Result, show};
+use crate::files;
+use crate::options::Compiling;
+use crate::source::{Constant, Source};
+
+/// Show what a kernel expects: entry points, buffers, push constants, specialisation constants, scratch and stack
+#[derive(Args)]
+pub struct Inspect {
+    /// SPIR-V, or WGSL in a file named *.wgsl
+    kernel: PathBuf,
+    /// Write JSON
+    #[arg(long)]
+    json: bool,
+    #[command(flatten)]
+    compiling: Compiling,
+}
+
+/// An entry point, with its code unless the target is the interpreter.
+type Entry = (Interface, Option<Kernel>);
+
+impl Inspect {
+    pub fn execute(self) -> Result<ExitCode> {
+        let options = self.compiling.options();
+        let compiler = self.compiling.compiler(options.clone())?;
+        let mut source = Source::new(&self.kernel, &files::read(&self.kernel)?, &self.compiling)?;
+        let mut names: Vec<_> = source.shader.entry_points().map(|name| Some(name.to_owned())).collect();
+        if self.compiling.entry.is_some() || names.is_empty() {
+            names = vec![self.compiling.entry.clone()];
+        }
+        let mut entries = Vec::new();
+        for name in names {
+            source.choice.entry_point = name;
+            let kernel = compiler.as_ref().map(|compiler| source.compile(compiler)).transpose()?;
+            kernel.iter().for_each(|kernel| self.compiling.show_remarks(kernel.module()));
+            entries.push((source.translate(&options)?.1, kernel));
+        }
+        if self.json {
+            let entries: Vec<_> = entries.iter().map(entry_json).collect();
+            let constants: Vec<_> = source.constants.iter().map(constant_json).collect();
+            show(format!(
+                "{:#}\n",
+                json!({"target": self.compiling.target, "entry_points": entries, "constants": constants})
+            ))?;
+        } else {
+            show(entries.iter().map(entry_text).chain(source.constants.iter().map(constant_text)).collect::<String>())?;
+        }
+        Ok(ExitCode::SUCCESS)
+    }
+}
+
+fn entry_text((interface, kernel): &Entry) -> String {
+    let [x, y, z] = interface.workgroup_size;
+    let mut text = format!("entry point {}\n  workgroup size: {x} x {y} x {z}\n", interface.entry);
+    for binding in &interface.bindings {
+        let kind = if binding.is_uniform { "uniform" } else { "storage" };
+        let access = if binding.is_written { "written" } else { "only read" };
+        for view in &binding.views {
+            text += &format!(
+                "  buffer {}:{} {}: {kind}, {access}\n{}",
+                binding.set,
+                binding.binding,
+                view.name,
+                fields_text(view)
+            );
+        }
+    }
+    if let Some(push) = &interface.push {
+        text += &format!("  push constants {}: {} bytes\n{}", push.name, push.size, fields_text(push));
+    }
+    if let Some(kernel) = kernel {
+        let (symbol, module) = (kernel.symbol(), kernel.module());
+        text += &format!("  on {}:\n", module.target());
+        text += &symbol.subgroup_size.map_or(String::new(), |size| format!("    subgroup size: {size}\n"));
+        text += &format!("    scratch: {} bytes\n    stack: {} bytes\n", symbol.scratch_bytes, symbol.stack_bytes);
+        text += &format!("    code: {} bytes\n", code_bytes(kernel));
+    }
+    text
+}
+
+fn code_bytes(kernel: &Kernel) -> usize {
+    kernel.module().code().map_or(0, <[u8]>::len)
+}
+
+fn fields_text(block: &Block) -> String {
+    let line = |field: &lanelift::Field| {
+        let stride = field.stride.map_or(String::new(), |stride| format!(", stride {stride}"));
+        format!("    at {}: {}{stride}\n", field.offset, format!("{} {}", field.type_name, field.name).trim_end())
+    };
+    block.fields.iter().map(line).collect()
+}
+
+fn constant_text(constant: &Constant) -> String {
+    let id = constant.id.map_or(String::new(), |id| format!("{id} "));
+    let default = constant.default.map_or(String::new(), |bits| format!(" = {}", constant.ty.format_value(bits)));
+    format!("constant {}: {}{default}\n", (id + &constant.name).trim_end(), constant.ty)
+}
+
+fn entry_json((interface, kernel): &Entry) -> Value {
+    let binding = |binding: &lanelift::Binding| {
+        json!({
+            "set": binding.set,
+            "binding": binding.binding,
+            "kind": if binding.is_uniform { "uniform" } else { "storage" },
+            "written": binding.is_written,
+            "views": binding.views.iter().map(block_json).collect::<Vec<_>>(),
+        })
+    };
+    let symbol = kernel.as_ref().map(Kernel::symbol);
+    json!({
+        "name": interface.entry,
+        "workgroup_size": interface.workgroup_size,
+        "bindings": interface.bindings.iter().map(binding).collect::<Vec<_>>(),
+        "push_constants": interface.push.as_ref().map(block_json),
+        "subgroup_size": symbol.and_then(|symbol| symbol.subgroup_size),
+        "scratch_bytes": symbol.map(|symbol| symbol.scratch_bytes),
+        "stack_bytes": symbol.map(|symbol| symbol.stack_bytes),
+        "code_bytes": kernel.as_ref().map(code_bytes),
+    })
+}
+
+fn block_json(block: &Block) -> Value {
+    let field = |field: &lanelift::Field| json!({"name": field.name, "offset": field.offset, "type": field.type_name, "stride": field.stride});
+    json!({
+        "name": block.name,
+        "bytes": block.size,
+        "align": block.align,
+        "element": block.element.map(|ty| ty.to_string()),
+        "fields": block.fields.iter().map(field).collect::<Vec<_>>(),
+    })
+}
+
+fn constant_json(constant: &Constant) -> Value {
+    // JSON has no infinity or NaN, so those are strings that `--spec` reads.
+    let value = |text: String| text.parse().unwrap_or(Value::String(text));
+    let default = constant.default.map(|bits| value(constant.ty.format_value(bits)));
+    json!({"id": constant.id, "name": constant.name, "type": constant.ty.to_string(), "default": default})
+}

@@ -1,0 +1,138 @@
+//! Which capabilities are accepted, and what to call the features that are not.
+
+use spirv::{Capability as C, Op, StorageClass};
+
+use crate::error::{Error, Result, unsupported};
+
+/// Every capability that a module may declare.
+pub const CAPABILITIES: &[spirv::Capability] = &[
+    C::Matrix,
+    C::Shader,
+    C::Int8,
+    C::Int16,
+    C::Int64,
+    C::Float16,
+    C::Float64,
+    C::StorageBuffer8BitAccess,
+    C::UniformAndStorageBuffer8BitAccess,
+    C::StoragePushConstant8,
+    C::StorageBuffer16BitAccess,
+    C::UniformAndStorageBuffer16BitAccess,
+    C::StoragePushConstant16,
+    C::StorageInputOutput16,
+    C::VariablePointers,
+    C::VariablePointersStorageBuffer,
+    C::WorkgroupMemoryExplicitLayoutKHR,
+    C::WorkgroupMemoryExplicitLayout8BitAccessKHR,
+    C::WorkgroupMemoryExplicitLayout16BitAccessKHR,
+    C::VulkanMemoryModel,
+    C::VulkanMemoryModelDeviceScope,
+    C::Int64Atomics,
+    C::AtomicFloat16AddEXT,
+    C::AtomicFloat32AddEXT,
+    C::AtomicFloat64AddEXT,
+    C::AtomicFloat16MinMaxEXT,
+    C::AtomicFloat32MinMaxEXT,
+    C::AtomicFloat64MinMaxEXT,
+    C::GroupNonUniform,
+    C::GroupNonUniformVote,
+    C::GroupNonUniformBallot,
+    C::GroupNonUniformArithmetic,
+    C::GroupNonUniformShuffle,
+    C::GroupNonUniformShuffleRelative,
+    C::GroupNonUniformClustered,
+    C::GroupNonUniformQuad,
+    C::GroupNonUniformRotateKHR,
+    C::SubgroupBallotKHR,
+    C::SubgroupVoteKHR,
+    C::DotProduct,
+    C::DotProductInputAll,
+    C::DotProductInput4x8Bit,
+    C::DotProductInput4x8BitPacked,
+    C::DenormPreserve,
+    C::DenormFlushToZero,
+    C::SignedZeroInfNanPreserve,
+    C::RoundingModeRTE,
+    C::RoundingModeRTZ,
+    C::FloatControls2,
+    C::FMAKHR,
+    C::BitInstructions,
+    C::ExpectAssumeKHR,
+    C::ReplicatedCompositesEXT,
+    C::ShaderNonUniform,
+    C::UniformDecoration,
+    C::DeviceGroup,
+];
+
+/// A family of features that is refused as a whole.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Missing {
+    Graphics,
+    Images,
+    BufferArrays,
+    PhysicalAddresses,
+    CooperativeMatrices,
+    RayTracing,
+    OpenCl,
+}
+
+impl Missing {
+    /// The refusal of `thing`, which belongs to this family.
+    pub fn error(self, thing: core::fmt::Arguments<'_>) -> Error {
+        let (family, help) = match self {
+            Self::Graphics => ("graphics stages", "only compute shaders (GLCompute entry points) can be compiled"),
+            Self::Images => ("images and samplers", "pass the pixels in a storage buffer"),
+            Self::BufferArrays => ("arrays of buffers", "give each buffer a binding of its own"),
+            Self::PhysicalAddresses => ("physical addresses", "bind the memory as a storage buffer and index it"),
+            Self::CooperativeMatrices => ("cooperative matrices", "use the shader's variant with plain arithmetic"),
+            Self::RayTracing => ("ray tracing", "only compute shaders that work on buffers can be compiled"),
+            Self::OpenCl => ("OpenCL kernels", "compile the kernel for Vulkan, with clspv for instance"),
+        };
+        unsupported!("{family} ({thing})").with_help(help)
+    }
+
+    /// The family of a capability or an opcode, told by its name: the grammar has hundreds, and keeps growing.
+    fn of_name(name: &str) -> Option<Self> {
+        const CLUES: &[(Missing, &[&str])] = &[
+            (Missing::CooperativeMatrices, &["Cooperative"]),
+            (Missing::RayTracing, &["Ray", "AccelerationStructure", "HitObject"]),
+            (Missing::Images, &["Image", "Sampled", "Sampler", "Texel", "InputAttachment", "Sparse", "Lod"]),
+            (Missing::BufferArrays, &["BufferArray", "DescriptorArray"]),
+            (Missing::PhysicalAddresses, &["Addresses", "ForwardPointer", "PtrToU", "UToPtr"]),
+            (Missing::OpenCl, &["Kernel", "Pipe", "Enqueue"]),
+            (Missing::Graphics, &["Geometry", "Tessellation", "Fragment", "Mesh", "Distance", "View", "Draw"]),
+            (Missing::Graphics, &["Derivative", "DPd", "Fwidth", "Kill", "Terminate", "Helper", "Interpolat"]),
+        ];
+        CLUES.iter().find(|(_, clues)| clues.iter().any(|clue| name.contains(clue))).map(|&(family, _)| family)
+    }
+}
+
+/// The refusal of the `sort` (capability, instruction...) called `name`.
+pub(crate) fn refuse(sort: &str, name: &str) -> Error {
+    match Missing::of_name(name) {
+        Some(family) => family.error(format_args!("the {sort} {name}")),
+        None => unsupported!("the {sort} {name}"),
+    }
+}
+
+pub(crate) fn refuse_op(op: Op) -> Error {
+    refuse("instruction", &alloc::format!("Op{op:?}"))
+}
+
+pub(crate) fn refuse_storage_class(class: StorageClass) -> Error {
+    let family = match class {
+        StorageClass::Output => Missing::Graphics,
+        StorageClass::UniformConstant | StorageClass::Image => Missing::Images,
+        StorageClass::PhysicalStorageBuffer => Missing::PhysicalAddresses,
+        _ => return refuse("storage class", &alloc::format!("{class:?}")),
+    };
+    family.error(format_args!("the storage class {class:?}"))
+}
+
+pub(crate) fn check_capability(number: u32) -> Result<()> {
+    match C::from_u32(number) {
+        Some(capability) if CAPABILITIES.contains(&capability) => Ok(()),
+        Some(capability) => Err(refuse("capability", &alloc::format!("{capability:?}"))),
+        None => Err(unsupported!("capability number {number}")),
+    }
+}

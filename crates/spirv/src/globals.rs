@@ -1,0 +1,226 @@
+//! The module's types and constants, as they are for one choice of specialisation constants.
+//!
+//! They are read in one pass, since array types depend on constants and constants on types.
+
+use alloc::vec;
+use alloc::vec::Vec;
+
+use spirv::{Decoration, Op, StorageClass};
+
+use crate::binary::{Id, Instruction};
+use crate::error::{Result, ensure, invalid};
+use crate::features::{refuse_op, refuse_storage_class};
+use crate::module::{InstructionSet, Module};
+use crate::scalar::ScalarType;
+use crate::types::{Kind, MatrixLayout, Member, TypeId, Types, View, align_up, scalar_type};
+
+/// A constant, flattened.
+#[derive(Clone, Copy)]
+pub(crate) struct Constant {
+    pub ty: TypeId,
+    /// Where its scalars start in [`Globals::constant_bits`]; none if it is null, and so takes no room however large.
+    pub start: Option<u32>,
+}
+
+#[derive(Clone, Copy)]
+enum Global {
+    Other,
+    Type(TypeId),
+    Constant(Constant),
+}
+
+pub(crate) struct Globals<'m> {
+    pub module: &'m Module,
+    pub types: Types,
+    pub constant_bits: Vec<u64>,
+    /// The constant decorated as the `WorkgroupSize` built-in.
+    pub workgroup_size: Option<Id>,
+    /// What each instruction before the first function declares.
+    declared: Vec<Global>,
+}
+
+impl<'m> Globals<'m> {
+    pub fn read(module: &'m Module, specialisation: &[(u32, u64)]) -> Result<Self> {
+        let declared = vec![Global::Other; module.globals().len()];
+        let mut globals =
+            Self { module, types: Types::default(), constant_bits: Vec::new(), workgroup_size: None, declared };
+        for inst in module.instructions(module.globals()) {
+            globals.declared[inst.index] = globals.declare(&inst, specialisation).map_err(|error| error.at(&inst))?;
+        }
+        Ok(globals)
+    }
+
+    fn declare(&mut self, inst: &Instruction<'_>, specialisation: &[(u32, u64)]) -> Result<Global> {
+        match inst.op {
+            Op::TypeForwardPointer => return Err(refuse_op(inst.op)),
+            op if op.is_type() => return self.declare_type(inst).map(Global::Type),
+            op if op.is_constant() || op == Op::Undef => {
+                return self.declare_constant(inst, specialisation).map(Global::Constant);
+            }
+            op if op.is_annotation() || op.is_debug() => {}
+            Op::Capability | Op::Extension | Op::ExtInstImport | Op::MemoryModel | Op::EntryPoint => {}
+            Op::ExecutionMode | Op::ExecutionModeId | Op::DecorateId | Op::Nop => {}
+            Op::Variable => drop(self.declared_type(inst.result_type)?),
+            Op::ExtInst | Op::ExtInstWithForwardRefsKHR => {
+                let set = self.module.instruction_set(inst.operand(0)?)?;
+                ensure!(set != InstructionSet::Glsl, "only a non-semantic instruction may be outside a function");
+            }
+            _ => return Err(invalid!("this instruction cannot be outside a function")),
+        }
+        Ok(Global::Other)
+    }
+
+    fn lookup(&self, id: Id) -> Option<Global> {
+        self.declared.get(self.module.position(id)?).copied()
+    }
+
+    /// The type that `id` names, supported or not.
+    pub fn declared_type(&self, id: Id) -> Result<TypeId> {
+        match self.lookup(id) {
+            Some(Global::Type(ty)) => Ok(ty),
+            _ if id == 0 => Err(invalid!("the result type is missing or is not a type")),
+            _ => Err(invalid!("%{id} is not a type declared before this point")),
+        }
+    }
+
+    /// The type that `id` names, which is about to be used.
+    pub fn ty(&self, id: Id) -> Result<TypeId> {
+        let ty = self.declared_type(id)?;
+        let Some(index) = self.types[ty].refused else { return Ok(ty) };
+        let declaration = self.module.instruction(index);
+        let class = declaration.operands.first().and_then(|&class| StorageClass::from_u32(class));
+        let error = match (declaration.op, class) {
+            (Op::TypePointer, Some(class)) => refuse_storage_class(class),
+            (op, _) => refuse_op(op),
+        };
+        Err(error.at(&declaration))
+    }
+
+    /// The storage class of a pointer type, and what it points to.
+    pub fn pointee(&self, pointer: TypeId) -> Result<(StorageClass, TypeId)> {
+        match self.types[pointer].kind {
+            Kind::Pointer { class, pointee, .. } => Ok((class, pointee)),
+            _ => Err(invalid!("expected a pointer, found type %{}", self.types[pointer].id)),
+        }
+    }
+
+    pub fn constant(&self, id: Id) -> Option<Constant> {
+        match self.lookup(id)? {
+            Global::Constant(constant) => Some(constant),
+            _ => None,
+        }
+    }
+
+    /// The bits of scalar number `index` of a constant.
+    pub fn bits(&self, constant: Constant, index: usize) -> u64 {
+        constant.start.map_or(0, |start| self.constant_bits[start as usize + index])
+    }
+
+    /// The type and bits of `id`, if it is a scalar constant.
+    pub fn scalar_constant(&self, id: Id) -> Option<(ScalarType, u64)> {
+        let constant = self.constant(id)?;
+        match self.types[constant.ty].kind {
+            Kind::Scalar(ty) => Some((ty, self.bits(constant, 0))),
+            _ => None,
+        }
+    }
+
+    /// The value of an integer constant, saturated to 32 bits. A negative one comes out as the largest.
+    pub fn integer(&self, id: Id) -> Result<u32> {
+        match self.scalar_constant(id) {
+            Some((ty @ ScalarType::Int(_), bits)) => Ok(ty.signed(bits).try_into().unwrap_or(u32::MAX)),
+            Some((ScalarType::Uint(_), bits)) => Ok(bits.try_into().unwrap_or(u32::MAX)),
+            _ => Err(invalid!("%{id} is not an integer constant")),
+        }
+    }
+
+    fn declare_type(&mut self, inst: &Instruction<'_>) -> Result<TypeId> {
+        let stride = self.module.annotations.get(inst.id, Decoration::ArrayStride);
+        let (mut explicit, mut refused) = (true, None);
+        let kind = match inst.op {
+            Op::TypeVoid | Op::TypeFunction => Kind::Opaque,
+            Op::TypeBool | Op::TypeInt | Op::TypeFloat => {
+                explicit = inst.op != Op::TypeBool;
+                Kind::Scalar(scalar_type(inst)?)
+            }
+            Op::TypeVector | Op::TypeMatrix => self.vector_or_matrix(inst)?,
+            Op::TypeArray | Op::TypeRuntimeArray => {
+                let element = self.declared_type(inst.operand(0)?)?;
+                let length = (inst.op == Op::TypeArray).then(|| self.array_length(inst.operand(1)?)).transpose()?;
+                self.check_alignment("ArrayStride", stride, element)?;
+                explicit = stride.is_some();
+                Kind::Array { element, length, stride }
+            }
+            Op::TypeStruct => Kind::Struct(self.members(inst, &mut explicit)?),
+            Op::TypePointer => {
+                use StorageClass::{Function, Input, Private, PushConstant, StorageBuffer, Uniform, Workgroup};
+                let [class, pointee] = inst.exactly()?;
+                let class = StorageClass::from_u32(class).ok_or_else(|| invalid!("{class} is not a storage class"))?;
+                let pointee = self.declared_type(pointee)?;
+                self.check_alignment("ArrayStride", stride, pointee)?;
+                if !matches!(class, Function | Input | Private | PushConstant | StorageBuffer | Uniform | Workgroup) {
+                    refused = self.types[pointee].refused.or(Some(inst.index));
+                }
+                explicit = false;
+                Kind::Pointer { class, pointee, stride }
+            }
+            _ => {
+                refused = Some(inst.index);
+                Kind::Opaque
+            }
+        };
+        self.types.add(inst.id, kind, explicit, refused)
+    }
+
+    fn vector_or_matrix(&self, inst: &Instruction<'_>) -> Result<Kind> {
+        let [part, count] = inst.exactly()?;
+        ensure!(matches!(count, 2..=4), "a vector or matrix must have 2, 3 or 4 parts, not {count}");
+        let ty = self.declared_type(part)?;
+        match (inst.op, &self.types[ty].kind, self.types[ty].element) {
+            (Op::TypeVector, Kind::Scalar(_), _) => Ok(Kind::Vector { element: ty, length: count }),
+            (Op::TypeVector, ..) => Err(invalid!("the component type %{part} is not a scalar")),
+            (_, Kind::Vector { .. }, Some(ScalarType::Float(_))) => Ok(Kind::Matrix { column: ty, columns: count }),
+            _ => Err(invalid!("the column type %{part} is not a vector of floats")),
+        }
+    }
+
+    /// Specialisation may make an array empty: shaders do that to arrays that the chosen variant never touches.
+    fn array_length(&self, id: Id) -> Result<u32> {
+        let length = self.integer(id)?;
+        let is_negative =
+            matches!(self.scalar_constant(id), Some((ty @ ScalarType::Int(_), bits)) if ty.signed(bits) < 0);
+        ensure!(!is_negative, "the array's length, %{id}, is negative");
+        ensure!(length > 0 || self.module.definition(id)?.op != Op::Constant, "the array's length, %{id}, is zero");
+        Ok(length)
+    }
+
+    /// Some targets fault on a misaligned access, so no layout may lead to one.
+    fn check_alignment(&self, decoration: &str, bytes: Option<u32>, ty: TypeId) -> Result<()> {
+        let (bytes, align) = (bytes.unwrap_or(0), self.types[ty].align);
+        ensure!(bytes.is_multiple_of(align), "{decoration} {bytes} is not a multiple of the scalar size, {align}");
+        Ok(())
+    }
+
+    fn members(&self, inst: &Instruction<'_>, explicit: &mut bool) -> Result<Vec<Member>> {
+        let mut members = Vec::with_capacity(inst.operands.len());
+        let (mut end, mut first_scalar) = (0u32, 0u32);
+        for (number, &id) in (0..).zip(inst.operands) {
+            let decoration = |decoration| self.module.annotations.of_member(inst.id, number, decoration);
+            let ty = self.declared_type(id)?;
+            let is_matrix = matches!(self.types[self.types.strip_arrays(ty)].kind, Kind::Matrix { .. });
+            let (offset, stride) = (decoration(Decoration::Offset), decoration(Decoration::MatrixStride));
+            self.check_alignment("Offset", offset, ty)?;
+            self.check_alignment("MatrixStride", stride, ty)?;
+            *explicit &= offset.is_some() && (stride.is_some() || !is_matrix);
+
+            let row_major = decoration(Decoration::RowMajor).is_some();
+            let view =
+                View { ty, matrix: stride.filter(|_| is_matrix).map(|stride| MatrixLayout { stride, row_major }) };
+            let offset = offset.unwrap_or(align_up(end, self.types[ty].align));
+            members.push(Member { view, offset, first_scalar });
+            end = offset.saturating_add(self.types.size(view));
+            first_scalar = first_scalar.saturating_add(self.types[ty].scalars);
+        }
+        Ok(members)
+    }
+}

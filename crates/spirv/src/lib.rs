@@ -1,0 +1,39 @@
+//! Checks a SPIR-V module and turns a compute entry point into the scalar IR of one invocation.
+//!
+//! There are three steps, and each checks what it reads:
+//!
+//! 1. [`Module::parse`] splits the binary into instructions, and lists its entry points and constants.
+//! 2. [`Module::specialise`] picks an entry point and works out types, constants and the variables in use.
+//! 3. [`Shader::interface`] describes it, and [`Shader::translate`] makes the IR.
+//!
+//! Any bytes give either valid IR or an [`Error`], in time and memory that [`LIMITS`] bound. Nothing recurses.
+
+#![no_std]
+
+extern crate alloc;
+
+mod annotations;
+mod binary;
+mod cfg;
+mod constants;
+mod error;
+mod features;
+mod globals;
+mod limits;
+mod modes;
+mod module;
+mod reflect;
+mod scalar;
+mod shader;
+mod translate;
+mod types;
+mod usage;
+
+pub use binary::is_spirv;
+pub use error::{Error, ErrorKind, Place};
+pub use features::CAPABILITIES;
+pub use limits::{LIMITS, Limit};
+pub use module::{EntryPoint, Module, SpecConstant};
+pub use reflect::{Binding, Block, Field, Interface};
+pub use scalar::ScalarType;
+pub use shader::{Options, Shader};

@@ -1,0 +1,108 @@
+//! An entry point's execution modes: its workgroup size and its float controls.
+
+use spirv::{ExecutionMode, FPFastMathMode};
+
+use crate::binary::Instruction;
+use crate::error::{Result, ensure, invalid, unsupported};
+use crate::globals::Globals;
+use crate::limits;
+use crate::module::EntryPoint;
+
+/// How the floats of one width behave.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct FloatControls {
+    /// Arithmetic is IEEE's, not relaxed.
+    pub strict: bool,
+    pub flush_subnormals: bool,
+    pub round_to_zero: bool,
+}
+
+pub(crate) struct Modes {
+    pub workgroup_size: [u32; 3],
+    /// For 16, 32 and 64 bits.
+    floats: [FloatControls; 3],
+}
+
+/// Whether an `FPFastMathMode` mask grants the liberties that relaxed arithmetic takes.
+pub(crate) fn allows_relaxed(mask: u32) -> bool {
+    let needed =
+        FPFastMathMode::NOT_NAN | FPFastMathMode::NOT_INF | FPFastMathMode::NSZ | FPFastMathMode::ALLOW_CONTRACT;
+    FPFastMathMode::from_bits_truncate(mask).contains(needed)
+}
+
+impl Modes {
+    pub fn read(globals: &Globals<'_>, entry: &EntryPoint, strict: bool) -> Result<Self> {
+        let module = globals.module;
+        let mut modes =
+            Self { workgroup_size: [0; 3], floats: [FloatControls { strict, ..FloatControls::default() }; 3] };
+        let mut size_given_by = None;
+        for inst in module.execution_modes.iter().map(|&index| module.instruction(index)) {
+            if inst.operand(0)? == entry.function && modes.apply(globals, &inst).map_err(|error| error.at(&inst))? {
+                size_given_by = Some(inst);
+            }
+        }
+        if let Some(id) = globals.workgroup_size {
+            let inst = module.definition(id)?;
+            let size = globals.constant(id).filter(|size| globals.types[size.ty].scalars == 3);
+            let size = size.ok_or_else(|| invalid!("WorkgroupSize is not a vector of three integers").at(&inst))?;
+            modes.workgroup_size = [0, 1, 2].map(|axis| globals.bits(size, axis) as u32);
+            size_given_by = Some(inst);
+        }
+        let no_size = || invalid!("the entry point has no workgroup size").at(&module.instruction(entry.index));
+        let inst = size_given_by.ok_or_else(no_size)?;
+        modes.check_size().map_err(|error| error.at(&inst))?;
+        Ok(modes)
+    }
+
+    pub fn floats(&self, bits: u32) -> FloatControls {
+        self.floats[bits as usize / 32]
+    }
+
+    /// Applies one mode, and says whether it gave the workgroup size.
+    fn apply(&mut self, globals: &Globals<'_>, inst: &Instruction<'_>) -> Result<bool> {
+        let number = inst.operand(1)?;
+        let mode = ExecutionMode::from_u32(number).ok_or_else(|| unsupported!("execution mode number {number}"))?;
+        match mode {
+            ExecutionMode::LocalSize | ExecutionMode::LocalSizeId => {
+                let [_, _, x, y, z] = inst.exactly()?;
+                self.workgroup_size = match mode {
+                    ExecutionMode::LocalSize => [x, y, z],
+                    _ => [globals.integer(x)?, globals.integer(y)?, globals.integer(z)?],
+                };
+                return Ok(true);
+            }
+            ExecutionMode::DenormPreserve
+            | ExecutionMode::SignedZeroInfNanPreserve
+            | ExecutionMode::RoundingModeRTE
+            | ExecutionMode::RoundingModeRTZ
+            | ExecutionMode::DenormFlushToZero => {
+                let controls = self.controls(inst.operand(2)?)?;
+                controls.strict = true;
+                controls.round_to_zero |= mode == ExecutionMode::RoundingModeRTZ;
+                controls.flush_subnormals |= mode == ExecutionMode::DenormFlushToZero;
+            }
+            ExecutionMode::FPFastMathDefault => {
+                let [_, _, ty, mask] = inst.exactly()?;
+                let bits = globals.types[globals.ty(ty)?].element.map_or(0, |ty| ty.bits());
+                self.controls(bits)?.strict |= !allows_relaxed(globals.integer(mask)?);
+            }
+            ExecutionMode::SubgroupUniformControlFlowKHR | ExecutionMode::MaximallyReconvergesKHR => {}
+            _ => return Err(unsupported!("the execution mode {mode:?}")),
+        }
+        Ok(false)
+    }
+
+    fn controls(&mut self, bits: u32) -> Result<&mut FloatControls> {
+        ensure!(matches!(bits, 16 | 32 | 64), "float controls are for 16, 32 or 64 bits, not {bits}");
+        Ok(&mut self.floats[bits as usize / 32])
+    }
+
+    fn check_size(&self) -> Result<()> {
+        let [x, y, z] = self.workgroup_size;
+        ensure!(
+            !self.workgroup_size.contains(&0),
+            "the workgroup size is {x} x {y} x {z}, but none of them may be zero"
+        );
+        limits::INVOCATIONS.check(x.saturating_mul(y).saturating_mul(z)).map(drop)
+    }
+}

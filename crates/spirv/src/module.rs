@@ -1,0 +1,341 @@
+//! A module split into instructions, with an index of its ids, functions and entry points.
+//!
+//! Nothing here depends on the entry point or on specialisation, so one [`Module`] serves many kernels.
+
+use alloc::collections::BTreeMap;
+use alloc::string::String;
+use alloc::vec::Vec;
+use alloc::{format, vec};
+use core::ops::Range;
+
+use spirv::{AddressingModel, Decoration, ExecutionModel, MemoryModel, Op};
+
+use crate::annotations::Annotations;
+use crate::binary::{BOUND_WORD, HEADER_WORDS, Id, Instruction, literal, read_words};
+use crate::error::{Error, ErrorKind, Place, Result, ensure, invalid, unsupported};
+use crate::features::{Missing, check_capability};
+use crate::scalar::ScalarType;
+use crate::types::scalar_type;
+
+/// A SPIR-V module whose structure has been checked.
+pub struct Module {
+    words: Vec<u32>,
+    headers: Vec<Header>,
+    /// The instruction that defines each small id. Its size follows the module's, not the bound that it claims.
+    definitions: Vec<Option<u32>>,
+    sparse_definitions: BTreeMap<Id, u32>,
+    /// The instructions of each function, from its `OpFunction` up to its `OpFunctionEnd`.
+    pub(crate) functions: Vec<Range<usize>>,
+    pub(crate) annotations: Annotations,
+    /// The `OpExecutionMode` and `OpExecutionModeId` instructions.
+    pub(crate) execution_modes: Vec<usize>,
+    instruction_sets: BTreeMap<Id, InstructionSet>,
+    entry_points: Vec<EntryPoint>,
+    constants: Vec<SpecConstant>,
+}
+
+/// What the first words of an instruction say.
+struct Header {
+    op: Op,
+    word: u32,
+    /// 0 with no result, 1 with only an id, 2 with a type and an id.
+    result_words: u8,
+}
+
+/// An `OpEntryPoint`.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct EntryPoint {
+    /// The name that selects it.
+    pub name: String,
+    stage: ExecutionModel,
+    pub(crate) function: Id,
+    pub(crate) index: usize,
+}
+
+impl EntryPoint {
+    /// Whether it is a compute shader, and so can be compiled.
+    pub fn is_compute(&self) -> bool {
+        self.stage == ExecutionModel::GLCompute
+    }
+}
+
+/// A constant whose value the caller may choose.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct SpecConstant {
+    /// Its `SpecId`, which is `constant_id` in GLSL.
+    pub id: u32,
+    /// Its name in the source; empty if the module does not say.
+    pub name: String,
+    /// Its type.
+    pub ty: ScalarType,
+    /// The bits of the value it has unless another is given.
+    pub default: u64,
+}
+
+/// The sets that `OpExtInst` can draw on.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum InstructionSet {
+    Glsl,
+    /// Has no effect, but gives source lines.
+    DebugInfo,
+    NonSemantic,
+    Unknown,
+}
+
+impl Module {
+    /// Reads a module in either byte order. What an entry point uses is checked further when it is
+    /// [specialised](Self::specialise) and translated.
+    pub fn parse(bytes: &[u8]) -> Result<Self> {
+        let words = read_words(bytes)?;
+        let mut module = Self {
+            definitions: vec![None; words.len().min(words[BOUND_WORD] as usize)],
+            sparse_definitions: BTreeMap::new(),
+            headers: Vec::with_capacity(words.len() / 4),
+            words,
+            functions: Vec::new(),
+            annotations: Annotations::default(),
+            execution_modes: Vec::new(),
+            instruction_sets: BTreeMap::new(),
+            entry_points: Vec::new(),
+            constants: Vec::new(),
+        };
+        module.split_instructions()?;
+        module.find_functions()?;
+        module.read_preamble()?;
+        module.annotations = Annotations::read(&module)?;
+        module.constants = module.read_spec_constants()?;
+        Ok(module)
+    }
+
+    /// Every entry point, in the module's order.
+    pub fn entry_points(&self) -> &[EntryPoint] {
+        &self.entry_points
+    }
+
+    /// Every specialisation constant, ascending by id.
+    pub fn constants(&self) -> &[SpecConstant] {
+        &self.constants
+    }
+
+    /// The specialisation constant whose `SpecId` is `id`.
+    pub fn constant(&self, id: u32) -> Option<&SpecConstant> {
+        self.constants.iter().find(|constant| constant.id == id)
+    }
+
+    pub(crate) fn instruction_count(&self) -> usize {
+        self.headers.len()
+    }
+
+    pub(crate) fn instruction(&self, index: usize) -> Instruction<'_> {
+        let Header { op, word, result_words } = self.headers[index];
+        let start = word as usize;
+        let words = &self.words[start + 1..start + (self.words[start] >> 16) as usize];
+        let (result, operands) = words.split_at(result_words.into());
+        let (result_type, id) = match *result {
+            [result_type, id] => (result_type, id),
+            [id] => (0, id),
+            _ => (0, 0),
+        };
+        Instruction { op, index, word, result_type, id, operands }
+    }
+
+    pub(crate) fn instructions(&self, range: Range<usize>) -> impl Iterator<Item = Instruction<'_>> {
+        range.map(|index| self.instruction(index))
+    }
+
+    /// The instructions before the first function.
+    pub(crate) fn globals(&self) -> Range<usize> {
+        0..self.functions.first().map_or(self.headers.len(), |function| function.start)
+    }
+
+    /// The position of the instruction that defines `id`.
+    pub(crate) fn position(&self, id: Id) -> Option<usize> {
+        let index = match self.definitions.get(id as usize) {
+            Some(&index) => index,
+            None => self.sparse_definitions.get(&id).copied(),
+        };
+        index.map(|index| index as usize)
+    }
+
+    pub(crate) fn definition(&self, id: Id) -> Result<Instruction<'_>> {
+        self.position(id).map(|index| self.instruction(index)).ok_or_else(|| invalid!("%{id} is never defined"))
+    }
+
+    /// The position of function `id` in `functions`.
+    pub(crate) fn function(&self, id: Id) -> Result<usize> {
+        let index = self.definition(id)?.index;
+        self.functions.binary_search_by_key(&index, |body| body.start).map_err(|_| invalid!("%{id} is not a function"))
+    }
+
+    pub(crate) fn instruction_set(&self, id: Id) -> Result<InstructionSet> {
+        self.instruction_sets.get(&id).copied().ok_or_else(|| invalid!("%{id} is not an OpExtInstImport"))
+    }
+
+    /// The compute entry point called `name`; or without a name, the only one, or else `main`.
+    pub(crate) fn select_entry_point(&self, name: Option<&str>) -> Result<&EntryPoint> {
+        let named = || self.entry_points.iter().filter(|entry| name.is_none_or(|name| entry.name == name));
+        let compute: Vec<_> = named().filter(|entry| entry.is_compute()).collect();
+        let list = || self.entry_points.iter().map(|entry| format!("`{}`", entry.name)).collect::<Vec<_>>().join(", ");
+        let ask = |what| Error::new(ErrorKind::Options, format_args!("{what}; the module has {}", list()));
+        match (&compute[..], named().next()) {
+            ([only], _) => Ok(only),
+            ([], None) => Err(ask(format!("there is no entry point `{}`", name.unwrap_or_default()))),
+            ([], Some(EntryPoint { name, stage, index, .. })) => {
+                let error = Missing::Graphics.error(format_args!("`{name}` is a {stage:?} shader"));
+                Err(error.at(&self.instruction(*index)))
+            }
+            (several, _) => {
+                let main = several.iter().find(|entry| entry.name == "main");
+                main.copied().ok_or_else(|| ask("an entry point must be chosen by name".into()))
+            }
+        }
+    }
+
+    fn split_instructions(&mut self) -> Result<()> {
+        let mut start = HEADER_WORDS;
+        while let Some(&first) = self.words.get(start) {
+            let place = Place { word: start as u32, opcode: first as u16, id: None };
+            self.add_instruction(start).map_err(|error| error.at_place(place))?;
+            start += (first >> 16) as usize;
+        }
+        Ok(())
+    }
+
+    fn add_instruction(&mut self, start: usize) -> Result<()> {
+        let (length, opcode) = ((self.words[start] >> 16) as usize, self.words[start] & 0xffff);
+        ensure!(length > 0, "the instruction's word count is zero");
+        let left = self.words.len() - start;
+        ensure!(length <= left, "the module is cut short: the instruction needs {length} words, but has only {left}");
+        let op = Op::from_u32(opcode).ok_or_else(|| unsupported!("an instruction that SPIR-V 1.6 does not define"))?;
+        let operands = &self.words[start + 1..start + length];
+        let result_words = self.result_words(op, operands);
+        ensure!(operands.len() >= result_words.into(), "the instruction has no result id");
+
+        let index = self.headers.len();
+        self.headers.push(Header { op, word: start as u32, result_words });
+        if result_words > 0 {
+            let (inst, bound) = (self.instruction(index), self.words[BOUND_WORD]);
+            let id = inst.id;
+            ensure!(id > 0 && id < bound, "the result id %{id} is not between 0 and the header's bound, {bound}");
+            if let Ok(earlier) = self.definition(id) {
+                return Err(invalid!("%{id} is already defined at word {}", earlier.word).at(&inst));
+            }
+            match self.definitions.get_mut(id as usize) {
+                Some(slot) => *slot = Some(index as u32),
+                None => drop(self.sparse_definitions.insert(id, index as u32)),
+            }
+        }
+        Ok(())
+    }
+
+    /// A value is told by its first operand being a type, which also holds for instructions that we do not know.
+    fn result_words(&self, op: Op, operands: &[u32]) -> u8 {
+        let is_type = |&id: &Id| self.position(id).is_some_and(|index| self.headers[index].op.is_type());
+        match op {
+            Op::TypeForwardPointer => 0,
+            Op::Label | Op::String | Op::ExtInstImport | Op::DecorationGroup => 1,
+            _ if op.is_type() => 1,
+            _ if op.is_annotation() || op.is_debug() => 0,
+            _ if operands.first().is_some_and(is_type) => 2,
+            _ => 0,
+        }
+    }
+
+    fn find_functions(&mut self) -> Result<()> {
+        let mut open = None;
+        for index in 0..self.headers.len() {
+            match (self.headers[index].op, open) {
+                (Op::Function, None) => open = Some(index),
+                (Op::FunctionEnd, Some(start)) => {
+                    self.functions.push(start..index);
+                    open = None;
+                }
+                (Op::Function, Some(_)) => {
+                    return Err(invalid!("a function inside another").at(&self.instruction(index)));
+                }
+                (_, Some(_)) | (Op::Line | Op::NoLine | Op::ExtInst | Op::Nop, _) => {}
+                (op, None) if op != Op::FunctionEnd && self.functions.is_empty() => {}
+                (_, None) => return Err(invalid!("this belongs to no function").at(&self.instruction(index))),
+            }
+        }
+        match open {
+            Some(start) => Err(invalid!("the module is cut short inside this function").at(&self.instruction(start))),
+            None => Ok(()),
+        }
+    }
+
+    fn read_preamble(&mut self) -> Result<()> {
+        for index in self.globals() {
+            self.read_declaration(index).map_err(|error| error.at(&self.instruction(index)))?;
+        }
+        let has_memory_model = self.headers.iter().any(|header| header.op == Op::MemoryModel);
+        let end = self.words.len();
+        ensure!(has_memory_model, "the module ends at word {end} without an OpMemoryModel; it may be cut short");
+        ensure!(!self.entry_points.is_empty(), "the module ends at word {end} without an OpEntryPoint");
+        Ok(())
+    }
+
+    fn read_declaration(&mut self, index: usize) -> Result<()> {
+        let inst = self.instruction(index);
+        match inst.op {
+            Op::Capability => check_capability(inst.operand(0)?)?,
+            Op::MemoryModel => check_memory_model(inst.exactly()?)?,
+            Op::ExecutionMode | Op::ExecutionModeId => self.execution_modes.push(index),
+            Op::ExtInstImport => {
+                let set = match inst.string(0)?.as_str() {
+                    "GLSL.std.450" => InstructionSet::Glsl,
+                    "NonSemantic.Shader.DebugInfo.100" => InstructionSet::DebugInfo,
+                    name if name.starts_with("NonSemantic.") => InstructionSet::NonSemantic,
+                    _ => InstructionSet::Unknown,
+                };
+                self.instruction_sets.insert(inst.id, set);
+            }
+            Op::EntryPoint => {
+                let ([model, function], name) = (inst.leading()?, inst.string(2)?);
+                let stage =
+                    ExecutionModel::from_u32(model).ok_or_else(|| invalid!("{model} is not an execution model"))?;
+                let is_defined = self.position(function).is_some();
+                ensure!(is_defined, "the function %{function} is missing; the module may be cut short");
+                self.function(function)?;
+                self.entry_points.push(EntryPoint { name, stage, function, index });
+            }
+            _ => {}
+        }
+        Ok(())
+    }
+
+    fn read_spec_constants(&self) -> Result<Vec<SpecConstant>> {
+        let mut constants = Vec::new();
+        for inst in self.instructions(self.globals()) {
+            let default = match inst.op {
+                Op::SpecConstantFalse => 0,
+                Op::SpecConstantTrue => 1,
+                Op::SpecConstant => literal(inst.operands),
+                _ => continue,
+            };
+            if let Some(id) = self.annotations.get(inst.id, Decoration::SpecId) {
+                let ty = self.definition(inst.result_type).and_then(|ty| scalar_type(&ty));
+                let ty = ty.map_err(|error| error.at(&inst))?;
+                constants.push(SpecConstant { id, name: self.name(inst.id, None), ty, default: ty.truncate(default) });
+            }
+        }
+        // glslang declares a constant twice when it is both named and a workgroup size.
+        constants.sort_by_key(|constant| (constant.id, constant.name.is_empty()));
+        constants.dedup_by_key(|constant| constant.id);
+        Ok(constants)
+    }
+}
+
+fn check_memory_model([addressing, memory]: [u32; 2]) -> Result<()> {
+    match AddressingModel::from_u32(addressing) {
+        Some(AddressingModel::Logical) => {}
+        Some(model) => return Err(Missing::PhysicalAddresses.error(format_args!("the addressing model {model:?}"))),
+        None => return Err(invalid!("{addressing} is not an addressing model")),
+    }
+    match MemoryModel::from_u32(memory) {
+        Some(MemoryModel::OpenCL) => Err(Missing::OpenCl.error(format_args!("the memory model OpenCL"))),
+        Some(_) => Ok(()),
+        None => Err(invalid!("{memory} is not a memory model")),
+    }
+}

@@ -1,0 +1,144 @@
+//! What an entry point expects of its caller, with the names and types that the source gave.
+
+use alloc::format;
+use alloc::string::{String, ToString};
+use alloc::vec::Vec;
+
+use crate::scalar::ScalarType;
+use crate::shader::{Buffer, Shader, Variable};
+use crate::types::{Kind, TypeId, View};
+
+/// Everything that the caller of an entry point has to supply.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Interface {
+    /// The entry point's name.
+    pub entry: String,
+    /// The invocations in a workgroup along x, y and z.
+    pub workgroup_size: [u32; 3],
+    /// The buffers it uses, even if only in a branch that specialisation removes; ascending by set and binding.
+    pub bindings: Vec<Binding>,
+    /// Its push constants, if it uses any.
+    pub push: Option<Block>,
+}
+
+/// A buffer.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Binding {
+    /// Its descriptor set.
+    pub set: u32,
+    /// Its number in that set.
+    pub binding: u32,
+    /// Whether it is a uniform buffer rather than a storage buffer.
+    pub is_uniform: bool,
+    /// Whether the entry point may write to it.
+    pub is_written: bool,
+    /// The types through which it is seen: at least one, and several if variables share the binding.
+    pub views: Vec<Block>,
+}
+
+/// The layout of a buffer or of the push constants.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Block {
+    /// The name of the variable, or else of its type; empty if the module has neither.
+    pub name: String,
+    /// The bytes up to the end of the last scalar, counting a runtime array as empty.
+    pub size: u32,
+    /// The size of its widest scalar. The memory must start at a multiple of this.
+    pub align: u32,
+    /// The type of its scalars, if they all have the same.
+    pub element: Option<ScalarType>,
+    /// Its members.
+    pub fields: Vec<Field>,
+}
+
+/// A member of a [`Block`].
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Field {
+    /// Empty if the module does not say.
+    pub name: String,
+    /// Bytes from the start of the block.
+    pub offset: u32,
+    /// Its type, for people: `u32`, `vec4<f16>[]`, `mat4x3<f32>[2]`, `Particle[]`.
+    pub type_name: String,
+    /// The type of its scalars, if they all have the same.
+    pub element: Option<ScalarType>,
+    /// The bytes from one element to the next, if it is an array.
+    pub stride: Option<u32>,
+}
+
+impl Shader<'_> {
+    /// Describes the entry point.
+    pub fn interface(&self) -> Interface {
+        Interface {
+            entry: self.entry.name.clone(),
+            workgroup_size: self.modes.workgroup_size,
+            bindings: self.bindings().map(|buffers| self.describe_binding(buffers)).collect(),
+            push: self.push.map(|push| self.describe_block(&push)),
+        }
+    }
+
+    /// The offset and type of every scalar of the push constants, in the order of their declaration.
+    pub fn push_scalars(&self) -> Vec<(u32, ScalarType)> {
+        let types = &self.globals.types;
+        // More scalars than bytes means that they overlap, which only an invalid module can make them do.
+        let push = self.push.filter(|push| types[push.ty].scalars <= types.size(push.ty.into()));
+        push.iter().flat_map(|push| types.leaves(push.ty.into())).map(|leaf| (leaf.offset, leaf.ty)).collect()
+    }
+
+    fn describe_binding(&self, buffers: &[Buffer<'_>]) -> Binding {
+        let (set, binding) = buffers[0].slot;
+        Binding {
+            set,
+            binding,
+            is_uniform: buffers.iter().all(|buffer| buffer.is_uniform),
+            is_written: buffers.iter().any(|buffer| buffer.is_written),
+            views: buffers.iter().map(|buffer| self.describe_block(&buffer.variable)).collect(),
+        }
+    }
+
+    fn describe_block(&self, variable: &Variable<'_>) -> Block {
+        let (module, types) = (self.globals.module, &self.globals.types);
+        let (view, ty) = (View::from(variable.ty), &types[variable.ty]);
+        let field = |number| {
+            let member = types.part(view, number)?;
+            let is_array = matches!(types[member.view.ty].kind, Kind::Array { .. });
+            Some(Field {
+                name: module.name(ty.id, Some(number)),
+                offset: member.offset,
+                type_name: self.type_name(member.view.ty),
+                element: types[member.view.ty].element,
+                stride: types.elements(member.view).filter(|_| is_array).map(|elements| elements.stride),
+            })
+        };
+        let name = module.name(variable.inst.id, None);
+        Block {
+            name: if name.is_empty() { module.name(ty.id, None) } else { name },
+            size: types.size(view),
+            align: ty.align,
+            element: ty.element,
+            fields: (0..).map_while(field).collect(),
+        }
+    }
+
+    fn type_name(&self, mut ty: TypeId) -> String {
+        let types = &self.globals.types;
+        let mut lengths = String::new();
+        while let Kind::Array { element, length, .. } = types[ty].kind {
+            lengths += &length.map_or("[]".into(), |length| format!("[{length}]"));
+            ty = element;
+        }
+        let base = match (&types[ty].kind, types[ty].element) {
+            (Kind::Scalar(scalar), _) => scalar.to_string(),
+            (Kind::Vector { length, .. }, Some(scalar)) => format!("vec{length}<{scalar}>"),
+            (Kind::Matrix { column, columns }, Some(scalar)) => {
+                format!("mat{columns}x{}<{scalar}>", types[*column].scalars)
+            }
+            _ => self.globals.module.name(types[ty].id, None),
+        };
+        format!("{}{lengths}", if base.is_empty() { "struct" } else { &base })
+    }
+}

@@ -1,0 +1,136 @@
+//! One entry point of a module, with its specialisation constants chosen.
+
+use alloc::vec::Vec;
+
+use spirv::{Decoration, Op, StorageClass};
+
+use crate::binary::Instruction;
+use crate::error::{Result, ensure, invalid};
+use crate::features::Missing;
+use crate::globals::Globals;
+use crate::limits;
+use crate::modes::Modes;
+use crate::module::{EntryPoint, Module};
+use crate::types::{Kind, TypeId};
+use crate::usage::{Content, Usage};
+
+/// What to make of a [`Module`].
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Options<'a> {
+    /// The entry point. Without a name it is the only compute entry point, or else the one called `main`.
+    pub entry: Option<&'a str>,
+    /// The `SpecId` and the bits of each constant to change. Ids that the module lacks are ignored.
+    pub constants: &'a [(u32, u64)],
+    /// Keeps all float arithmetic IEEE, where SPIR-V would allow it to be relaxed.
+    pub strict_floats: bool,
+}
+
+/// A specialised entry point, ready to be described or translated.
+pub struct Shader<'m> {
+    pub(crate) globals: Globals<'m>,
+    pub(crate) entry: &'m EntryPoint,
+    pub(crate) modes: Modes,
+    pub(crate) usage: Usage,
+    /// The buffer variables in use, ascending by set and binding.
+    pub(crate) buffers: Vec<Buffer<'m>>,
+    /// The push constant block, if it is used.
+    pub(crate) push: Option<Variable<'m>>,
+    /// The other global variables in use.
+    pub(crate) variables: Vec<Variable<'m>>,
+}
+
+/// An `OpVariable`.
+#[derive(Clone, Copy)]
+pub(crate) struct Variable<'m> {
+    pub inst: Instruction<'m>,
+    pub class: StorageClass,
+    /// The type of what it holds.
+    pub ty: TypeId,
+    pub pointer_type: TypeId,
+}
+
+impl<'m> Variable<'m> {
+    pub fn read(globals: &Globals<'_>, inst: Instruction<'m>) -> Result<Self> {
+        let pointer_type = globals.ty(inst.result_type)?;
+        let (class, ty) = globals.pointee(pointer_type)?;
+        ensure!(inst.operand(0)? == class as u32, "the storage class differs from that of the variable's type");
+        Ok(Self { inst, class, ty, pointer_type })
+    }
+}
+
+/// One of the variables through which a binding is seen.
+pub(crate) struct Buffer<'m> {
+    pub variable: Variable<'m>,
+    /// Its set and binding.
+    pub slot: (u32, u32),
+    pub is_uniform: bool,
+    pub is_written: bool,
+}
+
+impl Module {
+    /// Picks an entry point, applies specialisation constants, and checks the types, constants and variables.
+    pub fn specialise(&self, options: &Options<'_>) -> Result<Shader<'_>> {
+        let entry = self.select_entry_point(options.entry)?;
+        let globals = Globals::read(self, options.constants)?;
+        let modes = Modes::read(&globals, entry, options.strict_floats)?;
+        let usage = Usage::analyse(&globals, self.function(entry.function)?)?;
+        let mut shader =
+            Shader { globals, entry, modes, usage, buffers: Vec::new(), push: None, variables: Vec::new() };
+        for inst in self.instructions(self.globals()) {
+            if inst.op == Op::Variable && shader.usage.of(&inst).used {
+                shader.add_variable(inst).map_err(|error| error.at(&inst))?;
+            }
+        }
+        shader.buffers.sort_by_key(|buffer| buffer.slot);
+        Ok(shader)
+    }
+}
+
+impl<'m> Shader<'m> {
+    /// The buffer variables of each binding.
+    pub(crate) fn bindings(&self) -> impl Iterator<Item = &[Buffer<'m>]> {
+        self.buffers.chunk_by(|a, b| a.slot == b.slot)
+    }
+
+    fn add_variable(&mut self, inst: Instruction<'m>) -> Result<()> {
+        let variable = Variable::read(&self.globals, inst)?;
+        match variable.class {
+            StorageClass::StorageBuffer | StorageClass::Uniform => self.add_buffer(variable)?,
+            StorageClass::PushConstant => {
+                ensure!(self.push.is_none(), "the entry point uses a second block of push constants");
+                self.check_block(variable.ty)?;
+                limits::PUSH_BYTES.check(self.globals.types.size(variable.ty.into()))?;
+                self.push = Some(variable);
+            }
+            StorageClass::Function => return Err(invalid!("a Function variable is outside every function")),
+            _ => self.variables.push(variable),
+        }
+        Ok(())
+    }
+
+    fn add_buffer(&mut self, variable: Variable<'m>) -> Result<()> {
+        let (annotations, ty) = (&self.globals.module.annotations, &self.globals.types[variable.ty]);
+        let id = variable.inst.id;
+        if let Kind::Array { .. } = ty.kind {
+            return Err(Missing::BufferArrays.error(format_args!("%{id} has the array type %{}", ty.id)));
+        }
+        self.check_block(variable.ty)?;
+        let slot = annotations.get(id, Decoration::DescriptorSet).zip(annotations.get(id, Decoration::Binding));
+        let slot = slot.ok_or_else(|| invalid!("a buffer needs both a DescriptorSet and a Binding decoration"))?;
+        let is_uniform = variable.class == StorageClass::Uniform && !annotations.has(ty.id, Decoration::BufferBlock);
+        let is_written = !is_uniform && self.usage.of(&variable.inst).content != Content::NeverWritten;
+        self.buffers.push(Buffer { variable, slot, is_uniform, is_written });
+        limits::BINDINGS.check(self.buffers.len()).map(drop)
+    }
+
+    fn check_block(&self, ty: TypeId) -> Result<()> {
+        let ty = &self.globals.types[ty];
+        ensure!(matches!(ty.kind, Kind::Struct(_)), "the type of a buffer or of push constants must be a structure");
+        ensure!(
+            ty.explicit,
+            "type %{} lacks an Offset, ArrayStride or MatrixStride, or holds a boolean or a pointer",
+            ty.id
+        );
+        Ok(())
+    }
+}

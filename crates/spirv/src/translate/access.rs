@@ -1,0 +1,334 @@
+//! Pointers, loads and stores.
+//!
+//! A pointer is normally worked out here, at compile time, apart from its varying indices. One that passes through a
+//! phi, a select or memory becomes two numbers: its region's number plus one (so null is zero), and an offset.
+
+use alloc::vec::Vec;
+
+use lanelift_ir::types::I32;
+use lanelift_ir::{Access, Args, Flags, IntCC, Region, Type, Value, Variable as Register};
+use spirv::{Decoration, MemoryAccess, Op, StorageClass};
+
+use super::{Class, Data, Item, Translator};
+use crate::binary::{Id, Instruction};
+use crate::error::{Result, ensure, invalid, unsupported};
+use crate::scalar::ScalarType;
+use crate::types::{Kind, TypeId, View};
+
+/// What a pointer points into.
+#[derive(Clone, Copy)]
+pub enum Home {
+    /// IR variables with consecutive numbers. Offsets count scalars.
+    Registers {
+        first: u32,
+        count: u32,
+    },
+    Region(Region),
+    /// A region that already holds the only value ever stored to it.
+    Table(Region),
+    /// The region of this class that the value names.
+    Chosen(StorageClass, Value),
+}
+
+#[derive(Clone, Copy)]
+pub struct Pointer {
+    /// The pointer's own type.
+    pub ty: TypeId,
+    pub home: Home,
+    pub view: View,
+    /// The offset is the sum of these two, and saturates.
+    pub varying: Option<Value>,
+    pub fixed: u32,
+    pub is_writable: bool,
+    pub is_volatile: bool,
+}
+
+impl<'m> Translator<'_, 'm> {
+    pub(super) fn pointer(&mut self, id: Id) -> Result<Pointer> {
+        let Data { ty, scalars } = match self.item(id)? {
+            Item::Pointer(pointer) => return Ok(pointer),
+            Item::Data(data) => data,
+            Item::Nothing => return Err(invalid!("%{id} is not a pointer")),
+        };
+        let (class, pointee) = self.globals.pointee(ty)?;
+        // One that was read from unwritten memory may hold anything, and must still be aligned.
+        let varying = Some(self.b.band(scalars[1], self.globals.types[pointee].align.wrapping_neg()));
+        let home = Home::Chosen(class, scalars[0]);
+        Ok(Pointer { ty, home, view: pointee.into(), varying, fixed: 0, is_writable: true, is_volatile: false })
+    }
+
+    /// A pointer as a value.
+    pub(super) fn flatten(&self, pointer: Pointer) -> Result<Data> {
+        let name = match pointer.home {
+            Home::Region(region) if pointer.is_writable => self.b.bits(I32, u64::from(region.as_u32()) + 1),
+            Home::Chosen(_, name) => name,
+            _ => return Err(invalid!("only a pointer into a storage buffer or workgroup memory can be a value")),
+        };
+        Ok(Data { ty: pointer.ty, scalars: Args::from_slice(&[name, self.offset(pointer)]) })
+    }
+
+    fn offset(&self, pointer: Pointer) -> Value {
+        match (pointer.varying, pointer.fixed) {
+            (None, fixed) => self.b.bits(I32, fixed.into()),
+            (Some(varying), 0) => varying,
+            (Some(varying), fixed) => self.b.uadd_sat(varying, fixed),
+        }
+    }
+
+    /// An index as 32 bits. Indices are signed, and one that does not fit stays out of range.
+    fn index(&mut self, id: Id) -> Result<Value> {
+        let (index, b) = (self.scalar(id, Class::Int)?, self.b);
+        let is_unsigned = matches!(self.globals.scalar_constant(id), Some((ScalarType::Uint(_), _)));
+        Ok(match (b.ty(index), b.constant(index)) {
+            (I32, _) => index,
+            (ty, Some(bits)) if !is_unsigned || ty.bits() == 64 => {
+                b.bits(I32, ty.signed(bits).clamp(i32::MIN.into(), i32::MAX.into()) as u64)
+            }
+            (_, Some(bits)) => b.bits(I32, bits),
+            (ty, None) if ty.bits() == 64 => b.ireduce(I32, b.smax(b.smin(index, i32::MAX), i32::MIN)),
+            // glslang indexes with a `uint8_t` as it is, and means it unsigned.
+            _ if matches!(self.components(id)?.0, ScalarType::Uint(_)) => b.uextend(I32, index),
+            _ => b.sextend(I32, index),
+        })
+    }
+
+    fn advance(&self, pointer: &mut Pointer, index: Value, stride: u32) {
+        match self.b.constant(index) {
+            Some(index) => pointer.fixed = pointer.fixed.saturating_add((index as u32).saturating_mul(stride)),
+            None => {
+                let base = pointer.varying.unwrap_or_else(|| self.b.bits(I32, 0));
+                pointer.varying = Some(self.b.index_offset(stride, base, index));
+            }
+        }
+    }
+
+    pub(super) fn access_chain(&mut self, inst: &Instruction<'m>) -> Result<()> {
+        let (types, ty) = (&self.globals.types, self.result_type(inst)?);
+        let mut pointer = self.pointer(inst.operand(0)?)?;
+        let counts_scalars = matches!(pointer.home, Home::Registers { .. });
+        if inst.op == Op::PtrAccessChain {
+            ensure!(!counts_scalars, "the base must point into a storage buffer or workgroup memory");
+            let element = self.index(inst.operand(1)?)?;
+            self.step(&mut pointer, element);
+        }
+        for &id in inst.operands_from(1 + usize::from(inst.op == Op::PtrAccessChain))? {
+            let whole = types[pointer.view.ty].id;
+            if let Some(elements) = types.elements(pointer.view) {
+                let stride = if counts_scalars { types[elements.view.ty].scalars } else { elements.stride };
+                let index = self.index(id)?;
+                self.advance(&mut pointer, index, stride);
+                pointer.view = elements.view;
+                continue;
+            }
+            let number = self.globals.integer(id)?;
+            let member =
+                types.part(pointer.view, number).ok_or_else(|| invalid!("type %{whole} has no member {number}"))?;
+            pointer.is_volatile |=
+                self.globals.module.annotations.of_member(whole, number, Decoration::Volatile).is_some();
+            pointer.fixed =
+                pointer.fixed.saturating_add(if counts_scalars { member.first_scalar } else { member.offset });
+            pointer.view = member.view;
+        }
+        let reached = types[pointer.view.ty].id;
+        ensure!(
+            self.globals.pointee(ty)?.1 == pointer.view.ty,
+            "the indices lead to type %{reached}, which the result does not point to"
+        );
+        self.items[inst.index] = Item::Pointer(Pointer { ty, ..pointer });
+        Ok(())
+    }
+
+    /// The distance between the things that a pointer of this type steps over.
+    fn pointer_stride(&self, pointer: Pointer) -> u32 {
+        match self.globals.types[pointer.ty].kind {
+            Kind::Pointer { stride: Some(stride), .. } => stride,
+            _ => self.globals.types.stride(pointer.view.ty),
+        }
+    }
+
+    /// Moves a pointer by a signed number of elements.
+    fn step(&self, pointer: &mut Pointer, element: Value) {
+        let (b, stride) = (self.b, self.pointer_stride(*pointer));
+        if b.constant(element).is_some_and(|element| element as i32 >= 0) {
+            return self.advance(pointer, element, stride);
+        }
+        let start = self.offset(*pointer);
+        let back = b.index_offset(stride, 0, b.ineg(element));
+        let is_lost = b.bor(b.icmp(IntCC::Ugt, back, start), b.icmp(IntCC::Eq, start, u32::MAX));
+        let backwards = b.select(is_lost, u32::MAX, b.isub(start, back));
+        let moved = b.select(b.icmp(IntCC::Slt, element, 0), backwards, b.index_offset(stride, start, element));
+        (pointer.varying, pointer.fixed) = (Some(moved), 0);
+    }
+
+    pub(super) fn compare_pointers(&mut self, inst: &Instruction<'m>) -> Result<()> {
+        let ([x, y], b) = (inst.exactly()?, self.b);
+        let (x, y) = (self.pointer(x)?, self.pointer(y)?);
+        let stride = self.pointer_stride(x).max(1);
+        let (x, y) = (self.flatten(x)?.scalars, self.flatten(y)?.scalars);
+        let result = if inst.op == Op::PtrDiff {
+            let elements = b.with(Flags::NOTRAP, || b.sdiv(b.isub(x[1], y[1]), stride));
+            b.sresize(self.result_element(inst, Class::Int)?, elements)
+        } else {
+            let same = b.band(b.icmp(IntCC::Eq, x[0], y[0]), b.icmp(IntCC::Eq, x[1], y[1]));
+            if inst.op == Op::PtrEqual { same } else { b.negate(same) }
+        };
+        self.define(inst, Args::from_slice(&[result]))
+    }
+
+    pub(super) fn array_length(&mut self, inst: &Instruction<'m>) -> Result<()> {
+        let ([structure, number], b, types) = (inst.exactly()?, self.b, &self.globals.types);
+        let mut pointer = self.pointer(structure)?;
+        let array =
+            types.part(pointer.view, number).and_then(|member| Some((member.offset, types.elements(member.view)?)));
+        let array = array.filter(|(_, elements)| elements.length.is_none());
+        let (offset, elements) = array.ok_or_else(|| invalid!("member {number} is not a runtime array"))?;
+        pointer.fixed = pointer.fixed.saturating_add(offset);
+        let bytes = self.in_region(pointer, &[I32], &|region| Args::from_slice(&[b.region_bytes(region)]))?;
+        let room = b.usub_sat(bytes[0], self.offset(pointer));
+        let length = b.with(Flags::NOTRAP, || b.udiv(room, elements.stride.max(1)));
+        self.define(inst, Args::from_slice(&[b.uresize(self.result_element(inst, Class::Int)?, length)]))
+    }
+
+    /// Builds `access` for the region that `pointer` names. If that is none, the results, of `types`, are zero.
+    pub(super) fn in_region(
+        &mut self,
+        pointer: Pointer,
+        types: &[Type],
+        access: &dyn Fn(Region) -> Args,
+    ) -> Result<Args> {
+        let b = self.b;
+        let (class, name) = match pointer.home {
+            Home::Region(region) | Home::Table(region) => return Ok(access(region)),
+            Home::Chosen(class, name) => (class, name),
+            Home::Registers { .. } => {
+                return Err(unsupported!("this instruction on a Function, Private or Input variable"));
+            }
+        };
+        let candidates: Vec<_> =
+            self.pointees.iter().filter(|pointee| pointee.0 == class).map(|pointee| pointee.1).collect();
+        self.budget.spend(self.pointees.len() + candidates.len() * types.len())?;
+        let Some((&last, others)) = candidates.split_last() else {
+            return Ok(types.iter().map(|&ty| b.bits(ty, 0)).collect());
+        };
+        // Using a null pointer is undefined, so the last candidate needs no test.
+        let mut taken = Vec::new();
+        for &region in others {
+            let [this, next] = [b.new_block(&[]), b.new_block(&[])];
+            b.brif(b.icmp(IntCC::Eq, name, region.as_u32() + 1), this, next);
+            b.switch_to(this);
+            taken.push((this, access(region)));
+            b.switch_to(next);
+        }
+        taken.push((b.block(), access(last)));
+        let after = b.new_block(&taken[0].1.iter().map(|&result| b.ty(result)).collect::<Vec<_>>());
+        for (block, results) in taken {
+            b.switch_to(block);
+            b.jump(after, &results);
+        }
+        b.switch_to(after);
+        Ok(b.params(after))
+    }
+
+    pub(super) fn transfer(&mut self, inst: &Instruction<'m>) -> Result<()> {
+        let fixed_operands = if inst.op == Op::Load { 1 } else { 2 };
+        let is_volatile =
+            inst.operands.get(fixed_operands).is_some_and(|mask| mask & MemoryAccess::VOLATILE.bits() != 0);
+        let mut pointer = self.pointer(inst.operand(0)?)?;
+        pointer.is_volatile |= is_volatile;
+        match inst.op {
+            Op::Load => self.load(pointer).and_then(|scalars| self.define(inst, scalars)),
+            Op::Store => self.store_id(pointer, inst.operand(1)?),
+            _ => {
+                let source = self.pointer(inst.operand(1)?)?;
+                let scalars = self.load(Pointer { is_volatile: source.is_volatile | is_volatile, ..source })?;
+                self.store(pointer, &scalars)
+            }
+        }
+    }
+
+    pub(super) fn load(&mut self, pointer: Pointer) -> Result<Args> {
+        let (leaves, b) = (self.leaves(pointer.view)?, self.b);
+        let types: smallvec::SmallVec<[Type; 4]> = leaves.iter().map(|leaf| leaf.ty.ir()).collect();
+        if let Home::Registers { .. } = pointer.home {
+            let read = |(scalar, &ty): (u32, &Type)| {
+                let mut value = None;
+                for (register, test) in self.candidates(pointer, scalar, ty) {
+                    let own = self.variables.get(b, register);
+                    value = Some(test.zip(value).map_or(own, |(test, other)| b.select(test, own, other)));
+                }
+                value.unwrap_or_else(|| b.bits(ty, 0))
+            };
+            return Ok((0..).zip(&types).map(read).collect());
+        }
+        let varying = self.prepare_access(pointer);
+        self.in_region(pointer, &types, &|region| {
+            let read = |leaf: &crate::types::Leaf| {
+                let at = Access { region, offset: pointer.fixed.saturating_add(leaf.offset) };
+                let value = b.region_load(leaf.ty.ir(), at, varying);
+                if leaf.ty == ScalarType::Bool { b.band(value, 1) } else { value }
+            };
+            leaves.iter().map(read).collect()
+        })
+    }
+
+    pub(super) fn store_id(&mut self, pointer: Pointer, id: Id) -> Result<()> {
+        if let Home::Table(_) = pointer.home {
+            return Ok(());
+        }
+        let scalars = self.data(id)?.scalars;
+        self.store(pointer, &scalars)
+    }
+
+    pub(super) fn store(&mut self, pointer: Pointer, scalars: &[Value]) -> Result<()> {
+        pointer.check_writable()?;
+        self.check_scalars(pointer.view.ty, scalars, "the stored value")?;
+        let b = self.b;
+        if let Home::Registers { .. } = pointer.home {
+            for (scalar, &value) in (0..).zip(scalars) {
+                for (register, test) in self.candidates(pointer, scalar, b.ty(value)) {
+                    let new = test.map_or(value, |test| b.select(test, value, self.variables.get(b, register)));
+                    self.variables.set(b, register, new);
+                }
+            }
+            return Ok(());
+        }
+        let (leaves, varying) = (self.leaves(pointer.view)?, self.prepare_access(pointer));
+        self.budget.spend(self.pointees.len() * leaves.len() / 4)?;
+        let write = |region| {
+            for (leaf, &value) in leaves.iter().zip(scalars) {
+                b.region_store(Access { region, offset: pointer.fixed.saturating_add(leaf.offset) }, value, varying);
+            }
+            Args::new()
+        };
+        self.in_region(pointer, &[], &write).map(drop)
+    }
+
+    /// Sets the flags for accesses through `pointer`, and gives their offset operand.
+    pub(super) fn prepare_access(&self, pointer: Pointer) -> Value {
+        self.b.set_flags(if pointer.is_volatile { Flags::VOLATILE } else { Flags::NONE });
+        pointer.varying.unwrap_or_else(|| self.b.bits(I32, 0))
+    }
+
+    /// The registers that scalar number `scalar` of the pointee may be, each with the test for it if there is a choice.
+    fn candidates(
+        &self,
+        pointer: Pointer,
+        scalar: u32,
+        ty: Type,
+    ) -> smallvec::SmallVec<[(Register, Option<Value>); 1]> {
+        let Home::Registers { first, count } = pointer.home else { return Default::default() };
+        let least = pointer.fixed.saturating_add(scalar);
+        let end = if pointer.varying.is_some() { count } else { count.min(least.saturating_add(1)) };
+        let fitting = (least..end).filter(|number| self.variables.ty(Register::from_u32(first + number)) == Some(ty));
+        let test = |number: u32| pointer.varying.map(|varying| self.b.icmp(IntCC::Eq, varying, number - least));
+        fitting.map(|number| (Register::from_u32(first + number), test(number))).collect()
+    }
+}
+
+impl Pointer {
+    pub fn check_writable(self) -> Result<()> {
+        let is_writable = self.is_writable && !matches!(self.home, Home::Table(_));
+        ensure!(is_writable, "uniform buffers, push constants and built-ins cannot be written");
+        Ok(())
+    }
+}
