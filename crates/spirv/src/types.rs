@@ -3,6 +3,7 @@
 //! A type has one layout wherever it is stored: its `Offset`, `ArrayStride` and `MatrixStride` decorations where it
 //! has them, and otherwise the tightest that keeps each scalar aligned.
 
+use alloc::collections::BTreeSet;
 use alloc::vec;
 use alloc::vec::Vec;
 use core::ops::Index;
@@ -15,7 +16,7 @@ use crate::error::{Result, ensure, invalid, unsupported};
 use crate::limits;
 use crate::scalar::ScalarType;
 
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) struct TypeId(u32);
 
 pub(crate) enum Kind {
@@ -110,13 +111,17 @@ pub(crate) struct Leaf {
 pub(crate) type Leaves = SmallVec<[Leaf; 4]>;
 
 #[derive(Default)]
-pub(crate) struct Types(Vec<Type>);
+pub(crate) struct Types {
+    all: Vec<Type>,
+    /// The element type and `ArrayStride` of each array that has one.
+    strides: BTreeSet<(TypeId, u32)>,
+}
 
 impl Index<TypeId> for Types {
     type Output = Type;
 
     fn index(&self, ty: TypeId) -> &Type {
-        &self.0[ty.0 as usize]
+        &self.all[ty.0 as usize]
     }
 }
 
@@ -162,6 +167,7 @@ impl Types {
             }
             Kind::Array { element, length, stride } => {
                 self.include(&mut ty, element, length.unwrap_or(0))?;
+                self.strides.extend(stride.map(|stride| (element, stride)));
                 ty.is_unsized = length.is_none();
                 ty.size = span(length.unwrap_or(0), stride.unwrap_or(self.stride(element)), self[element].size);
             }
@@ -172,8 +178,8 @@ impl Types {
                 }
             }
         }
-        self.0.push(ty);
-        Ok(TypeId(self.0.len() as u32 - 1))
+        self.all.push(ty);
+        Ok(TypeId(self.all.len() as u32 - 1))
     }
 
     /// Accounts for `count` more parts of type `part` in `whole`.
@@ -194,6 +200,19 @@ impl Types {
     /// The distance between values of type `ty` in an array with no `ArrayStride`.
     pub fn stride(&self, ty: TypeId) -> u32 {
         align_up(self[ty].size, self[ty].align)
+    }
+
+    /// The distance that `OpPtrAccessChain` steps a pointer to `pointee`. Workgroup memory need not have an explicit
+    /// layout, so there a stride that no array has is ignored.
+    pub fn pointer_stride(&self, pointer: TypeId, pointee: TypeId) -> u32 {
+        match self[pointer].kind {
+            Kind::Pointer { class, stride: Some(stride), .. }
+                if class != StorageClass::Workgroup || self.strides.contains(&(pointee, stride)) =>
+            {
+                stride
+            }
+            _ => self.stride(pointee),
+        }
     }
 
     /// The bytes up to the end of the last scalar, counting a runtime array as empty.

@@ -13,7 +13,7 @@ use super::{Class, Data, Item, Translator};
 use crate::binary::{Id, Instruction};
 use crate::error::{Result, ensure, invalid, unsupported};
 use crate::scalar::ScalarType;
-use crate::types::{Kind, TypeId, View};
+use crate::types::{TypeId, View};
 
 /// What a pointer points into.
 #[derive(Clone, Copy)]
@@ -138,17 +138,9 @@ impl<'m> Translator<'_, 'm> {
         Ok(())
     }
 
-    /// The distance between the things that a pointer of this type steps over.
-    fn pointer_stride(&self, pointer: Pointer) -> u32 {
-        match self.globals.types[pointer.ty].kind {
-            Kind::Pointer { stride: Some(stride), .. } => stride,
-            _ => self.globals.types.stride(pointer.view.ty),
-        }
-    }
-
     /// Moves a pointer by a signed number of elements.
     fn step(&self, pointer: &mut Pointer, element: Value) {
-        let (b, stride) = (self.b, self.pointer_stride(*pointer));
+        let (b, stride) = (self.b, self.globals.types.pointer_stride(pointer.ty, pointer.view.ty));
         if b.constant(element).is_some_and(|element| element as i32 >= 0) {
             return self.advance(pointer, element, stride);
         }
@@ -163,7 +155,7 @@ impl<'m> Translator<'_, 'm> {
     pub(super) fn compare_pointers(&mut self, inst: &Instruction<'m>) -> Result<()> {
         let ([x, y], b) = (inst.exactly()?, self.b);
         let (x, y) = (self.pointer(x)?, self.pointer(y)?);
-        let stride = self.pointer_stride(x).max(1);
+        let stride = self.globals.types.pointer_stride(x.ty, x.view.ty).max(1);
         let (x, y) = (self.flatten(x)?.scalars, self.flatten(y)?.scalars);
         let result = if inst.op == Op::PtrDiff {
             let elements = b.with(Flags::NOTRAP, || b.sdiv(b.isub(x[1], y[1]), stride));

@@ -1,5 +1,6 @@
 //! Vector and matrix algebra. A matrix is its columns, one after another.
 
+use lanelift_ir::types::{F16, F32};
 use lanelift_ir::{Args, FloatCC, Value};
 use spirv::{GlslStd450Op as Glsl, Op};
 
@@ -148,10 +149,12 @@ impl<'m> Translator<'_, 'm> {
         ensure!(matrix.rows == matrix.columns() && matrix.rows > 1, "the operand is not a square matrix");
         self.budget.spend(matrix.scalars.len().pow(2))?;
         let b = &self.begin_arithmetic(inst, matrix.scalars[0]);
-        Ok(self.flushed(if function == Glsl::Determinant {
-            Args::from_slice(&[matrix.determinant(b)])
-        } else {
-            matrix.inverse(b)
-        }))
+        // Cofactors cancel, which halves have too few digits for.
+        let ty = b.ty(matrix.scalars[0]);
+        let resize = |scalars: &[Value], ty| scalars.iter().map(|&x| b.fresize(ty, x)).collect();
+        let matrix = Matrix { scalars: resize(&matrix.scalars, if ty == F16 { F32 } else { ty }), ..matrix };
+        let result =
+            if function == Glsl::Determinant { Args::from_slice(&[matrix.determinant(b)]) } else { matrix.inverse(b) };
+        Ok(self.flushed(resize(&result, ty)))
     }
 }
