@@ -183,10 +183,10 @@ impl Type {
         self.with_lane(Lane::ALL[self.lane_bits().trailing_zeros() as usize + 4])
     }
 
-    /// Half as many lanes, twice as wide.
+    /// Half as many lanes, twice as wide. There is no mask of one lane.
     pub fn widened(self) -> Option<Type> {
         let wide = self.with_lane_bits(self.lane_bits() * 2)?;
-        self.is_vector().then(|| wide.with_lanes(self.lanes() / 2))
+        (self.lanes() >= if self.is_mask() { 4 } else { 2 }).then(|| wide.with_lanes(self.lanes() / 2))
     }
 
     /// Twice as many lanes, half as wide.

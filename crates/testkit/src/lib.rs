@@ -2,6 +2,8 @@
 //!
 //! A test that lacks its tool says so and returns. In CI (when `CI` is set) it fails instead.
 
+pub mod cases;
+
 use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Output};

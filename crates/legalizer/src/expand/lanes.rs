@@ -197,12 +197,9 @@ fn widen(b: &Expander, data: &InstData, index: impl Fn(u32) -> u32) -> Value {
         Uextend
     };
     let picked = b.pack(ty.with_lanes(wide.lanes()), |lane| b.read_lane(source, None, index(lane)));
-    match ty.is_mask() && !wide.is_vector() {
-        true => picked,
-        // Asking for the whole conversion could lead back here.
-        false if in_registers => b.unroll(&InstData::new(extend, wide, &[picked]).with_flags(data.flags)),
-        false => b.convert(extend, wide, picked),
-    }
+    // Asking for the whole conversion in registers could lead back here.
+    let conversion = InstData::new(extend, wide, &[picked]).with_flags(data.flags);
+    if in_registers { b.unroll(&conversion) } else { b.value(conversion) }
 }
 
 fn narrow(b: &Expander, data: &InstData, x: Value, y: Value) -> Value {

@@ -68,7 +68,7 @@ fn first_lanes(b: &Expander, ty: Type, count: Value) -> Value {
     }
     // Comparing with the last lane that is on keeps 128 byte lanes within the signed range.
     let ints = ty.as_int();
-    let last = b.uresize(ints.lane_type(), b.isub(b.umin(count, ty.lanes()), 1));
+    let last = b.sresize(ints.lane_type(), b.isub(b.umin(count, ty.lanes()), 1));
     b.vicmp(IntCC::Sgt, b.splat(ints, last), b.lanes(ints, |lane| u64::from(lane).wrapping_sub(1)))
 }
 
