@@ -6,6 +6,7 @@
 
 #![no_std]
 
+pub mod a64;
 mod field;
 mod isle;
 mod row;

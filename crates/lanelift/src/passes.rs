@@ -40,7 +40,7 @@ pub static PASSES: &[Pass] = &[
     Pass { name: "legalize", switches: &[lanelift_legalizer::NAME], kernels_only: false, run: legalize },
     Pass {
         name: "prepare",
-        switches: &["extract", "qfp", "fp16-moves"],
+        switches: &["extract", "qfp", "fp16-moves", "addressing", "hardware-loops"],
         kernels_only: false,
         run: |func, context| {
             context.backend.prepare(func, context.controls);

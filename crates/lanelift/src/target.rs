@@ -59,7 +59,7 @@ impl FromStr for Target {
         let first = match parts.next().unwrap_or_default() {
             "host" => host_name().ok_or_else(|| {
                 let message = "there is no backend for this processor, or no `std` to detect it\n  \
-                    help: the hosts are x86-64 with AVX2 and AArch64 with FP16 and dot product; name a target instead";
+                    help: the hosts are x86-64 with AVX2 and AArch64; name a target instead";
                 Error::new(ErrorKind::Unsupported, message)
             })?,
             first => first,
@@ -67,6 +67,10 @@ impl FromStr for Target {
         let (triple, cpu) = NAMED.iter().find(|row| row.0 == first).map_or((first, None), |row| (row.1, row.2));
         let (architecture, system) = triple.split_once('-').unwrap_or((triple, ""));
         let mut spec = TargetSpec { architecture, system, cpu, features: Vec::new() };
+        if name.split(',').next() == Some("host") {
+            spec.features.extend(missing_host_features().into_iter().map(|feature| (feature, false)));
+            spec.system = if cfg!(target_vendor = "apple") { "apple-darwin" } else { system };
+        }
         for part in parts {
             match (part.strip_prefix("cpu="), part.split_at_checked(1)) {
                 (Some(cpu), _) => spec.cpu = Some(cpu),
@@ -81,7 +85,9 @@ impl FromStr for Target {
         let backend = select(&spec).ok_or_else(|| unknown(name, architecture))?;
         let backend = backend.map_err(|reason| Error::new(ErrorKind::Unsupported, reason))?;
         let host = NAMED.iter().find(|row| Some(row.0) == host_name());
-        let runs_here = host.is_some_and(|row| row.1.split('-').next() == Some(architecture));
+        let is_off = |feature| spec.features.iter().rfind(|row| row.0 == feature).is_some_and(|row| !row.1);
+        let runs_here = host.is_some_and(|row| row.1.split('-').next() == Some(architecture))
+            && missing_host_features().into_iter().all(is_off);
         Ok(Target { name: name.into(), runs_here, backend })
     }
 }
@@ -89,6 +95,10 @@ impl FromStr for Target {
 /// The backend for an architecture, if this build has one, or its reason for refusing `spec`.
 fn select(spec: &TargetSpec) -> Option<Result<Arc<dyn Backend>, String>> {
     match spec.architecture {
+        #[cfg(feature = "aarch64")]
+        "aarch64" => Some(lanelift_aarch64::AArch64::new(spec).map(|backend| Arc::new(backend) as _)),
+        #[cfg(feature = "arm")]
+        name if name.starts_with("thumb") => Some(lanelift_arm::Thumb::new(spec).map(|backend| Arc::new(backend) as _)),
         #[cfg(feature = "x64")]
         "x86_64" => Some(lanelift_x64::X64::new(spec).map(|backend| Arc::new(backend) as _)),
         _ => None,
@@ -119,14 +129,19 @@ fn host_name() -> Option<&'static str> {
             return Some("x86-64-v3");
         }
     }
+    cfg!(all(feature = "std", target_arch = "aarch64")).then_some("aarch64")
+}
+
+/// The features of that target which this processor lacks.
+fn missing_host_features() -> Vec<&'static str> {
     #[cfg(all(feature = "std", target_arch = "aarch64"))]
     {
         use std::arch::is_aarch64_feature_detected as has;
-        if has!("lse") && has!("rdm") && has!("fp16") && has!("dotprod") {
-            return Some("aarch64");
-        }
+        let features = [("fullfp16", has!("fp16")), ("dotprod", has!("dotprod")), ("lse", has!("lse"))];
+        features.into_iter().filter(|&(_, is_present)| !is_present).map(|(name, _)| name).collect()
     }
-    None
+    #[cfg(not(all(feature = "std", target_arch = "aarch64")))]
+    Vec::new()
 }
 
 impl fmt::Display for Target {

@@ -144,6 +144,11 @@ impl<S: Selector> Lower<'_, S> {
         self.root
     }
 
+    /// The edges of the block whose instruction is being lowered.
+    pub fn root_edges(&self) -> &[lanelift_ir::Edge] {
+        &self.func[self.uses.block_of(self.root)].edges
+    }
+
     /// Whether anything has asked for the register of `value` yet. For a value of this block, that is whether
     /// anything later needs it.
     pub fn is_needed(&self, value: Value) -> bool {

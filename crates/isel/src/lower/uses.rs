@@ -41,6 +41,10 @@ impl Uses {
         Self { counts: func.use_counts(), users, places }
     }
 
+    pub fn block_of(&self, inst: Inst) -> lanelift_ir::Block {
+        lanelift_ir::Block::from_u32(self.places[inst].block)
+    }
+
     pub fn count(&self, value: Value) -> u32 {
         self.counts[value]
     }

@@ -1,0 +1,339 @@
+//! A real instruction: a row of a table, and its operands.
+
+use alloc::vec::Vec;
+
+use lanelift_arm_isa::{Effect, Form, Kind, MAX_OPERANDS, Op, Role};
+use lanelift_ir::{FloatCC, IntCC};
+use lanelift_isel::{Access, Constraint, Operands, Reg, StackAddress, StackArea, for_each_operand};
+
+use crate::{CORE, MInst, VECTOR};
+
+/// A condition on the flags, numbered as it is encoded.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Cond(pub u8);
+
+impl Cond {
+    /// Equal, or zero.
+    pub const EQ: Cond = Cond(0);
+    /// Not equal.
+    pub const NE: Cond = Cond(1);
+    /// Unsigned higher or same, or a carry.
+    pub const HS: Cond = Cond(2);
+    /// Unsigned lower, or a borrow.
+    pub const LO: Cond = Cond(3);
+    /// Signed overflow.
+    pub const VS: Cond = Cond(6);
+
+    /// The condition that holds when this one does not.
+    pub fn inverse(self) -> Cond {
+        Cond(self.0 ^ 1)
+    }
+
+    /// What holds after `cmp` if `cond` is true.
+    pub fn of_int(cond: IntCC) -> Cond {
+        use IntCC::*;
+        match cond {
+            Eq => Cond::EQ,
+            Uge => Cond::HS,
+            Ugt => Cond(8),
+            Sge => Cond(10),
+            Sgt => Cond(12),
+            Ne | Ult | Ule | Slt | Sle => Cond::of_int(cond.inverse()).inverse(),
+        }
+    }
+
+    /// What holds after a float compare if `cond` is true. `one` and `ueq` have no single condition.
+    pub fn of_float(cond: FloatCC) -> Option<Cond> {
+        use FloatCC::*;
+        Some(match cond {
+            Eq => Cond::EQ,
+            Lt => Cond(4),
+            Uno => Cond::VS,
+            Ugt => Cond(8),
+            Ge => Cond(10),
+            Gt => Cond(12),
+            Ne | Uge | Ord | Le | Ult | Ule => Cond::of_float(cond.inverse())?.inverse(),
+            One | Ueq => return None,
+        })
+    }
+}
+
+/// When a Thumb instruction takes effect. The `it` or `vpst` is added last of all.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Guard {
+    /// Always.
+    None,
+    /// If the condition holds.
+    If(Cond),
+    /// In the lanes where `p0` is set.
+    Lanes,
+}
+
+/// Whether an access may be joined with its neighbour.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Merging {
+    /// It may not.
+    Never,
+    /// It may, but can be at any address.
+    Unaligned,
+    /// It may, and its lanes are aligned.
+    Aligned,
+}
+
+/// A register as an operand.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Operand {
+    /// The register.
+    pub reg: Reg,
+    /// For a result that keeps some of its register's content: the value that the register must hold beforehand.
+    pub old: Option<Reg>,
+    /// The word of a vector register at which the operand starts.
+    pub word: u8,
+    /// The allocator must choose a register numbered below this.
+    pub limit: Option<u8>,
+}
+
+/// An operand.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Arg {
+    /// A size, a constant or an offset.
+    Number(i32),
+    /// A register.
+    Reg(Operand),
+    /// A base address in the frame, which is not laid out yet.
+    Frame(StackArea),
+}
+
+impl Arg {
+    /// The part of `reg` that starts at `word`.
+    pub fn part(reg: Reg, word: u8) -> Arg {
+        Arg::Reg(Operand { reg, old: None, word, limit: None })
+    }
+}
+
+impl From<Reg> for Arg {
+    fn from(reg: Reg) -> Arg {
+        Arg::part(reg, 0)
+    }
+}
+
+impl From<i32> for Arg {
+    fn from(number: i32) -> Arg {
+        Arg::Number(number)
+    }
+}
+
+/// A base and any offset. One that an instruction cannot hold is dealt with later.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Address {
+    /// A register, or a part of the frame.
+    pub base: Arg,
+    /// Bytes added to it.
+    pub offset: i32,
+}
+
+impl Address {
+    /// `offset` bytes from the address in `base`.
+    pub fn new(base: Reg, offset: i32) -> Address {
+        Address { base: base.into(), offset }
+    }
+
+    /// `bytes` further on.
+    pub fn plus(self, bytes: i32) -> Address {
+        Address { offset: self.offset.wrapping_add(bytes), ..self }
+    }
+}
+
+impl From<StackAddress> for Address {
+    fn from(address: StackAddress) -> Address {
+        Address { base: Arg::Frame(address.area), offset: address.offset }
+    }
+}
+
+/// What the shared passes need to know about an instruction set.
+pub trait Isa {
+    /// A core register that is never allocated.
+    const SCRATCH: Reg;
+
+    /// What the instruction table calls a physical register, or the part of it that starts at `word`.
+    fn number(reg: Reg, word: u8) -> i32;
+
+    /// An instruction as it lies in memory. Only the first [`Form::bytes`] count.
+    fn bytes(form: &Form, bits: u32) -> [u8; 4];
+
+    /// Appends code for `to = from + amount` on addresses, which keeps the flags. If `to` is `from` or the stack
+    /// pointer, a large amount goes through [`Isa::SCRATCH`].
+    fn add(to: Reg, from: Reg, amount: i32, out: &mut Vec<MInst>);
+
+    /// The register and the amount, if `asm` adds a constant or another register to an address in place.
+    fn as_increment(asm: &Asm) -> Option<(Reg, Arg)>;
+
+    /// `access`, whose offset is zero, in a form that then adds `step` to its base.
+    fn stepping(access: &Asm, step: Arg) -> Option<Asm>;
+
+    /// One instruction for two like accesses from one base, if `high` is just above `low` in memory.
+    fn paired(low: &Asm, high: &Asm) -> Option<Asm>;
+}
+
+/// An instruction of the machine.
+#[derive(Clone, Copy, Debug)]
+pub struct Asm {
+    /// Its row.
+    pub op: Op,
+    /// The row's operands, then zeros; but see [`Asm::with_partner`].
+    pub args: [Arg; MAX_OPERANDS],
+    /// When it takes effect.
+    pub guard: Guard,
+    /// Whether it may be joined with its neighbour.
+    pub merging: Merging,
+}
+
+/// Makes an [`Asm`] from a row and all of its operands: registers, numbers or [`Arg`]s.
+#[macro_export]
+macro_rules! asm {
+    ($op:expr $(, $arg:expr)*) => {
+        $crate::Asm::new($op, &[$($crate::Arg::from($arg)),*])
+    };
+}
+
+impl Asm {
+    /// An unguarded instruction.
+    pub fn new(op: Op, given: &[Arg]) -> Asm {
+        debug_assert_eq!(given.len(), op.operands().len(), "{op:?}");
+        let mut args = [Arg::Number(0); MAX_OPERANDS];
+        args[..given.len()].copy_from_slice(given);
+        Asm { op, args, guard: Guard::None, merging: Merging::Never }
+    }
+
+    /// The register that is operand `index`.
+    pub fn reg(&self, index: usize) -> Reg {
+        match self.args[index] {
+            Arg::Reg(operand) => operand.reg,
+            _ => unreachable!("operand {index} of {:?} is a register", self.op),
+        }
+    }
+
+    /// The number that is operand `index`.
+    pub fn number(&self, index: usize) -> i32 {
+        match self.args[index] {
+            Arg::Number(number) => number,
+            _ => unreachable!("operand {index} of {:?} is a number", self.op),
+        }
+    }
+
+    /// The size operand, or 64 for an instruction without one.
+    pub fn size(&self) -> i32 {
+        if self.op.operands().first().is_some_and(|field| field.kind == Kind::Size) { self.number(0) } else { 64 }
+    }
+
+    /// The registers that are written, in order.
+    pub fn results(&mut self) -> impl Iterator<Item = &mut Operand> {
+        self.args.iter_mut().zip(self.op.operands()).filter_map(|(arg, field)| match arg {
+            Arg::Reg(operand) if field.role != Role::Read => Some(operand),
+            _ => None,
+        })
+    }
+
+    /// Where this accesses memory, if that is a base plus an offset.
+    pub fn address(&self) -> Option<Address> {
+        self.op.base_position().map(|base| Address { base: self.args[base], offset: self.number(base + 1) })
+    }
+
+    /// This access at another address.
+    pub fn at(mut self, address: Address) -> Asm {
+        let base = self.op.base_position().expect("the instruction has an address");
+        (self.args[base], self.args[base + 1]) = (address.base, address.offset.into());
+        self
+    }
+
+    /// This instruction, noting that its register list also holds `second`, which no operand names.
+    pub fn with_partner(mut self, second: Reg) -> Asm {
+        self.args[MAX_OPERANDS - 1] = second.into();
+        self
+    }
+
+    /// Whether the instruction can hold its offset, if it has one.
+    pub fn reaches(&self) -> bool {
+        self.address().is_none_or(|address| address.offset == 0 || self.op.takes(self.size(), address.offset))
+    }
+
+    /// The operands as the table wants them, once registers and the frame are settled.
+    pub fn numbers<I: Isa>(&self) -> [i32; MAX_OPERANDS] {
+        self.args.map(|arg| match arg {
+            Arg::Number(number) => number,
+            Arg::Reg(operand) => I::number(operand.reg, operand.word),
+            Arg::Frame(_) => unreachable!("the frame is laid out"),
+        })
+    }
+
+    /// Visits the registers.
+    ///
+    /// regalloc2 can tie one result to an input, and only if neither has a limit. Any other tie is soft: the result
+    /// may share a register with nothing but its old value, and [`crate::expand_copies`] copies if it does not.
+    pub fn operands(&mut self, visitor: &mut impl Operands) {
+        let is_limited_update = |arg: &Arg| matches!(arg, Arg::Reg(Operand { old: Some(_), limit: Some(_), .. }));
+        let read = if self.args.iter().any(is_limited_update) { Access::ReadLate } else { Access::Read };
+        let mut has_tie = false;
+        if let Some(Arg::Reg(partner)) = self.args[self.op.operands().len()..].last_mut() {
+            let access = if self.op.effect == Effect::Load { Access::Write } else { Access::Read };
+            visitor.operand(&mut partner.reg, access, Constraint::Register);
+        }
+        for (arg, field) in self.args.iter_mut().zip(self.op.operands()) {
+            let Arg::Reg(Operand { reg, old, limit, .. }) = arg else { continue };
+            let place = limit.map_or(Constraint::Register, Constraint::Below);
+            match (field.role, old) {
+                (Role::Read, _) => visitor.operand(reg, read, place),
+                (_, Some(old)) if limit.is_none() && !core::mem::replace(&mut has_tie, true) => visitor.tied(reg, old),
+                (_, Some(old)) => {
+                    visitor.operand(old, Access::Read, place);
+                    visitor.operand(reg, Access::Write, place);
+                }
+                (Role::Update, None) => {
+                    visitor.read(reg);
+                    visitor.write(reg);
+                }
+                (Role::Write, None) => visitor.operand(reg, Access::Write, place),
+                (Role::WriteEarly, None) => visitor.operand(reg, Access::WriteEarly, place),
+            }
+        }
+    }
+
+    /// The physical registers that this reads and writes.
+    pub fn touched(mut self) -> Touched {
+        let mut touched = Touched::default();
+        self.operands(&mut for_each_operand(|reg, role| {
+            *(if role.access.writes() { &mut touched.written } else { &mut touched.read }) |= Touched::bit(*reg);
+        }));
+        touched
+    }
+}
+
+/// Sets of physical registers, as bits. Two registers may share a bit, so a clash can be seen where there is none.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Touched {
+    /// Those that are read.
+    pub read: u64,
+    /// Those that are written.
+    pub written: u64,
+}
+
+impl Touched {
+    /// The bit that stands for `reg`.
+    pub fn bit(reg: Reg) -> u64 {
+        match reg.class() {
+            CORE => 1 << reg.number().min(31),
+            VECTOR => 1 << (32 + reg.number()),
+            _ => 1 << 31,
+        }
+    }
+
+    /// Those that are read or written.
+    pub fn all(self) -> u64 {
+        self.read | self.written
+    }
+
+    /// Whether the order of two instructions matters to their registers.
+    pub fn clashes(self, other: Touched) -> bool {
+        self.written & other.all() | self.read & other.written != 0
+    }
+}

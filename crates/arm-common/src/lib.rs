@@ -1,0 +1,31 @@
+//! What the Thumb-2 and AArch64 backends share: their machine IR, the Rust side of the rules in `isle/arm-common`
+//! and `isle/neon`, and the passes that choose addressing modes after register allocation.
+//!
+//! The two instruction tables give like instructions the same name, so one rule serves both.
+
+#![no_std]
+
+extern crate alloc;
+
+pub mod addressing;
+mod asm;
+pub mod build;
+pub mod dot;
+mod emit;
+pub mod facts;
+mod inst;
+mod methods;
+pub mod rewrite;
+
+pub use asm::{Address, Arg, Asm, Cond, Guard, Isa, Merging, Operand, Touched};
+pub use emit::{Emitter, assemble, next_blocks};
+pub use inst::{Atomic, AtomicKind, MInst, Test, expand_copies, rewrite_blocks};
+
+use lanelift_isel::{Reg, RegClass};
+
+/// The general-purpose registers.
+pub const CORE: RegClass = RegClass(0);
+/// The registers that floats and vectors share.
+pub const VECTOR: RegClass = RegClass(1);
+/// Helium's predicate. It only ever holds a mask for a few instructions, so it is not allocated.
+pub const P0: Reg = Reg::physical(RegClass(2), 0);

@@ -1,0 +1,99 @@
+//! Turns counted inner loops into Armv8.1-M's low-overhead loops, before allocation.
+//!
+//! The count moves to `lr`, which is never allocated. Inner loops do not nest, so one register is enough.
+
+use alloc::vec;
+use alloc::vec::Vec;
+
+use lanelift_arm_common::{Cond, MInst, Test, asm};
+use lanelift_arm_isa::thumb::helium::DLS;
+use lanelift_arm_isa::thumb::integer::SUBS_IMM;
+use lanelift_ir::Controls;
+use lanelift_isel::{Code, Label, MachineInst, Reg, for_each_operand};
+
+/// A longer loop gains next to nothing, and may want `lr` to reach its spill slots.
+const MAX_INSTRUCTIONS: usize = 400;
+
+/// How many times each virtual register is read.
+pub fn read_counts(code: &mut Code<MInst>) -> Vec<u32> {
+    let mut counts = vec![0; code.regs.count()];
+    let mut count = |reg: Reg| counts[reg.index()] += 1;
+    code.operands(&mut for_each_operand(|reg, role| {
+        if reg.is_virtual() && !role.access.writes() {
+            count(*reg);
+        }
+    }));
+    code.blocks.iter().flat_map(|block| &block.args).for_each(|&reg| count(reg));
+    counts
+}
+
+/// An inner loop with one way in and one way back, which leaves a latch that tests something.
+pub struct Shape {
+    pub entry: Label,
+    pub header: Label,
+    pub latch: Label,
+    /// The block on the edge from the latch to the header.
+    pub back: Label,
+}
+
+fn inner_loops(code: &Code<MInst>) -> Vec<Shape> {
+    let (positions, entries) = (code.positions(), code.predecessor_counts());
+    // The only predecessor of a block that has one; for a loop's header, the one before the loop.
+    let mut first_preds = vec![None; code.blocks.len()];
+    let mut loops = Vec::new();
+    for &label in &code.order {
+        for &succ in &code[label].succs {
+            let first = *first_preds[succ.index()].get_or_insert(label);
+            let Some(blocks) = code.order.get(positions[succ.index()]..=positions[label.index()]) else { continue };
+            if !blocks.is_empty()
+                && code[succ].heads_inner_loop
+                && entries[succ.index()] == 2
+                && entries[label.index()] == 1
+            {
+                let depth = code[succ].loop_depth;
+                let whole =
+                    code.order[positions[succ.index()]..].iter().take_while(|&&block| code[block].loop_depth >= depth);
+                let mut insts = whole.flat_map(|&block| &code[block].insts).take(MAX_INSTRUCTIONS + 1).enumerate();
+                let own = blocks.iter().map(|&block| code[block].insts.len()).sum::<usize>();
+                let is_plain = own <= MAX_INSTRUCTIONS && insts.all(|(_, inst)| !matches!(inst, MInst::Call(_)));
+                let latch = first_preds[label.index()].filter(|_| is_plain);
+                loops.extend(latch.map(|latch| Shape { entry: first, header: succ, latch, back: label }));
+            }
+        }
+    }
+    loops
+}
+
+pub fn make_low_overhead(code: &mut Code<MInst>, controls: &Controls) {
+    let loops = inner_loops(code);
+    if loops.is_empty() {
+        return;
+    }
+    let reads = read_counts(code);
+    for shape in loops {
+        convert(code, &shape, &reads, controls);
+    }
+}
+
+fn convert(code: &mut Code<MInst>, shape: &Shape, reads: &[u32], controls: &Controls) -> Option<()> {
+    let latch = &code[shape.latch];
+    let &MInst::Branch(Test::Zero { cond: Cond::NE, reg: next, .. }) = latch.insts.last()? else { return None };
+    let param = code[shape.back].args.iter().position(|&arg| arg == next).filter(|_| latch.succs[0] == shape.back)?;
+    let count = code[shape.header].params[param];
+    let is_decrement =
+        |inst: &MInst| inst.real().is_some_and(|asm| asm.op == SUBS_IMM && asm.reg(0) == next && asm.reg(1) == count);
+    let decrement = latch.insts.iter().rposition(is_decrement)?;
+    if reads[count.index()] != 1 || reads[next.index()] != 2 || !controls.allow("hardware-loops") {
+        return None;
+    }
+    let insts = &mut code[shape.latch].insts;
+    insts.remove(decrement);
+    *insts.last_mut()? = MInst::Branch(Test::Loop { lane_bits: None });
+    code[shape.header].params.remove(param);
+    code[shape.back].args.remove(param);
+    let entry = &mut code[shape.entry];
+    let start = entry.args.remove(param);
+    debug_assert!(entry.insts.last().is_some_and(MInst::is_jump));
+    entry.insts.insert(entry.insts.len() - 1, asm!(DLS, start).into());
+    Some(())
+}

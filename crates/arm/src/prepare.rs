@@ -1,0 +1,37 @@
+//! Rewrites of legal IR that the selection rules cannot do, since they place code.
+
+use alloc::vec::Vec;
+
+use lanelift_ir::{Builder, Function, InstData, Opcode};
+
+/// Makes every uniform vector a splat of an integer, which Helium's instructions take from a core register. The move
+/// of a float to that register is then where the splat is, often outside a loop, and not at each use.
+pub fn splat_from_core_registers(func: &mut Function) {
+    for position in 0..func.layout.len() {
+        let block = func.layout[position];
+        let insts: Vec<_> = core::mem::take(&mut func[block].insts);
+        for inst in insts {
+            let InstData { opcode, ty, .. } = func[inst];
+            let is_candidate = opcode == Opcode::Vconst && !ty.is_mask() || opcode == Opcode::Splat && ty.is_float();
+            let constant = is_candidate.then(|| func.constant(func.result(inst))).flatten();
+            if is_candidate && (constant.is_some() || opcode == Opcode::Splat) {
+                let (scalar, ints) = (func[inst].args.first().copied(), ty.as_int());
+                let b = Builder::new(func, block);
+                let bits = match (constant, scalar) {
+                    (None, Some(scalar)) => match b.def(scalar) {
+                        Some(data) if data.opcode == Opcode::Bitcast && b.ty(data.args[0]) == ints.lane_type() => {
+                            data.args[0]
+                        }
+                        _ => b.int_bits(scalar),
+                    },
+                    (bits, _) => b.bits(ints.lane_type(), bits.unwrap_or(0)),
+                };
+                func[inst] = match ty.is_float() {
+                    true => InstData::new(Opcode::Bitcast, ty, &[b.splat(ints, bits)]),
+                    false => InstData::new(Opcode::Splat, ty, &[bits]),
+                };
+            }
+            func[block].insts.push(inst);
+        }
+    }
+}
