@@ -252,6 +252,11 @@ impl Buffer<'_> {
         self.out.relocations.push(Relocation { at, origin, symbol: symbol.into(), kind });
     }
 
+    /// Records that the bytes from offset `start` on are data, such as a jump table.
+    pub fn mark_data(&mut self, start: u32) {
+        self.out.pools.push(start..self.offset());
+    }
+
     /// Records that the next instruction raises `trap`.
     pub fn trap(&mut self, trap: Trap) {
         self.out.traps.push(TrapRecord { at: self.offset(), trap });

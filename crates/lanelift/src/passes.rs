@@ -40,7 +40,7 @@ pub static PASSES: &[Pass] = &[
     Pass { name: "legalize", switches: &[lanelift_legalizer::NAME], kernels_only: false, run: legalize },
     Pass {
         name: "prepare",
-        switches: &["extract", "qfp", "fp16-moves", "addressing", "hardware-loops"],
+        switches: &["extract", "qfp", "fp16-moves", "addressing", "hardware-loops", "windows", "schedule", "predicate"],
         kernels_only: false,
         run: |func, context| {
             context.backend.prepare(func, context.controls);
@@ -55,7 +55,7 @@ fn legalize(func: &mut Function, context: &mut Context) -> Result<(), Error> {
 }
 
 /// What [`Options::settings`] can name.
-const SETTINGS: &[&str] = &[];
+const SETTINGS: &[&str] = &["extract-offset-0", "extract-needs-mask"];
 
 /// The passes, in order.
 pub fn pass_names() -> Vec<&'static str> {

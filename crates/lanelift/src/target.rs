@@ -99,6 +99,8 @@ fn select(spec: &TargetSpec) -> Option<Result<Arc<dyn Backend>, String>> {
         "aarch64" => Some(lanelift_aarch64::AArch64::new(spec).map(|backend| Arc::new(backend) as _)),
         #[cfg(feature = "arm")]
         name if name.starts_with("thumb") => Some(lanelift_arm::Thumb::new(spec).map(|backend| Arc::new(backend) as _)),
+        #[cfg(feature = "hexagon")]
+        "hexagon" => Some(lanelift_hexagon::Hexagon::new(spec).map(|backend| Arc::new(backend) as _)),
         #[cfg(feature = "x64")]
         "x86_64" => Some(lanelift_x64::X64::new(spec).map(|backend| Arc::new(backend) as _)),
         _ => None,

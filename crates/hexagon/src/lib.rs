@@ -1,0 +1,123 @@
+//! The Hexagon backend, for v66 to v73 with 128-byte HVX.
+//!
+//! The selection rules are in `isle/hexagon`, and the instruction table is `lanelift-hexagon-isa`.
+
+#![no_std]
+
+extern crate alloc;
+
+mod abi;
+mod actions;
+mod emit;
+mod flatten;
+mod frame;
+mod inst;
+mod liveness;
+mod lower;
+mod machine_inst;
+mod pairs;
+mod predicate;
+mod prepare;
+mod regs;
+mod rewrite;
+mod schedule;
+mod ssa;
+mod variants;
+
+use alloc::format;
+use alloc::string::String;
+use alloc::vec::Vec;
+
+use lanelift_ir::{Controls, Function};
+use lanelift_isel::{Backend, Error, MachineCode, Options, Platform, TargetSpec, for_each_operand};
+
+use crate::frame::Layout;
+use crate::liveness::Liveness;
+
+const ELF_MACHINE: u16 = 164;
+
+/// The backend for one version of the processor.
+#[derive(Clone, Copy, Debug)]
+pub struct Hexagon {
+    version: u8,
+}
+
+impl Hexagon {
+    /// The backend for `spec`, or why there is none.
+    pub fn new(spec: &TargetSpec) -> Result<Self, String> {
+        let refuse = |what: &str| {
+            Err(format!("{what} is not supported\n  help: compile for hexagonv66, hexagonv68, hexagonv69 or hexagonv73"))
+        };
+        let cpu = spec.cpu.unwrap_or("hexagonv66");
+        let version = match cpu.strip_prefix("hexagonv").and_then(|number| number.parse().ok()) {
+            Some(version @ (66 | 68 | 69 | 73)) => version,
+            Some(79..) => return refuse(&format!("`{cpu}`, whose qfloat has another format,")),
+            _ => return refuse(&format!("the processor `{cpu}`")),
+        };
+        let is_implied = |feature: &str| {
+            ["hvx", "hvx-length128b", &format!("hvxv{version}")].contains(&feature)
+                || (feature == "hvx-qfloat" && version >= 68)
+        };
+        match spec.features.iter().find(|&&(feature, is_on)| !is_on || !is_implied(feature)) {
+            Some(&(feature, is_on)) => refuse(&format!("{cpu} {} `{feature}`", if is_on { "with" } else { "without" })),
+            None => Ok(Self { version }),
+        }
+    }
+}
+
+impl Backend for Hexagon {
+    fn platform(&self) -> Platform {
+        let version = self.version;
+        let floats = if version >= 68 { ",+hvx-qfloat" } else { "" };
+        let features = format!("-mattr=+hvxv{version},+hvx-length128b{floats}");
+        Platform {
+            elf_machine: ELF_MACHINE,
+            // The version's decimal digits, read as hexadecimal.
+            elf_flags: u32::from(version / 10 * 16 + version % 10),
+            address_tag: 0,
+            assembly_prelude: String::new(),
+            assembler_arguments: ["-triple=hexagon".into(), format!("-mcpu=hexagonv{version}"), features].into(),
+            emulator: "qemu-hexagon",
+            emulator_cpu: format!("v{version}"),
+        }
+    }
+
+    fn prepare(&self, func: &mut Function, controls: &Controls) {
+        prepare::run(func, self.version, controls);
+    }
+
+    fn compile(&self, func: &Function, options: &Options) -> Result<MachineCode, Error> {
+        let controls = options.controls;
+        let mut code = lanelift_isel::lower(self, func, controls)?;
+        ssa::improve(&mut code, controls);
+
+        // regalloc2 has three classes, so vector predicates go first. Their spills need the other registers.
+        let mut has_masks = false;
+        code.operands(&mut for_each_operand(|reg, _| has_masks |= reg.class() == regs::MASK));
+        if has_masks {
+            code.allocate(&[abi::MASK_BANK], options.verify)?;
+        }
+        pairs::place(&mut code);
+        code.allocate(&abi::BANKS, options.verify)?;
+
+        let layout = Layout::new(&mut code)?;
+        code.simplify();
+        if controls.enabled("predicate") {
+            predicate::short_branches(&mut code);
+        }
+        code.arrange();
+        let liveness = Liveness::new(&mut code);
+        let listing = flatten::flatten(&code, &layout, &liveness);
+        let lines = schedule::packets(&listing.items, controls);
+        let emitted = lanelift_isel::assemble(&code, options, 4, |buffer| emit::function(buffer, &listing, &lines))?;
+        // Firmware does without the checker, which would bring the whole table along.
+        if cfg!(not(target_os = "none")) && options.verify {
+            emit::check(&emitted, self.version)?;
+        }
+        Ok(MachineCode { stack_bytes: layout.stack_bytes(), ..emitted })
+    }
+
+    fn far_jump(&self, address: u64) -> Vec<u8> {
+        emit::far_jump(address as u32)
+    }
+}

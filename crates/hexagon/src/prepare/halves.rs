@@ -1,0 +1,25 @@
+//! Widens the halves that no multiply took over, in integers. Going through qfloat would set a low bit.
+
+use lanelift_ir::types::{F32X32, I16X64};
+use lanelift_ir::{Function, IntCC, Opcode};
+
+pub fn promote(func: &mut Function) {
+    let is_promotion = |opcode| matches!(opcode, Opcode::FvpromoteEven | Opcode::FvpromoteOdd);
+    if !func.layout_insts().any(|inst| is_promotion(func[inst].opcode)) {
+        return;
+    }
+    super::rewrite(func, |b, inst| {
+        let (opcode, x) = b.read(|func| is_promotion(func[inst].opcode).then(|| (func[inst].opcode, func[inst].args[0])))?;
+        // This is done on all 64 halves, and so is shared between the even and the odd ones.
+        let bits = b.bitcast(I16X64, x);
+        let magnitude = b.band(bits, 0x7fff);
+        let shift = b.usub_sat(b.clz(magnitude), 5);
+        let normal = b.ishl_lanes(magnitude, shift);
+        let finite = b.iadd(b.ushr(normal, 3), b.ishl(b.isub(b.bits(I16X64, 112), shift), 7));
+        let quiet = b.vselect(b.vicmp(IntCC::Ugt, magnitude, 0x7c00), b.bits(I16X64, 0x7fc0), 0x7f80);
+        let upper = b.vselect(b.vicmp(IntCC::Ugt, magnitude, 0x7bff), b.bor(finite, quiet), finite);
+        let upper = b.bor(b.vselect(b.vicmp(IntCC::Eq, magnitude, 0), b.bits(I16X64, 0), upper), b.bxor(bits, magnitude));
+        let op = if opcode == Opcode::FvpromoteEven { super::VSHUFFE_H } else { super::VSHUFFO_H };
+        Some(super::native(b, op, F32X32, &[upper, b.ishl(normal, 13)])[0])
+    });
+}

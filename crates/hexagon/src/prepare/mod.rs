@@ -1,0 +1,61 @@
+//! Hexagon's own rewrites of legal IR.
+
+mod extract;
+mod halves;
+mod qfloat;
+mod windows;
+
+use alloc::vec::Vec;
+
+use lanelift_hexagon_isa::Op;
+use lanelift_hexagon_isa::table::*;
+use lanelift_ir::{Args, Builder, Controls, Function, Inst, Native, Type, Value};
+
+pub fn run(func: &mut Function, version: u8, controls: &Controls) {
+    if controls.enabled("extract") {
+        extract::run(func, controls);
+    }
+    if version >= 68 && controls.enabled("qfp") {
+        qfloat::run(func, controls);
+    }
+    halves::promote(func);
+    windows::slide(func, controls);
+}
+
+/// The rows that a `target_op` can stand for. Its operands are the row's inputs.
+static NATIVE: &[Op] = &[
+    EXTRACTU_RII, EXTRACTU_DII, EXTRACT_RII, EXTRACT_DII, INSERT_RII, INSERT_DII, VALIGN_V_I, VALIGN_V_R, VSHUFFE_H, VSHUFFO_H,
+    VADD_QF32_SF, VADD_QF32_QF32_SF, VADD_QF32, VSUB_QF32_SF, VSUB_QF32_QF32_SF, VSUB_QF32, VMPY_QF32_SF, VMPY_QF32,
+    VADD_QF16_HF, VADD_QF16_QF16_HF, VADD_QF16, VSUB_QF16_HF, VSUB_QF16_QF16_HF, VSUB_QF16,
+    VMPY_QF16_HF, VMPY_QF16_QF16_HF, VMPY_QF16, VMPY_QF32X2_HF, VMPY_QF32X2_QF16_HF, VMPY_QF32X2_QF16,
+    MOVE_SF_QF32, MOVE_HF_QF16,
+];
+
+pub fn native_op(native: Native) -> Option<Op> {
+    NATIVE.get(usize::from(native.id)).copied()
+}
+
+/// Builds a `target_op` for `op`, whose results have the type `ty`.
+fn native(b: &Builder, op: Op, ty: Type, args: &[Value]) -> Args {
+    let id = NATIVE.iter().position(|&known| known == op).expect("the row is listed") as u16;
+    let results = if ty.is_vector() && op.fields()[0].kind.is_pair() { 2 } else { 1 };
+    b.target_op(ty, Native { id, results, imm: 0 }, args)
+}
+
+/// Offers each instruction to `replace`, definitions first. That may build a value for it in its place.
+fn rewrite(func: &mut Function, mut replace: impl FnMut(&Builder, Inst) -> Option<Value>) {
+    let mut insts = Vec::new();
+    for block in lanelift_ir::cfg::Cfg::new(func).order {
+        core::mem::swap(&mut insts, &mut func[block].insts);
+        for inst in insts.drain(..) {
+            func.resolve_args(inst);
+            let (loc, b) = (func.loc(inst), Builder::new(func, block));
+            b.set_loc(loc);
+            match replace(&b, inst) {
+                Some(value) => func.alias(func.result(inst), value),
+                None => func[block].insts.push(inst),
+            }
+        }
+    }
+    func.resolve_aliases();
+}
