@@ -9,6 +9,7 @@ mod npy;
 mod options;
 mod run;
 mod source;
+mod simulate;
 mod test;
 mod wgsl;
 
@@ -35,6 +36,7 @@ enum Command {
     Compile(compile::Compile),
     Inspect(inspect::Inspect),
     Test(test::Test),
+    Simulate(simulate::Simulate),
 }
 
 fn main() -> ExitCode {
@@ -43,6 +45,7 @@ fn main() -> ExitCode {
         Command::Inspect(command) => command.execute(),
         Command::Compile(command) => command.execute(),
         Command::Test(command) => command.execute(),
+        Command::Simulate(command) => command.execute(),
     };
     outcome.unwrap_or_else(failure::Failure::report)
 }

@@ -100,6 +100,8 @@ impl Packet {
         self.count(|class| class.is_vector() && class.is_load()) <= 1
             && (stores <= 1 || self.count(|class| class == StoreAlone) == 0)
             && (stores == 0 || last.is_store() || last == Load)
+            // Slot 1 accesses memory only if slot 0 does.
+            && (self.count(Class::is_load) == 0 || last.is_store() || last.is_load() || last == NewValueJump)
     }
 
     fn branches_agree(&self) -> bool {
@@ -163,7 +165,7 @@ fn guard(inst: &Instruction) -> (i32, bool, bool) {
 
 /// Whether its predicate is ready only after the packet.
 fn is_late(inst: &Instruction) -> bool {
-    inst.op == SFRECIPA_RR || inst.op == SFINVSQRTA_R
+    inst.op == SFRECIPA_RR
 }
 
 /// The registers that it writes, whether or not its syntax names them.

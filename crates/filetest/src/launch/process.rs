@@ -1,4 +1,4 @@
-//! Runs a static program to its end, natively or under `qemu-user`.
+//! Runs a static program to its end, natively, in the Hexagon simulator or under `qemu-user`.
 
 use std::collections::BTreeMap;
 use std::fs::{self, File};
@@ -11,13 +11,32 @@ use std::time::{Duration, Instant};
 
 use lanelift::Target;
 use lanelift::internal::backend;
+use lanelift_hexagon_sim::{Simulator, Streams};
 
 /// Earlier releases abort on M-profile processors, and miss misaligned accesses on others.
 const OLDEST_QEMU: u32 = 10;
 
+/// Hexagon code runs in the built-in simulator, unless `LANELIFT_HEXAGON_QEMU` asks for a second opinion.
+fn is_simulated(target: &Target) -> bool {
+    backend(target).platform().emulator == "qemu-hexagon" && std::env::var_os("LANELIFT_HEXAGON_QEMU").is_none()
+}
+
+fn simulate(elf: &[u8], mut input: &[u8], timeout: Option<Duration>) -> (Vec<u8>, String) {
+    let mut output = Vec::new();
+    let streams = Streams { input: &mut input, output: &mut output, errors: &mut io::sink() };
+    let ending = match Simulator::load(elf).and_then(|mut simulator| simulator.run(streams, timeout)) {
+        Ok(status) => format!("the code ended with exit status {status}"),
+        Err(fault) => fault.to_string(),
+    };
+    (output, ending)
+}
+
 /// Why `target`'s programs cannot run here, if they cannot.
 pub fn obstacle(target: &Target) -> Option<String> {
     static KNOWN: Mutex<BTreeMap<&str, Option<String>>> = Mutex::new(BTreeMap::new());
+    if is_simulated(target) {
+        return None;
+    }
     if !cfg!(target_os = "linux") {
         return Some(format!("running code for {target} in a process of its own needs Linux"));
     }
@@ -49,6 +68,9 @@ pub fn execute(
 ) -> Result<(Vec<u8>, String), String> {
     if let Some(reason) = obstacle(target) {
         return Err(reason);
+    }
+    if is_simulated(target) {
+        return Ok(simulate(elf, input, timeout));
     }
     spawn_and_wait(target, elf, input, timeout).map_err(|error| format!("cannot start a process for {target}: {error}"))
 }

@@ -31,14 +31,12 @@ rows! {
     "11101011100sssssPP0ttttt000ddddd" SFMAX_RR "Rd=sfmax(Rs,Rt)" Extended;
     "11101011110sssssPP0ttttt000ddddd" SFFIXUPN_RR "Rd=sffixupn(Rs,Rt)" Float;
     "11101011110sssssPP0ttttt001ddddd" SFFIXUPD_RR "Rd=sffixupd(Rs,Rt)" Float;
-    "10001011101sssssPP000000000ddddd" SFFIXUPR_R "Rd=sffixupr(Rs)" Float;
     "11101111000sssssPP0ttttt100xxxxx" ADD_SFMPY_RR "Rx+=sfmpy(Rs,Rt)" Float;
     "11101111000sssssPP0ttttt110xxxxx" ADD_SFMPY_RR_LIB "Rx+=sfmpy(Rs,Rt):lib" Float;
     "11101111000sssssPP0ttttt101xxxxx" SUB_SFMPY_RR "Rx-=sfmpy(Rs,Rt)" Float;
     "11101111000sssssPP0ttttt111xxxxx" SUB_SFMPY_RR_LIB "Rx-=sfmpy(Rs,Rt):lib" Float;
     "11101111011sssssPP0ttttt1uuxxxxx" ADD_SFMPY_RRP_SCALE "Rx+=sfmpy(Rs,Rt,Pu):scale" Float;
     "11101011111sssssPP0ttttt1eeddddd" SFRECIPA_RR "Rd,Pe=sfrecipa(Rs,Rt)" Float;
-    "10001011111sssssPP0000000eeddddd" SFINVSQRTA_R "Rd,Pe=sfinvsqrta(Rs)" Float;
     "11101000000sssssPP0ttttt011ddddd" DFADD_DD "Rdd=dfadd(Rss,Rtt)" Float;
     "11101000100sssssPP0ttttt011ddddd" DFSUB_DD "Rdd=dfsub(Rss,Rtt)" Float;
     "11000111111sssssPP0ttttt011000dd" SFCMP_EQ_RR "Pd=sfcmp.eq(Rs,Rt)" Extended;

@@ -77,8 +77,9 @@ pub fn arrange(insts: &[Inst], is_far: bool) -> Option<SmallVec<[Inst; 4]>> {
 /// Finds slots for the instructions from `next` on, trying the highest first.
 fn give_slots(insts: &[Inst], next: usize, owners: &mut [Option<usize>; 4], has_store: bool) -> bool {
     let Some(inst) = insts.get(next) else {
-        // A load that shares a packet with a store must run first, in slot 1.
-        return !has_store || owners[0].is_some_and(|at| insts[at].op.class.is_store());
+        // Slot 0 has the last access. A load that shares a packet with a store must run first, in slot 1.
+        let is_last = |inst: &Inst| if has_store { inst.op.class.is_store() } else { inst.accesses_memory() || inst.op.class == NewValueJump };
+        return !insts.iter().any(Inst::accesses_memory) || owners[0].is_some_and(|at| is_last(&insts[at]));
     };
     let class = inst.op.class;
     let width = if matches!(class, VectorLoadUnaligned | VectorStoreUnaligned) { 2 } else { 1 };
