@@ -8,8 +8,8 @@ mod inspect;
 mod npy;
 mod options;
 mod run;
-mod source;
 mod simulate;
+mod source;
 mod test;
 mod wgsl;
 

@@ -17,7 +17,8 @@ pub fn load(file: &[u8], memory: &mut Memory) -> Result<(u32, u8), String> {
         let range = usize::try_from(at).ok().and_then(|at| file.get(at..)?.get(..count as usize));
         range.ok_or_else(|| format!("the file is cut short: it has {} bytes, and needs {count} at {at}", file.len()))
     };
-    let number = |at, count| bytes(at, count).map(|bytes| bytes.iter().rev().fold(0, |sum, &byte| sum << 8 | u32::from(byte)));
+    let number =
+        |at, count| bytes(at, count).map(|bytes| bytes.iter().rev().fold(0, |sum, &byte| sum << 8 | u32::from(byte)));
     if bytes(4, 2)? != [1, 1] || number(18, 2)? != HEXAGON {
         return Err(format!("this ELF file is for machine {}, not Hexagon ({HEXAGON}){help}", number(18, 2)?));
     }

@@ -26,9 +26,11 @@ pub struct Prepared {
 impl Prepared {
     pub fn new(packet: Packet, address: u32) -> Self {
         let parsed = packet.instructions.iter().map(syntax::parse).enumerate();
-        let mut statements: Vec<_> = parsed.flat_map(|(at, parts)| parts.into_iter().map(move |part| (at, part))).collect();
+        let mut statements: Vec<_> =
+            parsed.flat_map(|(at, parts)| parts.into_iter().map(move |part| (at, part))).collect();
         statements.sort_by_key(|(_, statement)| {
-            let is_early = |register: &Register| register.kind == Kind::Predicate || matches!(register.suffix, "cur" | "tmp");
+            let is_early =
+                |register: &Register| register.kind == Kind::Predicate || matches!(register.suffix, "cur" | "tmp");
             !matches!(statement.targets.first(), Some(Expr::Register(register)) if is_early(register))
         });
         Self { timing: Timing::of(&packet), packet, address, successor: 0, statements }
@@ -84,7 +86,17 @@ impl Core {
     pub fn new(memory: Memory, pc: u32, stack: u32) -> Self {
         let (mut scalars, vectors, pending) = ([0; 32], [[0; BYTES]; 32], Pending::default());
         scalars[SP] = stack;
-        Self { memory, pc, scalars, predicates: [0; 4], vectors, masks: [0; 4], loops: [(0, 0); 2], reservation: None, pending }
+        Self {
+            memory,
+            pc,
+            scalars,
+            predicates: [0; 4],
+            vectors,
+            masks: [0; 4],
+            loops: [(0, 0); 2],
+            reservation: None,
+            pending,
+        }
     }
 
     pub fn execute(&mut self, prepared: &Prepared) -> Result<Event, String> {
@@ -94,7 +106,9 @@ impl Core {
                 self.vector_statement(statement)?;
             } else if statement.condition.as_ref().is_none_or(|condition| self.scalar(condition, 8) & 1 != 0) {
                 match (&statement.targets[..], &statement.value) {
-                    ([], Expr::Call { name, args, .. }) => event = self.control(name, args, *position)?.unwrap_or(event),
+                    ([], Expr::Call { name, args, .. }) => {
+                        event = self.control(name, args, *position)?.unwrap_or(event)
+                    }
                     _ => self.assignment(statement)?,
                 }
             }
@@ -195,9 +209,18 @@ impl Core {
             }
             Expr::Call { name: "sfmpy", args, options } if accumulation.is_some() => {
                 let [x, y, scale, _] = self.operands(args, bits).values;
-                crate::float::multiply_add(self.scalar(target, bits), x, y, *accumulation == Some(b'-'), options, scale as i8)
+                crate::float::multiply_add(
+                    self.scalar(target, bits),
+                    x,
+                    y,
+                    *accumulation == Some(b'-'),
+                    options,
+                    scale as i8,
+                )
             }
-            Expr::Call { name: "insert", args, .. } => scalar::insert(self.scalar(target, bits), &self.operands(args, bits)),
+            Expr::Call { name: "insert", args, .. } => {
+                scalar::insert(self.scalar(target, bits), &self.operands(args, bits))
+            }
             // A comparison gives a register 1, and a predicate all ones.
             Expr::Call { name: "cmp.eq", .. } | Expr::Not(_) if bits == 32 => self.scalar(value, bits) & 1,
             _ => match (self.scalar(value, bits), *accumulation) {
@@ -211,11 +234,15 @@ impl Core {
     }
 
     fn set(&mut self, target: &Expr, value: i64) {
-        let &Expr::Register(Register { kind, number, suffix }) = target else { unreachable!("{target:?} is no register") };
+        let &Expr::Register(Register { kind, number, suffix }) = target else {
+            unreachable!("{target:?} is no register")
+        };
         let (old, new, pending) = (self.scalars[number], value as u32, &mut self.pending);
         match (kind, suffix) {
             // Two results for one predicate are ANDed.
-            (Kind::Predicate, _) => pending.predicates[number] = Some(pending.predicates[number].unwrap_or(0xff) & new as u8),
+            (Kind::Predicate, _) => {
+                pending.predicates[number] = Some(pending.predicates[number].unwrap_or(0xff) & new as u8)
+            }
             (Kind::ScalarPair, _) => pending.scalars.extend([(number, new), (number + 1, (value >> 32) as u32)]),
             (_, "l") => pending.scalars.push((number, old & 0xffff_0000 | new)),
             (_, "h") => pending.scalars.push((number, old & 0xffff | new << 16)),
@@ -226,7 +253,12 @@ impl Core {
     fn operands(&self, args: &[Expr], result_bits: u32) -> Operands {
         let bits = args.iter().map(width).max().unwrap_or(32);
         let has_immediate = matches!(args.last(), Some(Expr::Number(_)));
-        Operands { values: std::array::from_fn(|at| args.get(at).map_or(0, |arg| self.scalar(arg, result_bits))), bits, result_bits, has_immediate }
+        Operands {
+            values: std::array::from_fn(|at| args.get(at).map_or(0, |arg| self.scalar(arg, result_bits))),
+            bits,
+            result_bits,
+            has_immediate,
+        }
     }
 
     /// A scalar's value, sign-extended unless it is a predicate.
@@ -275,7 +307,10 @@ impl Core {
         }
     }
 
-    fn vector_statement(&mut self, Statement { condition, targets, accumulation, value }: &Statement) -> Result<(), String> {
+    fn vector_statement(
+        &mut self,
+        Statement { condition, targets, accumulation, value }: &Statement,
+    ) -> Result<(), String> {
         let enabled = condition.as_ref().map_or(u128::MAX, |condition| self.vector(condition).bits());
         if enabled == 0 && condition.as_ref().is_some_and(is_scalar_predicate) {
             return Ok(());

@@ -17,7 +17,11 @@ fn double_bits(value: f64) -> i64 {
     if value.is_nan() { NAN } else { value.to_bits() as i64 }
 }
 
-pub fn apply(name: &str, options: &str, &Operands { values: [x, y, ..], bits, result_bits, .. }: &Operands) -> Option<i64> {
+pub fn apply(
+    name: &str,
+    options: &str,
+    &Operands { values: [x, y, ..], bits, result_bits, .. }: &Operands,
+) -> Option<i64> {
     // A double holds a single exactly, and has enough bits that rounding a sum or product twice does no harm.
     let [a, b] = [x, y].map(|value| if bits == 64 { f64::from_bits(value as u64) } else { single(value).into() });
     let rounded = |value: f64| if result_bits == 64 { double_bits(value) } else { single_bits(value as f32) };
@@ -119,7 +123,12 @@ impl Division {
         let (numerator, denominator) = (n * 2f32.powi(powers[0]), d * 2f32.powi(powers[1]));
         // The top seven bits of the fraction pick an interval, and the estimate is for its middle.
         let interval = denominator.to_bits() >> 16 & 127;
-        let fraction = if interval == 127 { 0 } else { (131_072.0 / (257.0 + 2.0 * f64::from(interval))).round() as u32 - 256 };
+        let fraction = match interval {
+            // QEMU's table breaks these two near ties the other way.
+            112 => 17,
+            127 => 0,
+            _ => (131_072.0 / (257.0 + 2.0 * f64::from(interval))).round() as u32 - 256,
+        };
         let magnitude = ((253 - exponent(denominator)) as u32 & 255) << 23 | fraction << 15 | 1;
         Division { numerator, denominator, estimate: f32::from_bits(denominator.to_bits() & SIGN | magnitude), scale }
     }

@@ -87,7 +87,8 @@ impl Simulator {
         let (mut previous, mut last_call) = (None, Instant::now());
         loop {
             let pc = self.core.pc;
-            let place = self.fetch(previous).map_err(|why| Error(format!("the packet at {pc:#x} cannot run: {why}")))?;
+            let place =
+                self.fetch(previous).map_err(|why| Error(format!("the packet at {pc:#x} cannot run: {why}")))?;
             let prepared = &self.decoded[place];
             let fault = |why: String| Error(format!("at {pc:#x}, {}: {why}", prepared.packet));
             self.clock.issue(&prepared.timing);
@@ -102,7 +103,9 @@ impl Simulator {
                 }
                 Event::Synchronize => (self.decoded, self.places, previous) = Default::default(),
             }
-            if let Some(patience) = patience.filter(|&patience| self.clock.packets.is_multiple_of(1 << 16) && last_call.elapsed() > patience) {
+            if let Some(patience) = patience
+                .filter(|&patience| self.clock.packets.is_multiple_of(1 << 16) && last_call.elapsed() > patience)
+            {
                 return Err(Error(format!("the code was stopped after {patience:?}")));
             }
         }

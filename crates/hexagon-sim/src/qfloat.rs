@@ -34,7 +34,8 @@ impl Number {
 
     /// Rounded towards zero and clamped to an integer of `bits` bits.
     pub fn truncated(self, bits: u32) -> i64 {
-        let (value, limit) = (self.significand as f64 * 2f64.powi(self.exponent - self.fraction_bits as i32), 1 << (bits - 1));
+        let (value, limit) =
+            (self.significand as f64 * 2f64.powi(self.exponent - self.fraction_bits as i32), 1 << (bits - 1));
         (value as i64).clamp(-limit, limit - 1)
     }
 
@@ -72,9 +73,15 @@ impl Format {
 
     pub fn read_ieee(self, bits: u32) -> Number {
         let (stored, is_negative) = ((bits >> self.fraction_bits) as i32 & self.top(), bits & self.sign() != 0);
-        let magnitude = i64::from(bits & ((1 << self.fraction_bits) - 1) | u32::from(stored != 0) << self.fraction_bits);
+        let magnitude =
+            i64::from(bits & ((1 << self.fraction_bits) - 1) | u32::from(stored != 0) << self.fraction_bits);
         let significand = if is_negative { -magnitude } else { magnitude };
-        Number { significand, exponent: stored.max(1) - self.bias(), fraction_bits: self.fraction_bits, ieee_sign: Some(is_negative) }
+        Number {
+            significand,
+            exponent: stored.max(1) - self.bias(),
+            fraction_bits: self.fraction_bits,
+            ieee_sign: Some(is_negative),
+        }
     }
 
     pub fn read_qfloat(self, bits: u32) -> Number {
@@ -85,7 +92,8 @@ impl Format {
 
     /// The nearest IEEE float, ties to even. The top exponent is an ordinary one, so a NaN's bits can come out.
     pub fn ieee(self, number: Number) -> u32 {
-        let (magnitude, sign) = (number.significand.unsigned_abs(), if number.significand < 0 { self.sign() } else { 0 });
+        let (magnitude, sign) =
+            (number.significand.unsigned_abs(), if number.significand < 0 { self.sign() } else { 0 });
         let Some(leading) = magnitude.checked_ilog2() else { return 0 };
         let unit = number.exponent - number.fraction_bits as i32;
         let stored = (unit + leading as i32 + self.bias()).max(1);

@@ -45,7 +45,10 @@ fn packed(total: u32, bits: u32, lane: impl Fn(u32) -> i64) -> i64 {
     (0..total / bits).fold(0, |all, at| all | (unsigned(lane(at), bits) << (at * bits)) as i64)
 }
 
-pub fn apply(name: &str, &Operands { values: [x, y, z, _], bits, result_bits, has_immediate }: &Operands) -> Option<i64> {
+pub fn apply(
+    name: &str,
+    &Operands { values: [x, y, z, _], bits, result_bits, has_immediate }: &Operands,
+) -> Option<i64> {
     let (ux, uy) = (unsigned(x, bits), unsigned(y, bits));
     let truth = |holds: bool| -i64::from(holds);
     // An amount in a register is the signed number in its low seven bits.
@@ -59,7 +62,9 @@ pub fn apply(name: &str, &Operands { values: [x, y, z, _], bits, result_bits, ha
         b'h' => 16,
         _ => 32,
     };
-    let each = |operation: &dyn Fn(i64, i64) -> i64| packed(result_bits, lane_bits, |at| operation(lane(x, lane_bits, at), lane(y, lane_bits, at)));
+    let each = |operation: &dyn Fn(i64, i64) -> i64| {
+        packed(result_bits, lane_bits, |at| operation(lane(x, lane_bits, at), lane(y, lane_bits, at)))
+    };
     Some(match name {
         "add" | "+" => x.wrapping_add(y),
         "sub" => x.wrapping_sub(y),
@@ -69,7 +74,13 @@ pub fn apply(name: &str, &Operands { values: [x, y, z, _], bits, result_bits, ha
         "or" => x | y,
         "xor" => x ^ y,
         "not" => !x,
-        "mux" => if x & 1 != 0 { y } else { z },
+        "mux" => {
+            if x & 1 != 0 {
+                y
+            } else {
+                z
+            }
+        }
         "min" => x.min(y),
         "max" => x.max(y),
         "minu" => ux.min(uy) as i64,
@@ -97,7 +108,9 @@ pub fn apply(name: &str, &Operands { values: [x, y, z, _], bits, result_bits, ha
         "addasl" => x + (y << z),
 
         // With a pair for its second operand, the width is in the upper half and the offset in the lower.
-        "extractu" if bits > result_bits => unsigned(shift(unsigned(x, 32).into(), -amount), (y >> 32) as u32 & 63) as i64,
+        "extractu" if bits > result_bits => {
+            unsigned(shift(unsigned(x, 32).into(), -amount), (y >> 32) as u32 & 63) as i64
+        }
         "extractu" => unsigned((ux >> z) as i64, y as u32) as i64,
         "extract" => signed((ux >> z) as i64, y as u32),
         "bitsplit" => ((ux >> y) << 32 | unsigned(x, y as u32)) as i64,
@@ -107,7 +120,13 @@ pub fn apply(name: &str, &Operands { values: [x, y, z, _], bits, result_bits, ha
         "cl0" => leading(x),
         "cl1" => leading(!x),
         "clb" => leading(x).max(leading(!x)),
-        "normamt" => if x == 0 { 0 } else { leading(x).max(leading(!x)) - 1 },
+        "normamt" => {
+            if x == 0 {
+                0
+            } else {
+                leading(x).max(leading(!x)) - 1
+            }
+        }
         "ct0" => x.trailing_zeros().min(bits).into(),
         "ct1" => x.trailing_ones().min(bits).into(),
         "popcount" => ux.count_ones().into(),
@@ -146,7 +165,9 @@ pub fn apply(name: &str, &Operands { values: [x, y, z, _], bits, result_bits, ha
         "vsxtbh" | "vsxthw" => packed(64, lane_bits, |at| lane(x, lane_bits / 2, at)),
         "vzxtbh" | "vzxthw" => packed(64, lane_bits, |at| unsigned(lane(x, lane_bits / 2, at), lane_bits / 2) as i64),
         "vtrunehb" | "vtrunohb" => packed(32, 8, |at| lane(x, 8, 2 * at + u32::from(name == "vtrunohb"))),
-        "vtrunewh" | "vtrunowh" => packed(64, 16, |at| lane([y, x][at as usize / 2], 16, at % 2 * 2 + u32::from(name == "vtrunowh"))),
+        "vtrunewh" | "vtrunowh" => {
+            packed(64, 16, |at| lane([y, x][at as usize / 2], 16, at % 2 * 2 + u32::from(name == "vtrunowh")))
+        }
         _ => return None,
     })
 }

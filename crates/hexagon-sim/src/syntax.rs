@@ -18,7 +18,11 @@ pub enum Expr {
     /// `!` or `~`.
     Not(Box<Expr>),
     /// A mnemonic or `pc`, or one of `+`, `++` and `<<`, with its operands and what follows its colon.
-    Call { name: &'static str, args: Vec<Expr>, options: &'static str },
+    Call {
+        name: &'static str,
+        args: Vec<Expr>,
+        options: &'static str,
+    },
 }
 
 #[derive(Debug)]

@@ -103,10 +103,19 @@ fn table(buffer: &mut Buffer, start: Label, entries: &[Label]) {
 fn with_compound(insts: &[Inst]) -> Option<smallvec::SmallVec<[Inst; 4]>> {
     let at = insts.iter().position(|inst| inst.op == IF_JUMP && inst.new)?;
     let jump = &insts[at];
-    let from = insts.iter().position(|inst| inst.args[0] == jump.args[0] && inst.results().next().is_some() && !inst.op.is_predicated)?;
+    let from = insts
+        .iter()
+        .position(|inst| inst.args[0] == jump.args[0] && inst.results().next().is_some() && !inst.op.is_predicated)?;
     let [flag, x, y, ..] = insts[from].args;
-    let compound = Inst { op: variants::jumping(&insts[from])?.0, args: [flag, x, y, jump.args[1], Arg::None], new: false, ..*jump };
-    let takes_new = |inst: &Inst| (inst.new && inst.args[0] == flag) || inst.op.fields().iter().any(|field| field.kind == Kind::NewScalar);
+    let compound = Inst {
+        op: variants::jumping(&insts[from])?.0,
+        args: [flag, x, y, jump.args[1], Arg::None],
+        new: false,
+        ..*jump
+    };
+    let takes_new = |inst: &Inst| {
+        (inst.new && inst.args[0] == flag) || inst.op.fields().iter().any(|field| field.kind == Kind::NewScalar)
+    };
     let fits = compound.encodable().fields().all(|(field, value)| field.fits(value));
     (fits && insts.iter().filter(|inst| takes_new(inst)).count() == 1).then(|| {
         let kept = insts.iter().enumerate().filter(|&(position, _)| position != from);
@@ -137,8 +146,10 @@ fn packet(buffer: &mut Buffer, listing: &Listing, group: &Group, site: u32) {
     let mut at = origin;
     for (position, encodable) in packet.instructions.iter().enumerate() {
         at += 4 * u32::from(encodable.extended);
-        let source = if position < split { Some(position) } else { position.checked_sub(padding).filter(|&at| at >= split) };
-        references[position] = source.and_then(|source| refer(buffer, listing, &insts[source], encodable.extended, [site, at, origin]));
+        let source =
+            if position < split { Some(position) } else { position.checked_sub(padding).filter(|&at| at >= split) };
+        references[position] =
+            source.and_then(|source| refer(buffer, listing, &insts[source], encodable.extended, [site, at, origin]));
         at += 4;
     }
     let write = |f: &mut fmt::Formatter, position: usize| {
@@ -160,7 +171,13 @@ enum Reference<'a> {
 }
 
 /// Has the word `at` patched with the distance that `inst` holds, if it holds one.
-fn refer<'a>(buffer: &mut Buffer, listing: &'a Listing, inst: &Inst, is_extended: bool, [site, at, origin]: [u32; 3]) -> Option<Reference<'a>> {
+fn refer<'a>(
+    buffer: &mut Buffer,
+    listing: &'a Listing,
+    inst: &Inst,
+    is_extended: bool,
+    [site, at, origin]: [u32; 3],
+) -> Option<Reference<'a>> {
     let reference = inst.args.iter().find_map(|arg| match *arg {
         Arg::Label(label) => Some(Reference::Label(label)),
         Arg::Literal(literal) => Some(Reference::Label(buffer.literal(literal, u32::MAX))),

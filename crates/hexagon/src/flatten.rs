@@ -157,7 +157,8 @@ impl Flattener<'_> {
             let Arg::Stack(address) = inst.args[position] else { continue };
             let (base, offset) = self.layout.resolve(address);
             let offset = offset.wrapping_add(inst.offset_at(position + 1));
-            let (base, offset) = if inst.op.class.is_vector() { self.vector_slot(base, offset) } else { (base, offset) };
+            let (base, offset) =
+                if inst.op.class.is_vector() { self.vector_slot(base, offset) } else { (base, offset) };
             inst.args[position..][..2].copy_from_slice(&[base.into(), Arg::Imm(offset)]);
         }
         if inst.results().any(|reg| reg == SCRATCH) {
@@ -168,7 +169,8 @@ impl Flattener<'_> {
 
     /// A base and a count of vectors from -8 to 7, which is all that `vmem` reaches.
     fn vector_slot(&mut self, base: Reg, offset: i32) -> (Reg, i32) {
-        let count = |from: i32| Some(offset - from).filter(|rest| rest % VECTOR_BYTES == 0).map(|rest| rest / VECTOR_BYTES);
+        let count =
+            |from: i32| Some(offset - from).filter(|rest| rest % VECTOR_BYTES == 0).map(|rest| rest / VECTOR_BYTES);
         let reach = |from: i32| count(from).filter(|count| (-8..8).contains(count));
         if let Some(count) = reach(0) {
             return (base, count);

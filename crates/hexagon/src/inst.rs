@@ -116,7 +116,11 @@ impl Inst {
         for (field, arg) in self.op.0.fields().iter().zip(&mut self.args) {
             if field.access() == Access::Read {
                 let is_low = field.kind == Kind::Scalar && field.mask.count_ones() == 3;
-                arg.visit(visitor, isel::Access::Read, if is_low { Constraint::Below(8) } else { Constraint::Register });
+                arg.visit(
+                    visitor,
+                    isel::Access::Read,
+                    if is_low { Constraint::Below(8) } else { Constraint::Register },
+                );
             }
         }
         for (position, (field, arg)) in self.op.0.fields().iter().zip(&mut self.args).enumerate() {
@@ -160,7 +164,8 @@ impl Inst {
     /// Whether it only computes its results, and so may run early, once for many, or not at all.
     pub fn is_pure(&self) -> bool {
         let class = self.op.class;
-        let has_effect = class.is_branch() || class == Class::Solo || (self.accesses_memory() && self.memory != Memory::Pool);
+        let has_effect =
+            class.is_branch() || class == Class::Solo || (self.accesses_memory() && self.memory != Memory::Pool);
         !has_effect && self.implied().1.is_empty()
     }
 

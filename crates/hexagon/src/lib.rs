@@ -46,7 +46,9 @@ impl Hexagon {
     /// The backend for `spec`, or why there is none.
     pub fn new(spec: &TargetSpec) -> Result<Self, String> {
         let refuse = |what: &str| {
-            Err(format!("{what} is not supported\n  help: compile for hexagonv66, hexagonv68, hexagonv69 or hexagonv73"))
+            Err(format!(
+                "{what} is not supported\n  help: compile for hexagonv66, hexagonv68, hexagonv69 or hexagonv73"
+            ))
         };
         let cpu = spec.cpu.unwrap_or("hexagonv66");
         let version = match cpu.strip_prefix("hexagonv").and_then(|number| number.parse().ok()) {

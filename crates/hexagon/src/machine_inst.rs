@@ -23,17 +23,29 @@ pub enum MInst {
     Real(Inst),
     /// A loop of `load`, `compare` and `store`, which are joined by `flag`.
     CompareSwap(Box<CompareSwap>),
-    FunctionAddress { result: Reg, name: String },
+    FunctionAddress {
+        result: Reg,
+        name: String,
+    },
     Call(Box<Call>),
     Entry(Vec<Pinned>),
 
     Jump,
     /// With a `counter`, this goes round a loop until its header's parameter at that position has
     /// counted down to zero.
-    Branch { cond: Cond, counter: Option<usize> },
+    Branch {
+        cond: Cond,
+        counter: Option<usize>,
+    },
     /// Goes round hardware loop `level`, whose set-up names the label `name`.
-    EndLoop { level: usize, name: lanelift_isel::Label },
-    JumpTable { index: Reg, temps: [Reg; 3] },
+    EndLoop {
+        level: usize,
+        name: lanelift_isel::Label,
+    },
+    JumpTable {
+        index: Reg,
+        temps: [Reg; 3],
+    },
     Return(Vec<Pinned>),
     Trap(Trap),
 }

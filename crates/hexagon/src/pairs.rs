@@ -50,7 +50,10 @@ impl Webs {
 }
 
 fn pairs_of(inst: &Inst) -> impl Iterator<Item = [Reg; 2]> {
-    inst.args.iter().chain([&inst.before]).filter_map(|arg| if let Arg::Pair(regs, _) = arg { Some(*regs) } else { None })
+    inst.args
+        .iter()
+        .chain([&inst.before])
+        .filter_map(|arg| if let Arg::Pair(regs, _) = arg { Some(*regs) } else { None })
 }
 
 pub fn place(code: &mut Code<MInst>) {
@@ -101,7 +104,9 @@ fn find_webs(code: &mut Code<MInst>) -> Webs {
         }
         let block = &code[label];
         block.args.iter().for_each(|arg| webs.cover(arg.index(), (now, now)));
-        joins.extend(block.succs.iter().flat_map(|&succ| block.args.iter().copied().zip(code[succ].params.iter().copied())));
+        joins.extend(
+            block.succs.iter().flat_map(|&succ| block.args.iter().copied().zip(code[succ].params.iter().copied())),
+        );
     }
     joins.into_iter().for_each(|(a, b)| webs.join(a, b));
     webs

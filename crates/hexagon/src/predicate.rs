@@ -42,7 +42,9 @@ pub fn short_branches(code: &mut Code<MInst>) {
             };
             let cond = cond.map(|cond| Cond { negated: cond.negated ^ (side == 1), ..cond });
             let body = code[sides[side]].insts.split_last().map(|(_, body)| body).filter(|body| body.len() <= limit);
-            moved[side] = body.and_then(|body| body.iter().map(|inst| guarded(inst.real()?, cond, live[1 - side])).collect::<Option<Vec<_>>>());
+            moved[side] = body.and_then(|body| {
+                body.iter().map(|inst| guarded(inst.real()?, cond, live[1 - side])).collect::<Option<Vec<_>>>()
+            });
             if moved[side].is_some() {
                 live[side] |= liveness.entering(beyond[side]);
             }

@@ -12,6 +12,7 @@ fn look_up<T: Copy>(table: &[(Op, T)], op: Op) -> Option<T> {
 
 /// The access that adds its offset to its base afterwards.
 pub fn post_increment(op: Op) -> Option<Op> {
+    #[rustfmt::skip]
     static TABLE: &[(Op, Op)] = &[
         (LOAD_MEMB, LOAD_MEMB_POST), (LOAD_MEMUB, LOAD_MEMUB_POST), (LOAD_MEMH, LOAD_MEMH_POST),
         (LOAD_MEMUH, LOAD_MEMUH_POST), (LOAD_MEMW, LOAD_MEMW_POST), (LOAD_MEMD, LOAD_MEMD_POST),
@@ -24,6 +25,7 @@ pub fn post_increment(op: Op) -> Option<Op> {
 
 /// The store that takes its value from the same packet.
 pub fn new_value_store(op: Op) -> Option<Op> {
+    #[rustfmt::skip]
     static TABLE: &[(Op, Op)] = &[
         (STORE_MEMW, STORE_MEMW_NEW), (STORE_MEMH, STORE_MEMH_NEW), (STORE_MEMB, STORE_MEMB_NEW),
         (STORE_MEMW_POST, STORE_MEMW_POST_NEW), (STORE_MEMH_POST, STORE_MEMH_POST_NEW),
@@ -41,6 +43,7 @@ pub fn current_load(op: Op) -> Option<Op> {
 
 /// For a widening operation and the sum that each half of its result feeds, the form that does both.
 pub fn accumulating(op: Op) -> Option<(Op, Op)> {
+    #[rustfmt::skip]
     static TABLE: &[(Op, (Op, Op))] = &[
         (VMPY_H2_B, (VADD_H, ADD_VMPY_H2_B)), (VMPY_H2_UB_B, (VADD_H, ADD_VMPY_H2_UB_B)),
         (VMPY_H2_UB_RB, (VADD_H, ADD_VMPY_H2_UB_RB)), (VMPY_UH2_UB, (VADD_H, ADD_VMPY_UH2_UB)),
@@ -55,6 +58,7 @@ pub fn accumulating(op: Op) -> Option<(Op, Op)> {
 
 /// `inst`, to run only if `cond` holds. Its registers are allocated.
 pub fn predicated(inst: &Inst, cond: Cond) -> Option<Inst> {
+    #[rustfmt::skip]
     static TABLE: &[(Op, Op)] = &[
         (MOVE_R_R, IF_ADD_RI), (MOVE_R_I, IF_MOVE_R_I), (ADD_RR, IF_ADD_RR), (ADD_RI, IF_ADD_RI), (SUB_RR, IF_SUB_RR),
         (AND_RR, IF_AND_RR), (OR_RR, IF_OR_RR), (XOR_RR, IF_XOR_RR), (MOVE_V, IF_MOVE_V),
@@ -77,6 +81,7 @@ pub fn predicated(inst: &Inst, cond: Cond) -> Option<Inst> {
 
 /// For a comparison, its forms that also jump: on the predicate that it makes, and on a new first operand.
 pub fn jumping(compare: &Inst) -> Option<(Op, Op)> {
+    #[rustfmt::skip]
     static TABLE: &[(Op, (Op, Op))] = &[
         (CMP_EQ_RR, (CMP_EQ_RR_JUMP, CMP_EQ_NR_JUMP)), (CMP_EQ_RI, (CMP_EQ_RI_JUMP, CMP_EQ_NI_JUMP)),
         (CMP_GT_RR, (CMP_GT_RR_JUMP, CMP_GT_NR_JUMP)), (CMP_GT_RI, (CMP_GT_RI_JUMP, CMP_GT_NI_JUMP)),

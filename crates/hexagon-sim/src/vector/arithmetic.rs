@@ -8,9 +8,11 @@ pub fn apply(name: &str, options: &str, old: &Value, accumulates: bool, args: &[
     if old.is_pair() && matches!(name, "vmpye" | "vmpyo") {
         return wide_product(name, old, x, y);
     }
-    let (bits, rounds, saturates) = (x.lane_bits(), options.contains("rnd"), options.ends_with("sat") || name == "vsat");
+    let (bits, rounds, saturates) =
+        (x.lane_bits(), options.contains("rnd"), options.ends_with("sat") || name == "vsat");
     // An amount in a scalar register wraps. One in a vector is signed, and has one bit more.
-    let amount = |at| if y.is_scalar() { y.lane(0) & i64::from(bits - 1) } else { signed(y.lane(at), bits.ilog2() + 1) };
+    let amount =
+        |at| if y.is_scalar() { y.lane(0) & i64::from(bits - 1) } else { signed(y.lane(at), bits.ilog2() + 1) };
     let leading = |value: i64| i64::from((crate::scalar::unsigned(value, bits).leading_zeros()) - (64 - bits));
     let lane = |at: usize| {
         let (a, b) = (x.lane(at), y.lane(at));
@@ -60,7 +62,8 @@ fn wide_product(name: &str, old: &Value, x: &Value, y: &Value) -> Value {
     let count = x.lanes();
     old.with_lanes(|at| {
         let (lane, is_first) = (at % count, name == "vmpye");
-        let product = x.lane(lane) * y.lane(2 * lane + usize::from(!is_first)) + if is_first { 0 } else { old.lane(count + lane) };
+        let product = x.lane(lane) * y.lane(2 * lane + usize::from(!is_first))
+            + if is_first { 0 } else { old.lane(count + lane) };
         match at < count {
             true => product << 16 | if is_first { 0 } else { old.unsigned_lane(lane) >> 16 },
             false => product >> 16,

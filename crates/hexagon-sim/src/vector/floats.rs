@@ -39,6 +39,7 @@ pub fn apply(name: &str, old: &Value, args: &[Value]) -> Option<Value> {
             to.multiply(number(x, at), number(y, at)).into()
         }),
         _ if !is_float(old) => old.with_lanes(|at| number(x, at).truncated(old.lane_bits())),
-        _ => old.with_lanes(|at| to.ieee(number(x, if x.is_pair() { at / 2 + at % 2 * x.lanes() / 2 } else { at })).into()),
+        _ => old
+            .with_lanes(|at| to.ieee(number(x, if x.is_pair() { at / 2 + at % 2 * x.lanes() / 2 } else { at })).into()),
     })
 }

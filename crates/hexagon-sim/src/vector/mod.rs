@@ -12,6 +12,9 @@ pub fn apply(name: &str, options: &str, old: &Value, accumulation: Option<u8>, a
     let result = floats::apply(name, old, args).or_else(|| moves::apply(name, options, old, args));
     let Some(result) = result else { return arithmetic::apply(name, options, old, accumulation.is_some(), args) };
     match accumulation {
+        Some(operator) if old.size != result.size => {
+            old.with_bytes(|at| crate::scalar::accumulate(operator, old.byte(at).into(), result.byte(at).into()) as u8)
+        }
         Some(operator) => old.with_lanes(|at| crate::scalar::accumulate(operator, old.lane(at), result.lane(at))),
         None => result,
     }

@@ -48,7 +48,21 @@ impl Program {
         }
         let [code_bytes, data_bytes] = [&self.code, &self.data].map(|bytes| bytes.len() as u32);
         let (page, data_at) = (PAGE as u32, (PAGE + self.code.len()).next_multiple_of(PAGE));
-        let header = [0x464c_457f, 0x01_0101, 0, 0, 164 << 16 | 2, 1, CODE, 52, 0, version / 10 * 16 + version % 10, 32 << 16 | 52, 2, 0];
+        let header = [
+            0x464c_457f,
+            0x01_0101,
+            0,
+            0,
+            164 << 16 | 2,
+            1,
+            CODE,
+            52,
+            0,
+            version / 10 * 16 + version % 10,
+            32 << 16 | 52,
+            2,
+            0,
+        ];
         let code = [1, page, CODE, CODE, code_bytes, code_bytes, 5, page];
         let data = [1, data_at as u32, DATA, DATA, data_bytes, data_bytes, 6, page];
         let mut file: Vec<u8> = header.into_iter().chain(code).chain(data).flat_map(u32::to_le_bytes).collect();

@@ -19,7 +19,19 @@ fn word(random: &mut Random) -> i32 {
     let (any, sign) = (random.bits() as u32, (random.bits() as u32) << 31);
     (match random.below(8) {
         0 => (any % 80).wrapping_sub(8),
-        1 => random.pick(&[0, 1, 0x7fff_ffff, 0x7f80_0000, 0x7ff0_0000, 0x8000_8000, 0x7fff_8000, 0x80_7f80, 0x3f80_0000]) ^ sign,
+        1 => {
+            random.pick(&[
+                0,
+                1,
+                0x7fff_ffff,
+                0x7f80_0000,
+                0x7ff0_0000,
+                0x8000_8000,
+                0x7fff_8000,
+                0x80_7f80,
+                0x3f80_0000,
+            ]) ^ sign
+        }
         2 => (0x3c00_0000 + any % 0x1800_0000) | sign,
         3 => (any % 0x100_0000) | sign,
         _ => any,
@@ -38,7 +50,9 @@ fn choose(op: Op, random: &mut Random) -> Instruction {
         scalars.sort_by_key(|reg| reg.1);
         scalars.dedup();
         let takes_new = |number| inst.fields().any(|(field, new)| field.kind == Kind::NewScalar && new == number);
-        inst.read().chain(inst.written()).all(|(kind, number)| number < SCRATCH && !(kind == Kind::Scalar && takes_new(number)))
+        inst.read()
+            .chain(inst.written())
+            .all(|(kind, number)| number < SCRATCH && !(kind == Kind::Scalar && takes_new(number)))
             && (scalars.len() == count || !op.syntax.contains("mem"))
             && inst.with_producers().check(73).is_ok()
     };
@@ -84,7 +98,9 @@ fn record(program: &mut Program, (kind, mut number): (Kind, i32)) {
 /// Points an access at fresh random memory.
 fn aim(program: &mut Program, random: &mut Random, inst: &mut Instruction) {
     let syntax = inst.op.syntax;
-    let Some(address) = syntax.split_once("mem").map(|(_, rest)| rest.split(['(', ')']).nth(1).unwrap()) else { return };
+    let Some(address) = syntax.split_once("mem").map(|(_, rest)| rest.split(['(', ')']).nth(1).unwrap()) else {
+        return;
+    };
     let is_vector = inst.op.class.is_vector();
     let mut wanted = program.datum(&words(random, if is_vector { 64 } else { 2 }));
     wanted += if is_vector { random.below(128) as i32 } else { 0 };
@@ -110,7 +126,8 @@ fn aim(program: &mut Program, random: &mut Random, inst: &mut Instruction) {
 /// Adds one run of `op`. A branch that is taken skips the packet that sets a marker.
 fn add_case(program: &mut Program, random: &mut Random, op: Op) -> String {
     let mut inst = choose(op, random);
-    let registers: Vec<_> = inst.with_producers().instructions.iter().flat_map(|inst| inst.read().chain(inst.written())).collect();
+    let registers: Vec<_> =
+        inst.with_producers().instructions.iter().flat_map(|inst| inst.read().chain(inst.written())).collect();
     registers.iter().for_each(|&register| set(program, random, register));
     aim(program, random, &mut inst);
     let is_loop = op.syntax.starts_with("loop");
@@ -152,7 +169,13 @@ fn every_row_that_qemu_knows_agrees_with_it() {
     let (mut program, random) = (Program::default(), &mut Random(6));
     let mut cases: Vec<(&str, String, Range<usize>)> = Vec::new();
     for (name, op) in rows {
-        let count = if op.class == Class::Float { 400 } else if op.class.is_vector() || op.syntax.contains("mem") { 8 } else { 32 };
+        let count = if op.class == Class::Float {
+            400
+        } else if op.class.is_vector() || op.syntax.contains("mem") {
+            8
+        } else {
+            32
+        };
         for _ in 0..count {
             let start = program.data.len();
             cases.push((name, add_case(&mut program, random, op), start..program.data.len()));
@@ -169,8 +192,23 @@ fn every_row_that_qemu_knows_agrees_with_it() {
 
     let mut differing = BTreeMap::new();
     for (name, text, range) in cases.into_iter().filter(|case| ours[case.2.clone()] != theirs[case.2.clone()]) {
-        let tail = |all: &[u8]| all[range.clone()].as_rchunks().1.iter().rev().take(8).rev().map(|&word| format!("{:08x} ", u32::from_le_bytes(word))).collect::<String>();
+        let tail = |all: &[u8]| {
+            all[range.clone()]
+                .as_rchunks()
+                .1
+                .iter()
+                .rev()
+                .take(8)
+                .rev()
+                .map(|&word| format!("{:08x} ", u32::from_le_bytes(word)))
+                .collect::<String>()
+        };
         differing.entry(name).or_insert_with(|| format!("{text}\n  ours {}\n  QEMU {}", tail(&ours), tail(&theirs)));
     }
-    assert!(differing.is_empty(), "{} rows differ:\n{}", differing.len(), differing.into_values().collect::<Vec<_>>().join("\n"));
+    assert!(
+        differing.is_empty(),
+        "{} rows differ:\n{}",
+        differing.len(),
+        differing.into_values().collect::<Vec<_>>().join("\n")
+    );
 }

@@ -18,10 +18,18 @@ fn complaint(version: u32, build: impl FnOnce(&mut Program)) -> String {
 
 #[test]
 fn illegal_packets_are_refused() {
-    let three = |program: &mut Program| program.together(&[(MPYI_RR, &[2, 0, 0]), (MPYI_RR, &[3, 0, 0]), (MPYI_RR, &[4, 0, 0])]);
+    let three = |program: &mut Program| {
+        program.together(&[(MPYI_RR, &[2, 0, 0]), (MPYI_RR, &[3, 0, 0]), (MPYI_RR, &[4, 0, 0])])
+    };
     assert!(complaint(66, three).contains("do not fit the slots"));
-    assert!(complaint(66, |program| program.together(&[(MOVE_R_I, &[2, 0]), (MOVE_R_I, &[2, 1])])).contains("written twice"));
-    assert!(complaint(66, |program| program.together(&[(VASL_W_R, &[0, 0, 0]), (VASL_W_R, &[1, 0, 0])])).contains("HVX units"));
+    assert!(
+        complaint(66, |program| program.together(&[(MOVE_R_I, &[2, 0]), (MOVE_R_I, &[2, 1])]))
+            .contains("written twice")
+    );
+    assert!(
+        complaint(66, |program| program.together(&[(VASL_W_R, &[0, 0, 0]), (VASL_W_R, &[1, 0, 0])]))
+            .contains("HVX units")
+    );
 }
 
 #[test]

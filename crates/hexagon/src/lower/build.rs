@@ -82,7 +82,8 @@ impl Build for Context<'_> {
                 inst.before = inst.args[position];
             }
             if field.access() != Access::Read {
-                let regs: Regs = (0..=usize::from(field.kind.is_pair())).map(|_| self.temp(class_of(field.kind))).collect();
+                let regs: Regs =
+                    (0..=usize::from(field.kind.is_pair())).map(|_| self.temp(class_of(field.kind))).collect();
                 regs.iter().for_each(|&reg| results.push(reg));
                 inst.args[position] = Arg::of(&regs);
             }

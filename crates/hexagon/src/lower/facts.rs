@@ -24,16 +24,25 @@ pub fn upper_bound(func: &Function, value: Value) -> u64 {
     fn look(func: &Function, value: Value, depth: u32) -> u64 {
         let ty = func.ty(value);
         let (ones, data) = (ty.lane_ones(), func.def(value).filter(|_| depth > 0));
-        let Some(data) = data.filter(|_| func.constant(value).is_none()) else { return func.constant(value).unwrap_or(ones) };
+        let Some(data) = data.filter(|_| func.constant(value).is_none()) else {
+            return func.constant(value).unwrap_or(ones);
+        };
         let bound = |index: usize| look(func, data.args[index], depth - 1);
         match data.opcode {
             Band | Umin => bound(0).min(bound(1)),
-            Smin if func.args_of(data.args[0], Smax).is_some_and(|args| func.constant(args[1]) == Some(0)) && bound(1) < ty.sign_bit() => bound(1),
+            Smin if func.args_of(data.args[0], Smax).is_some_and(|args| func.constant(args[1]) == Some(0))
+                && bound(1) < ty.sign_bit() =>
+            {
+                bound(1)
+            }
             Ushr => bound(0) >> func.constant(data.args[1]).map_or(0, |amount| amount % u64::from(ty.lane_bits())),
             Iadd => bound(0).saturating_add(bound(1)).min(ones),
             Imul => bound(0).saturating_mul(bound(1)).min(ones),
             Uextend | UwidenEven | UwidenOdd | UwidenLow | UwidenHigh | Splat => bound(0),
-            Ishl => func.constant(data.args[1]).and_then(|amount| bound(0).checked_mul(1 << (amount % u64::from(ty.lane_bits())))).map_or(ones, |bound| bound.min(ones)),
+            Ishl => func
+                .constant(data.args[1])
+                .and_then(|amount| bound(0).checked_mul(1 << (amount % u64::from(ty.lane_bits()))))
+                .map_or(ones, |bound| bound.min(ones)),
             Uload => data.memory_type().lane_ones(),
             Clz | Ctz | Popcnt => ty.lane_bits().into(),
             _ => ones,

@@ -158,7 +158,8 @@ fn straddled(context: &mut Context, address: Value, offset: i32, mask: Value) ->
 pub fn masked_load(context: &mut Context, address: Value, offset: i32, mask: Value) -> Regs {
     let memory = order(context.func[context.root()].flags);
     let [start, blocks @ ..] = straddled(context, address, offset, mask);
-    let [low, high] = blocks.map(|at| context.build_with(LOAD_VMEM, &[at.into(), 0.into()], |inst| inst.memory = memory));
+    let [low, high] =
+        blocks.map(|at| context.build_with(LOAD_VMEM, &[at.into(), 0.into()], |inst| inst.memory = memory));
     let joined = emit!(context, VALIGN_V_R, high, low, start);
     emit!(context, VAND_V_Q_V, mask, joined)
 }
@@ -172,7 +173,9 @@ pub fn masked_store(context: &mut Context, value: Value, address: Value, offset:
     for (at, [upper, lower]) in blocks.into_iter().zip([[ones, 0.into()], [0.into(), ones]]) {
         let bytes = emit!(context, VLALIGN_V_R, upper, lower, start);
         let mask = emit!(context, VAND_Q_V_R, bytes, -1);
-        context.build_with(IF_Q_STORE_VMEM, &[mask.into(), at.into(), 0.into(), rotated.into()], |inst| inst.memory = memory);
+        context.build_with(IF_Q_STORE_VMEM, &[mask.into(), at.into(), 0.into(), rotated.into()], |inst| {
+            inst.memory = memory
+        });
     }
     Regs::NONE
 }

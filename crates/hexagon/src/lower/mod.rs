@@ -189,8 +189,15 @@ impl rules::Context for Context<'_> {
 
     fn extended(&mut self, value: Value) -> Option<(bool, bool, Value)> {
         use Opcode::*;
-        let data = self.func.def(value).filter(|data| matches!(data.opcode, UwidenEven | UwidenOdd | SwidenEven | SwidenOdd))?;
-        Some((matches!(data.opcode, SwidenEven | SwidenOdd), matches!(data.opcode, UwidenOdd | SwidenOdd), data.args[0]))
+        let data = self
+            .func
+            .def(value)
+            .filter(|data| matches!(data.opcode, UwidenEven | UwidenOdd | SwidenEven | SwidenOdd))?;
+        Some((
+            matches!(data.opcode, SwidenEven | SwidenOdd),
+            matches!(data.opcode, UwidenOdd | SwidenOdd),
+            data.args[0],
+        ))
     }
 
     fn narrowing(&mut self, even: Value, odd: Value) -> Option<Narrowing> {
@@ -264,7 +271,8 @@ impl rules::Context for Context<'_> {
     fn branch(&mut self, cond: Cond, test: Value) {
         let func = self.func;
         let step = func.def(test).filter(|step| step.opcode == Opcode::Iadd && step.ty == I32);
-        let step = step.filter(|step| step.flags.has(Flags::NOWRAP) && func.constant(step.args[1]) == Some(u32::MAX.into()));
+        let step =
+            step.filter(|step| step.flags.has(Flags::NOWRAP) && func.constant(step.args[1]) == Some(u32::MAX.into()));
         let counter = step.and_then(|step| {
             let back = &self.root_edges()[0];
             let params = &func[back.block].params;

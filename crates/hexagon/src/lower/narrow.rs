@@ -47,8 +47,11 @@ fn steps(func: &Function, narrowed: Value) -> Option<(Value, Steps)> {
     let ty = func.ty(narrowed);
     let half = ty.lane_bits() / 2;
     let (ones, top) = ((1u64 << half) - 1, (1u64 << (half - 1)) - 1);
-    let with = |value, opcode: Opcode| func.args_of(value, opcode).and_then(|args| Some((args[0], func.constant(args[1])?)));
-    let bounded = |value, opcode, bound: u64| with(value, opcode).filter(|found| found.1 == bound & ty.lane_ones()).map(|found| found.0);
+    let with =
+        |value, opcode: Opcode| func.args_of(value, opcode).and_then(|args| Some((args[0], func.constant(args[1])?)));
+    let bounded = |value, opcode, bound: u64| {
+        with(value, opcode).filter(|found| found.1 == bound & ty.lane_ones()).map(|found| found.0)
+    };
     let between = |low, high| {
         let first = bounded(narrowed, Smin, high).and_then(|inner| bounded(inner, Smax, low));
         first.or_else(|| bounded(bounded(narrowed, Smax, low)?, Smin, high))
@@ -58,7 +61,9 @@ fn steps(func: &Function, narrowed: Value) -> Option<(Value, Steps)> {
         .or_else(|| Some((between(0, ones)?, Clamp::SignedToUnsigned)))
         .or_else(|| Some((bounded(narrowed, Umin, ones)?, Clamp::Unsigned)))
         // Clamping changes nothing that fits already.
-        .or_else(|| with(narrowed, Ushr).filter(|_| upper_bound(func, narrowed) <= ones).map(|_| (narrowed, Clamp::Unsigned)))
+        .or_else(|| {
+            with(narrowed, Ushr).filter(|_| upper_bound(func, narrowed) <= ones).map(|_| (narrowed, Clamp::Unsigned))
+        })
         .unwrap_or((narrowed, Clamp::None));
     let shifted = match clamp {
         Clamp::None => with(value, Ushr).or_else(|| with(value, Sshr)),

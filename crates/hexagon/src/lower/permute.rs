@@ -15,7 +15,9 @@ pub fn lanes(context: &mut Context, ty: Type, x: Value, indices: Value) -> Regs 
     let Some(known) = context.func.constant_lanes(indices) else {
         let mut bytes = emit!(context, VAND_V, indices, super::build::fill_word(ty, (ty.lanes() - 1).into()));
         // Each step doubles the lanes: index i becomes 2i and 2i + 1.
-        for (spread, step) in [(VSHUFFE_H, 0x0001_0000), (VSHUFFE_B, 0x0100_0100)].into_iter().skip(2 - size.ilog2() as usize) {
+        for (spread, step) in
+            [(VSHUFFE_H, 0x0001_0000), (VSHUFFE_B, 0x0100_0100)].into_iter().skip(2 - size.ilog2() as usize)
+        {
             let doubled = emit!(context, VADD_B, bytes, bytes);
             let copied = emit!(context, spread, doubled, doubled);
             bytes = emit!(context, VOR_V, copied, step);
@@ -24,7 +26,9 @@ pub fn lanes(context: &mut Context, ty: Type, x: Value, indices: Value) -> Regs 
     };
     let mut sources = [0; BYTES];
     for (lane, index) in sources.chunks_mut(size).zip(known) {
-        lane.iter_mut().zip(0..).for_each(|(source, byte)| *source = ((index as usize).wrapping_mul(size) % BYTES + byte) as u8);
+        lane.iter_mut()
+            .zip(0..)
+            .for_each(|(source, byte)| *source = ((index as usize).wrapping_mul(size) % BYTES + byte) as u8);
     }
     if sources.iter().enumerate().all(|(at, &source)| usize::from(source) == (usize::from(sources[0]) + at) % BYTES) {
         return emit!(context, VROR_V_R, x, i32::from(sources[0]));

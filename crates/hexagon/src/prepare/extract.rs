@@ -28,7 +28,9 @@ struct Field {
 }
 
 pub fn run(func: &mut Function, controls: &Controls) {
-    let is_root = |func: &Function, inst: lanelift_ir::Inst| matches!(func[inst].opcode, Band | Bor | Ishl | Sshr) && matches!(func[inst].ty, I32 | I64);
+    let is_root = |func: &Function, inst: lanelift_ir::Inst| {
+        matches!(func[inst].opcode, Band | Bor | Ishl | Sshr) && matches!(func[inst].ty, I32 | I64)
+    };
     if !func.layout_insts().any(|inst| is_root(func, inst)) {
         return;
     }
@@ -51,7 +53,8 @@ pub fn run(func: &mut Function, controls: &Controls) {
     super::rewrite(func, |b, inst| {
         let (field, ty) = (found.get(&inst)?, b.read(|func| func[inst].ty));
         let numbers = [field.width, field.offset].map(|number| b.bits(I32, number.into()));
-        let args: SmallVec<[Value; 4]> = field.inputs.iter().map(|&x| b.read(|func| func.resolve(x))).chain(numbers).collect();
+        let args: SmallVec<[Value; 4]> =
+            field.inputs.iter().map(|&x| b.read(|func| func.resolve(x))).chain(numbers).collect();
         let value = super::native(b, field.ops[usize::from(ty == I64)], ty, &args)[0];
         Some(if field.shift == 0 { value } else { b.ishl(value, field.shift) })
     });
@@ -84,8 +87,12 @@ fn unsigned(func: &Function, value: Value, controls: &Controls) -> Option<Field>
     let is_arithmetic = shift(func, rest, Sshr).is_some();
     let shifted_right = shift(func, rest, if is_arithmetic { Sshr } else { Ushr });
     let (source, right) = shifted_right.unwrap_or((rest, 0));
-    let parts = [masked.is_some(), shifted_left.is_some(), shifted_right.is_some()].into_iter().filter(|&part| part).count();
-    if parts < 2 || (right == 0 && !controls.is_set(ALLOW_OFFSET_ZERO)) || (masked.is_none() && controls.is_set(REQUIRE_MASK)) {
+    let parts =
+        [masked.is_some(), shifted_left.is_some(), shifted_right.is_some()].into_iter().filter(|&part| part).count();
+    if parts < 2
+        || (right == 0 && !controls.is_set(ALLOW_OFFSET_ZERO))
+        || (masked.is_none() && controls.is_set(REQUIRE_MASK))
+    {
         return None;
     }
     let field = masked.map_or((ty.lane_ones() >> right << left) & ty.lane_ones(), |(_, mask)| mask) >> left;
@@ -93,7 +100,13 @@ fn unsigned(func: &Function, value: Value, controls: &Controls) -> Option<Field>
     let width = usable.min(field.trailing_ones());
     let keeps_sign = is_arithmetic && if masked.is_some() { field & !low_ones(usable) != 0 } else { right > left };
     let is_field = width > 1 && width < ty.bits() && field & low_ones(usable) == low_ones(width) && !keeps_sign;
-    is_field.then(|| Field { ops: [EXTRACTU_RII, EXTRACTU_DII], inputs: smallvec![source], width, offset: right, shift: left })
+    is_field.then(|| Field {
+        ops: [EXTRACTU_RII, EXTRACTU_DII],
+        inputs: smallvec![source],
+        width,
+        offset: right,
+        shift: left,
+    })
 }
 
 fn signed(func: &Function, value: Value) -> Option<Field> {
@@ -111,9 +124,17 @@ fn inserted(func: &Function, value: Value) -> Option<Field> {
         if hole == 0 || hole == ones || hole >> offset != low_ones(width) {
             return None;
         }
-        let unshifted = |value| if offset == 0 { Some(value) } else { shift(func, value, Ishl).filter(|found| found.1 == offset).map(|found| found.0) };
-        let unmasked = |value, mask| with_constant(func, value, Band).filter(|found| found.1 == mask).map(|found| found.0);
-        let new = unmasked(placed, hole).and_then(unshifted).or_else(|| unmasked(unshifted(placed)?, low_ones(width)))?;
+        let unshifted = |value| {
+            if offset == 0 {
+                Some(value)
+            } else {
+                shift(func, value, Ishl).filter(|found| found.1 == offset).map(|found| found.0)
+            }
+        };
+        let unmasked =
+            |value, mask| with_constant(func, value, Band).filter(|found| found.1 == mask).map(|found| found.0);
+        let new =
+            unmasked(placed, hole).and_then(unshifted).or_else(|| unmasked(unshifted(placed)?, low_ones(width)))?;
         Some(Field { ops: [INSERT_RII, INSERT_DII], inputs: smallvec![old, new], width, offset, shift: 0 })
     })
 }

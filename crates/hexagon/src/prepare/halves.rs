@@ -9,7 +9,8 @@ pub fn promote(func: &mut Function) {
         return;
     }
     super::rewrite(func, |b, inst| {
-        let (opcode, x) = b.read(|func| is_promotion(func[inst].opcode).then(|| (func[inst].opcode, func[inst].args[0])))?;
+        let (opcode, x) =
+            b.read(|func| is_promotion(func[inst].opcode).then(|| (func[inst].opcode, func[inst].args[0])))?;
         // This is done on all 64 halves, and so is shared between the even and the odd ones.
         let bits = b.bitcast(I16X64, x);
         let magnitude = b.band(bits, 0x7fff);
@@ -18,7 +19,8 @@ pub fn promote(func: &mut Function) {
         let finite = b.iadd(b.ushr(normal, 3), b.ishl(b.isub(b.bits(I16X64, 112), shift), 7));
         let quiet = b.vselect(b.vicmp(IntCC::Ugt, magnitude, 0x7c00), b.bits(I16X64, 0x7fc0), 0x7f80);
         let upper = b.vselect(b.vicmp(IntCC::Ugt, magnitude, 0x7bff), b.bor(finite, quiet), finite);
-        let upper = b.bor(b.vselect(b.vicmp(IntCC::Eq, magnitude, 0), b.bits(I16X64, 0), upper), b.bxor(bits, magnitude));
+        let upper =
+            b.bor(b.vselect(b.vicmp(IntCC::Eq, magnitude, 0), b.bits(I16X64, 0), upper), b.bxor(bits, magnitude));
         let op = if opcode == Opcode::FvpromoteEven { super::VSHUFFE_H } else { super::VSHUFFO_H };
         Some(super::native(b, op, F32X32, &[upper, b.ishl(normal, 13)])[0])
     });

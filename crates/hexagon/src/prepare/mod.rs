@@ -23,6 +23,7 @@ pub fn run(func: &mut Function, version: u8, controls: &Controls) {
 }
 
 /// The rows that a `target_op` can stand for. Its operands are the row's inputs.
+#[rustfmt::skip]
 static NATIVE: &[Op] = &[
     EXTRACTU_RII, EXTRACTU_DII, EXTRACT_RII, EXTRACT_DII, INSERT_RII, INSERT_DII, VALIGN_V_I, VALIGN_V_R, VSHUFFE_H, VSHUFFO_H,
     VADD_QF32_SF, VADD_QF32_QF32_SF, VADD_QF32, VSUB_QF32_SF, VSUB_QF32_QF32_SF, VSUB_QF32, VMPY_QF32_SF, VMPY_QF32,

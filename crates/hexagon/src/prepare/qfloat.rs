@@ -58,7 +58,15 @@ pub fn run(func: &mut Function, controls: &Controls) {
         let results = func[block].insts.iter().flat_map(|&inst| func.results(inst));
         results.chain(func[block].params.iter().copied()).for_each(|value| homes[value] = Some(block));
     }
-    let mut pass = Pass { controls, raw: SecondaryMap::new(), lifted: BTreeMap::new(), hoisted: Vec::new(), homes, loops, dominators };
+    let mut pass = Pass {
+        controls,
+        raw: SecondaryMap::new(),
+        lifted: BTreeMap::new(),
+        hoisted: Vec::new(),
+        homes,
+        loops,
+        dominators,
+    };
     let params = carried_params(func, &cfg, controls);
     params.iter().for_each(|&(block, index)| pass.convert_param(func, block, index));
     super::rewrite(func, |b, inst| {
@@ -70,7 +78,8 @@ pub fn run(func: &mut Function, controls: &Controls) {
         for pred in cfg.preds(block) {
             let given = pred.edge(func).args[index];
             let raw = pass.raw[given].map(|raw| raw.value);
-            pred.edge_mut(func).args[index] = raw.unwrap_or_else(|| before_terminator(func, pred.block, |b| lift(b, given)));
+            pred.edge_mut(func).args[index] =
+                raw.unwrap_or_else(|| before_terminator(func, pred.block, |b| lift(b, given)));
         }
     }
     for (from, to, value) in pass.hoisted {
@@ -111,7 +120,8 @@ fn carried_params(func: &Function, cfg: &Cfg, controls: &Controls) -> Vec<(Block
     // What every run of a block adds to has been through arithmetic by the time that anything else sees it.
     let uses = func.use_counts();
     let is_only_added = |block: Block, param: Value| {
-        let sums = func[block].insts.iter().map(|&inst| &func[inst]).filter(|data| is_arithmetic(data) && data.opcode != Fmul);
+        let sums =
+            func[block].insts.iter().map(|&inst| &func[inst]).filter(|data| is_arithmetic(data) && data.opcode != Fmul);
         sums.filter(|data| data.args.contains(&param)).count() as u32 == uses[param]
     };
     loop {
@@ -121,8 +131,11 @@ fn carried_params(func: &Function, cfg: &Cfg, controls: &Controls) -> Vec<(Block
             let given = || cfg.preds(block).iter().map(|pred| pred.edge(func).args[index]);
             let is_raw = |value| is_sum(value) || (is_carried[value] && value != param);
             let is_kept = given().any(is_raw)
-                && (is_only_added(block, param) || given().all(|value| is_raw(value) || value == param || func.constant(value) == Some(0)))
-                && !given().any(|value| func.args_of(value, Fmul).is_some() && is_carried_back(cfg, block, index, func, value));
+                && (is_only_added(block, param)
+                    || given().all(|value| is_raw(value) || value == param || func.constant(value) == Some(0)))
+                && !given().any(|value| {
+                    func.args_of(value, Fmul).is_some() && is_carried_back(cfg, block, index, func, value)
+                });
             is_carried[param] = is_kept;
             is_kept
         });
@@ -135,7 +148,9 @@ fn carried_params(func: &Function, cfg: &Cfg, controls: &Controls) -> Vec<(Block
 
 /// Whether `value` reaches the parameter along an edge that goes back.
 fn is_carried_back(cfg: &Cfg, block: Block, index: usize, func: &Function, value: Value) -> bool {
-    cfg.preds(block).iter().any(|pred| cfg.position(pred.block) >= cfg.position(block) && pred.edge(func).args[index] == value)
+    cfg.preds(block)
+        .iter()
+        .any(|pred| cfg.position(pred.block) >= cfg.position(block) && pred.edge(func).args[index] == value)
 }
 
 impl Pass<'_> {
@@ -168,7 +183,10 @@ impl Pass<'_> {
         let block = b.block();
         let value = *self.lifted.entry((x, block)).or_insert_with(|| {
             let value = lift(b, x);
-            let outside = self.loops.innermost(block).filter(|&this| self.homes[x].is_some_and(|home| !self.loops.contains(this, home)));
+            let outside = self
+                .loops
+                .innermost(block)
+                .filter(|&this| self.homes[x].is_some_and(|home| !self.loops.contains(this, home)));
             let before = outside.and_then(|this| self.dominators.parent(self.loops[this].header));
             self.hoisted.extend(before.map(|before| (block, before, value)));
             value
@@ -210,17 +228,28 @@ impl Pass<'_> {
 
     /// A product of widened halves. One instruction gives the even lanes and the odd ones.
     fn widening_product(&mut self, b: &Builder, data: &InstData) -> Option<Raw> {
-        let (half, opcode) = [FvpromoteEven, FvpromoteOdd].into_iter().enumerate().find(|&(_, opcode)| b.read(|func| data.args.iter().all(|&arg| func.args_of(arg, opcode).is_some())))?;
-        let halves = [0, 1].map(|side| b.read(|func| func.args_of(data.args[side], opcode).map(|args| func.resolve(args[0]))));
+        let (half, opcode) = [FvpromoteEven, FvpromoteOdd]
+            .into_iter()
+            .enumerate()
+            .find(|&(_, opcode)| b.read(|func| data.args.iter().all(|&arg| func.args_of(arg, opcode).is_some())))?;
+        let halves =
+            [0, 1].map(|side| b.read(|func| func.args_of(data.args[side], opcode).map(|args| func.resolve(args[0]))));
         let halves = [halves[0]?, halves[1].filter(|_| data.opcode == Fmul)?];
         let raws = halves.map(|operand| self.unconverted(operand, true));
-        let (results, products) = apply(b, [VMPY_QF32X2_HF, VMPY_QF32X2_QF16_HF, VMPY_QF32X2_QF16], F32X32, halves, raws);
+        let (results, products) =
+            apply(b, [VMPY_QF32X2_HF, VMPY_QF32X2_QF16_HF, VMPY_QF32X2_QF16], F32X32, halves, raws);
         Some(Raw { value: results[half], products: products + 1 })
     }
 }
 
 /// Builds the one of the IEEE, mixed and pure `ops` that suits `raws`, and counts the multiplies behind those.
-fn apply(b: &Builder, ops: [Op; 3], ty: lanelift_ir::Type, [x, y]: [Value; 2], raws: [Option<Raw>; 2]) -> (lanelift_ir::Args, u8) {
+fn apply(
+    b: &Builder,
+    ops: [Op; 3],
+    ty: lanelift_ir::Type,
+    [x, y]: [Value; 2],
+    raws: [Option<Raw>; 2],
+) -> (lanelift_ir::Args, u8) {
     let (op, args) = match raws {
         [None, None] => (ops[0], [x, y]),
         [Some(x), None] => (ops[1], [x.value, y]),

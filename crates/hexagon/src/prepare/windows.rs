@@ -27,7 +27,8 @@ pub fn slide(func: &mut Function, controls: &Controls) {
             let loads: BTreeMap<_, _> = run.iter().filter_map(|&inst| Some((window(func, inst)?, inst))).collect();
             let mut anchor: Option<((Value, i32), Inst, Inst)> = None;
             for (&(base, offset), &inst) in &loads {
-                match anchor.filter(|&((from, start), ..)| from == base && offset.abs_diff(start) < VECTOR_BYTES as u32) {
+                match anchor.filter(|&((from, start), ..)| from == base && offset.abs_diff(start) < VECTOR_BYTES as u32)
+                {
                     Some(((_, start), low, high)) if controls.allow("windows") => {
                         between.insert(inst, (low, high, offset - start));
                     }
@@ -44,7 +45,8 @@ pub fn slide(func: &mut Function, controls: &Controls) {
         return;
     }
     // An outer load that is needed before its own place moves up.
-    let mut loaded: BTreeMap<Inst, Option<Value>> = between.values().flat_map(|&(low, high, _)| [(low, None), (high, None)]).collect();
+    let mut loaded: BTreeMap<Inst, Option<Value>> =
+        between.values().flat_map(|&(low, high, _)| [(low, None), (high, None)]).collect();
     let mut load = |b: &Builder, inst: Inst| {
         let place = loaded.get_mut(&inst)?;
         Some(*place.get_or_insert_with(|| b.value(b.read(|func| func[inst].clone()))))
@@ -52,6 +54,9 @@ pub fn slide(func: &mut Function, controls: &Controls) {
     super::rewrite(func, |b, inst| {
         let Some(&(low, high, distance)) = between.get(&inst) else { return load(b, inst) };
         let args: Vec<_> = [load(b, high)?, load(b, low)?, b.bits(I32, distance as u64)].into();
-        Some(super::native(b, if distance < 8 { VALIGN_V_I } else { VALIGN_V_R }, b.read(|func| func[inst].ty), &args)[0])
+        Some(
+            super::native(b, if distance < 8 { VALIGN_V_I } else { VALIGN_V_R }, b.read(|func| func[inst].ty), &args)
+                [0],
+        )
     });
 }

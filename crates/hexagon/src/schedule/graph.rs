@@ -93,7 +93,8 @@ impl Graph {
         for (field, reg) in inst.inputs() {
             let Some(from) = self.writer(reg) else { continue };
             let producer = &self.nodes[from].inst;
-            let (latency, sharing) = (resources::latency(producer, inst, field, reg), sharing(producer, inst, field, reg));
+            let (latency, sharing) =
+                (resources::latency(producer, inst, field, reg), sharing(producer, inst, field, reg));
             self.edges.push(Edge { from, latency, sharing });
         }
         let replaced = replaces.iter().filter(|pair| inst.results().any(|reg| reg == pair.0)).map(|pair| pair.1);
@@ -104,7 +105,9 @@ impl Graph {
                 read = earlier;
             }
         }
-        for from in written().filter_map(|reg| self.histories[position(reg)].writer).collect::<smallvec::SmallVec<[_; 4]>>() {
+        for from in
+            written().filter_map(|reg| self.histories[position(reg)].writer).collect::<smallvec::SmallVec<[_; 4]>>()
+        {
             self.after(from as usize, Sharing::Never);
         }
         let span = inst.base().and_then(|(at, bytes)| {
@@ -130,7 +133,9 @@ impl Graph {
 
     fn order_accesses(&mut self, this: usize) {
         let inst = self.nodes[this].inst;
-        if !(inst.accesses_memory() || inst.op.class == Class::Solo) || matches!(inst.memory, Memory::ReadOnly | Memory::Pool) {
+        if !(inst.accesses_memory() || inst.op.class == Class::Solo)
+            || matches!(inst.memory, Memory::ReadOnly | Memory::Pool)
+        {
             return;
         }
         for index in 0..self.accesses.len() {
@@ -158,7 +163,8 @@ impl Graph {
             return;
         }
         let written = inst.results().fold(0, |set, reg| set | bit(reg));
-        let notices = |&&branch: &&usize| !inst.is_pure() || self.nodes[branch].exit.is_none_or(|[live, _]| live & written != 0);
+        let notices =
+            |&&branch: &&usize| !inst.is_pure() || self.nodes[branch].exit.is_none_or(|[live, _]| live & written != 0);
         if let Some(&branch) = self.branches.iter().rev().find(notices) {
             self.after(branch, Sharing::Never);
         }

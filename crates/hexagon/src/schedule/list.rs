@@ -29,7 +29,12 @@ struct Draft {
 }
 
 /// Calls `emit` with the nodes of each packet in program order, and its instructions in slot order.
-pub fn schedule(graph: &mut Graph, mut pressure: Option<&mut Pressure>, is_far: bool, mut emit: impl FnMut(&Graph, &[usize], Insts)) {
+pub fn schedule(
+    graph: &mut Graph,
+    mut pressure: Option<&mut Pressure>,
+    is_far: bool,
+    mut emit: impl FnMut(&Graph, &[usize], Insts),
+) {
     let count = graph.nodes.len();
     let (heights, successors, starts) = survey(graph);
     let mut blockers: Vec<usize> = graph.nodes.iter().map(|node| node.edges.len()).collect();
@@ -43,9 +48,14 @@ pub fn schedule(graph: &mut Graph, mut pressure: Option<&mut Pressure>, is_far: 
         let mut draft = Draft::default();
         let mut full = 0u32;
         loop {
-            let is_relaxed = |node: usize| pressure.as_ref().is_none_or(|pressure| pressure.allows(&graph.nodes[node].inst));
+            let is_relaxed =
+                |node: usize| pressure.as_ref().is_none_or(|pressure| pressure.allows(&graph.nodes[node].inst));
             // If every choice needs more registers than there are, the program's own order is the best guess.
-            let forced = ready.iter().copied().min().filter(|_| draft.members.is_empty() && !ready.iter().any(|&node| is_relaxed(node)));
+            let forced = ready
+                .iter()
+                .copied()
+                .min()
+                .filter(|_| draft.members.is_empty() && !ready.iter().any(|&node| is_relaxed(node)));
             let mut candidates = ready.iter().enumerate().filter(|&(_, &node)| {
                 let is_due = |edge: &super::graph::Edge| match cycles[edge.from] {
                     from if from == cycle => edge.sharing != Sharing::Never,
@@ -56,7 +66,8 @@ pub fn schedule(graph: &mut Graph, mut pressure: Option<&mut Pressure>, is_far: 
             let chosen = candidates.find_map(|(at, &node)| {
                 let inst = &graph.nodes[node].inst;
                 let class = 1 << inst.op.class as u32;
-                let is_plain = !inst.is_extended() && graph.edges_into(node).iter().all(|edge| cycles[edge.from] != cycle);
+                let is_plain =
+                    !inst.is_extended() && graph.edges_into(node).iter().all(|edge| cycles[edge.from] != cycle);
                 let larger = if is_plain && full & class != 0 { None } else { with(&draft, graph, node, is_far) };
                 // One refusal goes for the rest of the class.
                 full |= if is_plain && larger.is_none() && inst.op.class != Class::Control { class } else { 0 };

@@ -65,7 +65,10 @@ pub fn order_loops(code: &mut Code<MInst>, uses: &[u32]) {
             pressure.start(&graph, &block.params);
             let mut places = run.iter_mut();
             list::schedule(&mut graph, Some(&mut pressure), false, |graph, members, _| {
-                members.iter().zip(places.by_ref()).for_each(|(&node, place)| *place = MInst::Real(graph.nodes[node].inst));
+                members
+                    .iter()
+                    .zip(places.by_ref())
+                    .for_each(|(&node, place)| *place = MInst::Real(graph.nodes[node].inst));
             });
         }
     }
@@ -112,7 +115,9 @@ pub fn packets(items: &[Item], controls: &Controls) -> Vec<Line> {
 /// Marks the last packet as the end of a hardware loop, or adds an empty one if that cannot be.
 fn end_loop(lines: &mut Vec<Line>, level: usize) {
     let objects = |inst: &Inst| {
-        inst.op.class.is_branch() || matches!(inst.op.class, Class::Solo | Class::VectorExtract) || !inst.implied().1.is_empty()
+        inst.op.class.is_branch()
+            || matches!(inst.op.class, Class::Solo | Class::VectorExtract)
+            || !inst.implied().1.is_empty()
     };
     match lines.last_mut() {
         Some(Line::Packet(last)) if !last.insts.iter().any(objects) && !last.ends_loop[level..].contains(&true) => {

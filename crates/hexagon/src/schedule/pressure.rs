@@ -41,7 +41,8 @@ impl Pressure {
             change[reg.class().0 as usize] += 1;
         }
         for (at, (_, reg)) in inst.inputs().enumerate().filter(|(_, (_, reg))| reg.is_virtual()) {
-            let is_last = || inst.inputs().skip(at).filter(|input| input.1 == reg).count() as u32 == self.uses[reg.index()];
+            let is_last =
+                || inst.inputs().skip(at).filter(|input| input.1 == reg).count() as u32 == self.uses[reg.index()];
             change[reg.class().0 as usize] -= i32::from(self.uses[reg.index()] <= 2 && is_last());
         }
         change
@@ -50,7 +51,9 @@ impl Pressure {
     /// Whether `inst` can issue without more registers being needed than there are.
     pub fn allows(&self, inst: &Inst) -> bool {
         let has_room = |reg: Reg| self.live[reg.class().0 as usize] + 2 <= LIMITS[reg.class().0 as usize];
-        inst.results().all(has_room) || (self.change(inst).iter().zip(self.live).zip(LIMITS)).all(|((&change, live), limit)| change <= 0 || live + change <= limit)
+        inst.results().all(has_room)
+            || (self.change(inst).iter().zip(self.live).zip(LIMITS))
+                .all(|((&change, live), limit)| change <= 0 || live + change <= limit)
     }
 
     pub fn issue(&mut self, inst: &Inst) {

@@ -71,14 +71,23 @@ pub fn arrange(insts: &[Inst], is_far: bool) -> Option<SmallVec<[Inst; 4]>> {
         return None;
     }
     let is_first_of_its_slots = |slot: usize| slot == 0 || owners[slot] != owners[slot - 1];
-    Some((0..4).rev().filter(|&slot| is_first_of_its_slots(slot)).filter_map(|slot| owners[slot]).map(|at| insts[at]).collect())
+    Some(
+        (0..4)
+            .rev()
+            .filter(|&slot| is_first_of_its_slots(slot))
+            .filter_map(|slot| owners[slot])
+            .map(|at| insts[at])
+            .collect(),
+    )
 }
 
 /// Finds slots for the instructions from `next` on, trying the highest first.
 fn give_slots(insts: &[Inst], next: usize, owners: &mut [Option<usize>; 4], has_store: bool) -> bool {
     let Some(inst) = insts.get(next) else {
         // Slot 0 has the last access. A load that shares a packet with a store must run first, in slot 1.
-        let is_last = |inst: &Inst| if has_store { inst.op.class.is_store() } else { inst.accesses_memory() || inst.op.class == NewValueJump };
+        let is_last = |inst: &Inst| {
+            if has_store { inst.op.class.is_store() } else { inst.accesses_memory() || inst.op.class == NewValueJump }
+        };
         return !insts.iter().any(Inst::accesses_memory) || owners[0].is_some_and(|at| is_last(&insts[at]));
     };
     let class = inst.op.class;
@@ -103,11 +112,18 @@ pub fn latency(producer: &Inst, consumer: &Inst, position: Option<usize>, reg: R
         // These units read their vectors a packet early, though not their accumulators.
         let is_early = matches!(
             consumer.op.class,
-            VectorMultiply | VectorMultiplyBoth | VectorShift | VectorPermute | VectorPermuteShift | VectorStoreUnaligned
+            VectorMultiply
+                | VectorMultiplyBoth
+                | VectorShift
+                | VectorPermute
+                | VectorPermuteShift
+                | VectorStoreUnaligned
         );
         return if is_early && position.is_some() { 2 } else { 1 };
     }
-    let is_address = producer.op.class == Load && producer.args[0].regs().iter().all(|&loaded| loaded != reg) && !producer.op.is_predicated;
+    let is_address = producer.op.class == Load
+        && producer.args[0].regs().iter().all(|&loaded| loaded != reg)
+        && !producer.op.is_predicated;
     match producer.op.class {
         Multiply if position.is_none() => 1,
         Load if is_address => 1,

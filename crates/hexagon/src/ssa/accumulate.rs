@@ -45,5 +45,6 @@ fn join(insts: &[MInst], uses: &[u32]) -> Option<([usize; 2], Inst)> {
     let mut joined = Inst { op, before: Arg::of(&[low.2, high.2]), ..*wide };
     joined.args[0] = Arg::of(&[low.1, high.1]);
     // The first sum is now made where the second was.
-    (first.0 != second.0 && reader(first.1).is_none_or(|(at, _)| at > second.0)).then_some(([first.0, second.0], joined))
+    (first.0 != second.0 && reader(first.1).is_none_or(|(at, _)| at > second.0))
+        .then_some(([first.0, second.0], joined))
 }

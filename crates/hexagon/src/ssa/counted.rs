@@ -35,7 +35,10 @@ pub fn use_hardware_loops(code: &mut Code<MInst>, uses: &mut [u32]) {
         let body = positions[header.index()]..=positions[edge.index()];
         let entries: Vec<Label> = preds[header.index()].iter().copied().filter(|&pred| pred != edge).collect();
         let level = taken.get(body.clone()).and_then(|taken| taken.iter().max()).map_or(LEVELS, |&level| level);
-        if level == LEVELS || body.contains(&positions[exit.index()]) || entries.iter().any(|pred| positions[pred.index()] >= *body.start()) {
+        if level == LEVELS
+            || body.contains(&positions[exit.index()])
+            || entries.iter().any(|pred| positions[pred.index()] >= *body.start())
+        {
             continue;
         }
         taken[position] = level + 1;

@@ -15,10 +15,13 @@ const MAX_POINTERS: usize = 32;
 pub fn fold_into_accesses(code: &mut Code<MInst>, uses: &mut [u32]) {
     for block in code.blocks.iter_mut().filter(|block| block.heads_inner_loop) {
         for &pointer in block.params.iter().take(MAX_POINTERS) {
-            let reads = |inst: &MInst, reg: Reg| inst.real().is_some_and(|inst| inst.inputs().any(|input| input.1 == reg));
+            let reads =
+                |inst: &MInst, reg: Reg| inst.real().is_some_and(|inst| inst.inputs().any(|input| input.1 == reg));
             let is_step = |inst: &Inst| inst.op == ADD_RI && inst.args[1] == pointer.into();
             let is_final = |inst: &Inst| inst.results().all(|next| !block.insts.iter().any(|user| reads(user, next)));
-            let Some(at) = block.insts.iter().position(|inst| inst.real().is_some_and(|inst| is_step(inst) && is_final(inst))) else {
+            let Some(at) =
+                block.insts.iter().position(|inst| inst.real().is_some_and(|inst| is_step(inst) && is_final(inst)))
+            else {
                 continue;
             };
             let (end, Some(&step)) = (block.insts.len() - 1, block.insts[at].real()) else { continue };
@@ -26,8 +29,13 @@ pub fn fold_into_accesses(code: &mut Code<MInst>, uses: &mut [u32]) {
                 continue;
             }
             block.insts[at..end].rotate_left(1);
-            let user = block.insts[..end - 1].iter().position(|inst| reads(inst, pointer)).filter(|_| uses[pointer.index()] == 2);
-            if let Some((user, stepping)) = user.and_then(|user| Some((user, stepping(block.insts[user].real()?, &step)?))) {
+            let user = block.insts[..end - 1]
+                .iter()
+                .position(|inst| reads(inst, pointer))
+                .filter(|_| uses[pointer.index()] == 2);
+            if let Some((user, stepping)) =
+                user.and_then(|user| Some((user, stepping(block.insts[user].real()?, &step)?)))
+            {
                 block.insts[user] = MInst::Real(stepping);
                 block.insts.remove(end - 1);
                 uses[pointer.index()] -= 1;
@@ -39,7 +47,8 @@ pub fn fold_into_accesses(code: &mut Code<MInst>, uses: &mut [u32]) {
 /// The form of `access` that also does `step`.
 fn stepping(access: &Inst, step: &Inst) -> Option<Inst> {
     let ((base, _), op) = (access.base()?, variants::post_increment(access.op)?);
-    let ([next, pointer, Arg::Imm(bytes), ..], unit) = (step.args, if op.class.is_vector() { VECTOR_BYTES } else { 1 }) else {
+    let ([next, pointer, Arg::Imm(bytes), ..], unit) = (step.args, if op.class.is_vector() { VECTOR_BYTES } else { 1 })
+    else {
         return None;
     };
     let fits = bytes % unit == 0 && op.fields()[base + 1].fits(bytes / unit);

@@ -43,7 +43,9 @@ fn preheaders(code: &Code<MInst>) -> Vec<Option<(usize, usize)>> {
     let positions = code.positions();
     let (mut entries, mut ends) = (alloc::vec![Vec::new(); code.order.len()], alloc::vec![0; code.order.len()]);
     for (from, &label) in code.order.iter().enumerate() {
-        for to in code[label].succs.iter().filter(|&&succ| code[succ].heads_inner_loop).map(|succ| positions[succ.index()]) {
+        for to in
+            code[label].succs.iter().filter(|&&succ| code[succ].heads_inner_loop).map(|succ| positions[succ.index()])
+        {
             if from < to { entries[to].push(from) } else { ends[to] = from }
         }
     }
