@@ -33,6 +33,7 @@ pub fn skip(reason: &str) {
 fn package_of(tool: &str) -> &str {
     match tool {
         "glslangValidator" => "glslang-tools",
+        "vkrun" => "a program of that name that runs shaders on lavapipe, as .ci/run does",
         "ld.lld-22" => "lld-22",
         _ if tool.starts_with("llvm-") => "llvm-22",
         _ if tool.starts_with("qemu-") => "qemu-user 10 or later",
@@ -124,6 +125,26 @@ pub fn run(command: &mut Command) -> Result<Output, String> {
     }
     let complaints = text(&output.stderr).lines().take(90).collect::<Vec<_>>().join("\n");
     Err(format!("{command:?}: {}\n{complaints}", output.status))
+}
+
+/// SPIR-V for a GLSL compute shader, with line information, or `None` if the test is skipped.
+pub fn glsl(source: &str) -> Option<Vec<u8>> {
+    convert("glslangValidator", &["-V", "-g", "--quiet", "--target-env", "vulkan1.1"], source)
+}
+
+/// SPIR-V from its assembly text, which need not be valid, or `None` if the test is skipped.
+pub fn spirv_assembly(source: &str) -> Option<Vec<u8>> {
+    convert("spirv-as", &["--target-env", "spv1.5"], source)
+}
+
+fn convert(program: &str, arguments: &[&str], source: &str) -> Option<Vec<u8>> {
+    let folder = scratch_folder();
+    let [input, output] = ["shader.comp", "shader.spv"].map(|name| folder.path().join(name));
+    write(&input, source);
+    let said = Command::new(tool(program)?).args(arguments).arg(input).arg("-o").arg(&output).output();
+    let said = said.expect("the tool starts");
+    assert!(said.status.success(), "{program}: {}{}", text(&said.stdout), text(&said.stderr));
+    Some(fs::read(output).expect("the tool wrote its output"))
 }
 
 /// A folder that is removed on drop.

@@ -3,8 +3,9 @@
 use std::fs;
 use std::time::Duration;
 
-use lanelift::{Options, Target};
 use lanelift_filetest::{Allocation, Fence, Launch, Report, Runner, Settings, run_paths};
+
+use crate::support::{checked, machines, runners};
 
 /// Runs `source` as a filetest, and gives the file's content afterwards.
 fn run(source: &str, settings: &Settings) -> (Report, String) {
@@ -12,12 +13,6 @@ fn run(source: &str, settings: &Settings) -> (Report, String) {
     let path = folder.path().join("case.clif");
     fs::write(&path, source).unwrap();
     (run_paths(&[folder.path().into()], settings).unwrap(), fs::read_to_string(path).unwrap())
-}
-
-/// Every target that can run here.
-fn runners() -> impl Iterator<Item = Runner> {
-    let runners = Target::names().map(|name| Runner::new(name, &Options::default()).unwrap());
-    runners.filter(|runner| runner.obstacle().inspect(|reason| lanelift_testkit::skip(reason)).is_none())
 }
 
 const IDENTITY: &str = "function %f(i32) -> i32 {\nblock0(v0: i32):\n    return v0\n}\n";
@@ -47,7 +42,7 @@ fn a_wrong_value_a_trap_a_hang_and_a_missing_callee_each_fail_alone() {
         }}
         ; run\n; run"
     );
-    for target in runners().map(|runner| runner.to_string()).chain(["interp".into()]) {
+    for target in runners(&checked()).iter().map(Runner::to_string) {
         let timeout = Some(Duration::from_millis(if target == "interp" { 10 } else { 2000 }));
         let (report, _) = run(&source, &Settings { target: Some(target), timeout, ..Settings::default() });
         assert_eq!(report.to_string(), "2 passed, 6 failed, 0 skipped", "{:#?}", report.failures);
@@ -85,7 +80,7 @@ fn a_verifier_test_needs_its_error() {
 
 #[test]
 fn stray_stores_are_caught_on_both_sides() {
-    for runner in runners() {
+    for runner in machines(&checked()) {
         // Writes `end` to byte `first - 8` of the first buffer.
         let pointer = lanelift::internal::backend(runner.compiler().unwrap().target()).traits().pointer;
         let offset = if pointer.bytes() == 8 { "v5 = uextend.i64 v1" } else { "v5 -> v1" };

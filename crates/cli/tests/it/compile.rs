@@ -1,0 +1,99 @@
+//! `lanelift compile` and `lanelift test`.
+
+use lanelift::{Target, internal};
+use lanelift_testkit::{Assembler, run, tool};
+
+use crate::Workspace;
+
+const CALLER: &str = "function %caller(i32) -> i32 {
+    fn0 = %callee(i32) -> i32
+block0(v0: i32):
+    v1 = call fn0(v0)
+    v2 = func_addr.i64 fn0
+    v3 = call_indirect sig0, v2(v1)
+    return v3
+}
+";
+const CALLEE: &str = "function %callee(i32) -> i32 {\nblock0(v0: i32):\n    v1 = iadd v0, v0\n    return v1\n}\n";
+
+#[test]
+fn a_kernels_assembly_object_and_binary_hold_the_same_code() {
+    let here = Workspace::new();
+    here.write("softmax.wgsl", include_str!("../../../../examples/softmax.wgsl"));
+    for name in Target::names() {
+        for form in ["asm", "obj", "bin"] {
+            here.expect(0, &format!("compile softmax.wgsl --target {name} --symbol softmax --emit {form} -o {form}"));
+        }
+        let arguments = internal::backend(&name.parse().unwrap()).platform().assembler_arguments;
+        let Some(assembler) = Assembler::find(&arguments.iter().map(String::as_str).collect::<Vec<_>>()) else {
+            return;
+        };
+        let assembled = assembler.assemble(&String::from_utf8(here.read("asm")).unwrap()).unwrap();
+        assert!(assembled == here.read("bin"), "{name}: llvm-mc makes other bytes of the assembly");
+        let Some(linked) = link(&here, "-e softmax obj") else { return };
+        assert!(linked == here.read("bin"), "{name}: the object holds other bytes");
+    }
+}
+
+/// The code of the program that `ld.lld` makes, which must have no complaint.
+fn link(here: &Workspace, arguments: &str) -> Option<Vec<u8>> {
+    run(&mut here.command(tool("ld.lld-22")?, &format!("--fatal-warnings -o program {arguments}"))).unwrap();
+    run(&mut here.command(tool("llvm-objcopy-22")?, "-O binary -j .text program text")).unwrap();
+    Some(here.read("text"))
+}
+
+#[test]
+fn the_linker_resolves_a_call_as_the_compiler_does() {
+    let here = Workspace::new();
+    here.write("caller.clif", CALLER);
+    here.write("callee.clif", CALLEE);
+    here.write("both.clif", [CALLER, CALLEE].concat());
+    for name in Target::names() {
+        for (file, form) in [("caller", "obj"), ("callee", "obj"), ("both", "bin")] {
+            here.expect(0, &format!("compile {file}.clif --target {name} --emit {form} -o {file}"));
+        }
+        here.assert_fails(
+            1,
+            &format!("compile caller.clif --target {name} --emit bin -o both"),
+            "%callee is used but not defined",
+        );
+        let Some(linked) = link(&here, "-e caller caller callee") else { return };
+        // Only the padding between the two, which is zeros in ours, may differ; and the tag of a Thumb address, which
+        // the linker adds although the code does too.
+        let (ours, tag) = (here.read("both"), internal::backend(&name.parse().unwrap()).platform().address_tag);
+        let differing = ours.iter().zip(&linked).filter(|&(ours, theirs)| ours | tag != theirs | tag);
+        assert!(
+            ours.len() == linked.len() && differing.into_iter().all(|(&ours, _)| ours == 0),
+            "{name}:\n{ours:02x?}\n{linked:02x?}"
+        );
+    }
+}
+
+#[test]
+fn ir_is_printed_and_reads_back() {
+    let here = Workspace::new();
+    here.expect(0, "compile scale.wgsl --target interp --emit ir -o scalar.clif");
+    let direct = here.expect(0, "compile scale.wgsl --target x86-64-v3 --emit ir --print-after all");
+    assert_eq!(direct.err.matches("; after ").count(), internal::pass_names().len());
+    assert!(direct.out.contains("f32x"), "{}", direct.out);
+    assert_eq!(here.expect(0, "compile scalar.clif --target x86-64-v3 --emit ir").out, direct.out);
+}
+
+#[test]
+fn faults_in_ir_text_are_placed() {
+    let here = Workspace::new();
+    here.write("bad.clif", CALLEE.replace("v0, v0", "v0, v9"));
+    here.assert_fails(1, "compile bad.clif --target x86-64-v3", "bad.clif:3:");
+    here.write("empty.clif", "");
+    here.assert_fails(1, "compile empty.clif --target x86-64-v3", "there is no function");
+    here.assert_fails(2, "compile scale.wgsl --target interp --emit obj", "no machine code");
+}
+
+#[test]
+fn test_counts_run_lines() {
+    let here = Workspace::new();
+    here.write("a.clif", format!("target s390x\n{CALLEE}; run: %callee(2) == 4\n; run: %callee(2) == 5\n"));
+    let said = here.expect(1, "test . --target interp").out;
+    assert!(said.contains("a.clif:8: ") && said.ends_with("gave 4\n1 passed, 1 failed, 0 skipped\n"), "{said}");
+    here.assert_fails(1, "test absent --target interp", "cannot read absent");
+}

@@ -1,0 +1,215 @@
+//! `lanelift run` and `lanelift inspect`.
+
+use serde_json::json;
+
+use crate::{Workspace, floats, local_targets};
+
+const RUN: &str = "run scale.wgsl --groups 2 --target interp";
+const DATA: &str = "--values 0:0=1,2,3 --zeros 1:2=12 --push-values 2,3";
+
+#[test]
+fn the_example_gives_a_softmax() {
+    let here = Workspace::new();
+    here.write("softmax.wgsl", include_str!("../../../../examples/softmax.wgsl"));
+    for target in local_targets() {
+        let data = "--values 0:0=1,2,3,9,9,9 --zeros 0:1=24 --push-values 3 --spec temperature=0.5 --print 0:1";
+        let said = here.expect(0, &format!("run softmax.wgsl --target {target} --groups 2 {data} --time"));
+        let numbers = said.out.trim().trim_start_matches("0:1 = [").trim_end_matches(']').split(", ");
+        let numbers: Vec<_> = numbers.map(|text| format!("{:.4}", text.parse::<f32>().unwrap())).collect();
+        assert_eq!(numbers, ["0.0159", "0.1173", "0.8668", "0.3333", "0.3333", "0.3333"]);
+        assert!(said.err.starts_with("compile: ") && said.err.contains(" ms\nrun: "), "{}", said.err);
+    }
+}
+
+#[test]
+fn files_go_in_and_come_out() {
+    let here = Workspace::new();
+    here.write("x", floats(&[1.0, 2.0, 3.0, 4.0, 5.0]));
+    here.write("push", [floats(&[10.0]), 9u32.to_le_bytes().into()].concat());
+    for target in local_targets() {
+        let run = format!("run scale.wgsl --target {target} --groups 2 --buffer 0:0=x --push push --output 1:2=y");
+        here.expect(0, &format!("{run} --zeros 1:2=24 --spec 7=true"));
+        assert_eq!(here.read("y"), floats(&[-10.0, -20.0, -30.0, -40.0, -50.0, 0.0]));
+        assert_eq!(
+            here.expect(0, &format!("{run} --alias 1:2=0:0 --print 0:0")).out,
+            "0:0 = [11.0, 22.0, 33.0, 44.0, 55.0]\n"
+        );
+        assert_eq!(here.read("x"), floats(&[1.0, 2.0, 3.0, 4.0, 5.0]));
+        here.expect(0, &format!("{run} --zeros 1:2=0"));
+        assert!(here.read("y").is_empty());
+    }
+}
+
+#[test]
+fn atomics_hold_across_threads() {
+    let source = "#version 450
+        #extension GL_EXT_shader_explicit_arithmetic_types : require
+        #extension GL_EXT_shader_atomic_int64 : require
+        #extension GL_EXT_shader_atomic_float : require
+        layout(local_size_x = 10) in;
+        layout(binding = 0) buffer B { uint64_t wide; float real; uint largest; };
+        void main() { atomicAdd(wide, 0xffffffffUL); atomicAdd(real, 1); atomicMax(largest, gl_GlobalInvocationID.x); }";
+    let (Some(spirv), here) = (lanelift_testkit::glsl(source), Workspace::new()) else { return };
+    here.write("count.spv", spirv);
+    if local_targets().contains(&"host") {
+        here.expect(0, "run count.spv --groups 100000 --threads 8 --zeros 0:0=16 --output 0:0=out");
+        let wanted = [&(0xffff_ffff * 1_000_000u64).to_le_bytes()[..], &floats(&[1e6]), &999_999u32.to_le_bytes()];
+        assert_eq!(here.read("out"), wanted.concat());
+    }
+}
+
+fn npy(description: &str, order: &str, shape: &str, content: &[u8]) -> Vec<u8> {
+    let header =
+        format!("{:117}\n", format!("{{'descr': {description}, 'fortran_order': {order}, 'shape': {shape}, }}"));
+    [b"\x93NUMPY\x01\x00\x76\x00", header.as_bytes(), content].concat()
+}
+
+#[test]
+fn numpy_files_are_converted_and_keep_their_shape() {
+    let here = Workspace::new();
+    let by_columns: Vec<_> = [1f32, 4.0, 2.0, 5.0, 3.0, 6.0].iter().flat_map(|number| number.to_be_bytes()).collect();
+    here.write("x.npy", npy("'>f4'", "True", "(2, 1, 3)", &by_columns));
+    let said = here.expect(
+        0,
+        &format!("{RUN} --buffer 0:0=x.npy --zeros 1:2=8 --push-values 2,6 --output 0:0=a.npy --output 1:2=b.npy"),
+    );
+    assert_eq!(said.err, "");
+    assert_eq!(here.read("a.npy"), npy("'<f4'", "False", "(2,1,3,)", &floats(&[1.0, 2.0, 3.0, 4.0, 5.0, 6.0])));
+    assert_eq!(here.read("b.npy"), npy("'<f4'", "False", "(2,)", &floats(&[2.0, 4.0])));
+
+    let run = format!("{RUN} --buffer 0:0=x.npy --zeros 1:2=8 --push-values 2,6");
+    here.write("x.npy", npy("'<f8'", "False", "()", &[0; 8]));
+    assert!(here.expect(0, &run).err.starts_with("warning: x.npy holds f64, but buffer 0:0 holds f32"));
+    for (content, phrase) in [
+        (npy("'<f4'", "False", "(3,)", &[0; 8]), "takes 12 bytes, but 8 follow"),
+        (npy("'<f4'", "False", "(99999999999, 99999999999)", &[]), "too many bytes"),
+        (npy("'|O'", "False", "(1,)", &[0; 8]), "`|O` is not supported"),
+        (npy("[('a', '<f4')]", "False", "(1,)", &[0; 4]), "structured"),
+        (npy("'<f4'", "False", "(1,)", &[])[..50].to_vec(), "cut short"),
+        (floats(&[1.0]), "not a NumPy file"),
+    ] {
+        here.write("x.npy", content);
+        here.assert_fails(1, &run, phrase);
+    }
+}
+
+#[test]
+fn what_is_missing_or_wrong_is_named_and_nothing_is_written() {
+    let here = Workspace::new();
+    here.write("short", [0; 7]);
+    here.write("out", "kept");
+    for (status, arguments, phrase) in [
+        (1, "--zeros 1:2=4 --push-values 1,1".into(), "buffer 0:0 (`x`) is used by the kernel, but is missing"),
+        (1, "--zeros 0:0=4 --zeros 1:2=4".into(), "are missing"),
+        (1, "--zeros 0:0=4 --zeros 1:2=4 --push short".into(), "take 8 bytes, but short has 7"),
+        (1, "--zeros 0:0=4 --zeros 1:2=4 --push-values 1".into(), "are 2 numbers, not 1"),
+        (1, "--zeros 0:0=4 --zeros 1:2=4 --push-values 1,-1".into(), "`-1` is not a value of type u32"),
+        (1, "--buffer 0:0=absent --zeros 1:2=4 --push-values 1,1".into(), "cannot read absent"),
+        (1, "--zeros 0:0=4000000000 --zeros 1:2=4 --push-values 1,1".into(), "a kernel can reach only"),
+        (1, format!("{DATA} --print 3:3"), "buffer 3:3"),
+        (1, format!("{DATA} --entry other"), "no entry point `other`; the module has `main`"),
+        (1, format!("{DATA} --spec 7=maybe"), "`maybe` is not a value of type bool"),
+        (2, format!("{DATA} --zeros 0:0=4"), "buffer 0:0 is given twice"),
+        (2, format!("{DATA} --subgroup-size 12"), "cannot have 12"),
+        (2, format!("{DATA} --disable everything"), "strength-reduce"),
+        (2, format!("{DATA} --buffer 0=x"), "SET:BINDING"),
+    ] {
+        here.assert_fails(status, &format!("{RUN} --output 1:2=out {arguments}"), phrase);
+    }
+    here.assert_fails(1, &format!("run scale.wgsl --target interp --groups 65536,65536 {DATA}"), "fewer than 2^32");
+    here.assert_fails(2, &format!("run scale.wgsl --target z80 --groups 1 {DATA}"), "there is no target `z80`");
+    here.assert_fails(1, &format!("{RUN} {DATA} --output 1:2=no/such/folder"), "cannot write");
+    assert_eq!(here.read("out"), b"kept");
+    let warnings = here.expect(0, &format!("{RUN} {DATA} --zeros 5:5=4 --spec 9=1")).err;
+    assert!(
+        warnings.contains("constant 9\n") && warnings.contains("warning: the kernel does not use a buffer at 5:5"),
+        "{warnings}"
+    );
+}
+
+#[test]
+fn a_file_that_is_no_kernel_is_refused() {
+    let here = Workspace::new();
+    let fragment = "@fragment fn paint() -> @location(0) vec4f { return vec4f(); }";
+    for (name, content, phrase) in [
+        ("empty.spv", &b""[..], "empty.spv: not SPIR-V"),
+        ("short.spv", b"\x03\x02\x23\x07\0\0\x01\0", "cut short at word 2"),
+        ("source.comp", b"#version 450", "glslangValidator"),
+        ("typo.wgsl", b"fn main() {\n  let x = ;\n}", "typo.wgsl:2:11"),
+        ("paint.wgsl", fragment.as_bytes(), "graphics stages"),
+    ] {
+        here.write(name, content);
+        for command in ["run --groups 1", "inspect", "compile --emit ir"] {
+            here.assert_fails(1, &format!("{command} {name} --target interp"), phrase);
+        }
+    }
+}
+
+#[test]
+fn a_kernel_that_never_ends_is_stopped() {
+    let here = Workspace::new();
+    let source = "@group(0) @binding(0) var<storage, read_write> n: u32; @compute @workgroup_size(1) fn main() { while n != 1 { n += 2; } }";
+    here.write("spin.wgsl", source);
+    let run = "run spin.wgsl --groups 1 --zeros 0:0=4 --output 0:0=out --timeout 0.2";
+    for target in local_targets() {
+        here.assert_fails(1, &format!("{run} --target {target}"), "stopped after 200ms");
+    }
+    if cfg!(target_os = "linux") && local_targets().contains(&"host") {
+        here.assert_fails(1, &format!("{run} --bounds off"), "stopped after 200ms");
+    }
+    assert!(!here.0.path().join("out").exists());
+}
+
+#[test]
+fn a_missing_emulator_is_named() {
+    let here = Workspace::new();
+    let is_emulated =
+        |name: &&str| !name.starts_with("hexagon") && !name.parse::<lanelift::Target>().unwrap().runs_here();
+    for target in lanelift::Target::names().filter(is_emulated).filter(|_| cfg!(target_os = "linux")) {
+        let arguments = format!("run scale.wgsl --groups 1 --target {target} {DATA}");
+        let output =
+            here.command(env!("CARGO_BIN_EXE_lanelift"), &arguments).env("PATH", here.0.path()).output().unwrap();
+        assert!(
+            output.status.code() == Some(1) && String::from_utf8_lossy(&output.stderr).contains("install qemu-user")
+        );
+    }
+}
+
+#[test]
+fn inspect_describes_the_interface() {
+    let source = "#version 450
+        layout(local_size_x_id = 3, local_size_y = 2) in;
+        layout(constant_id = 5) const float GAIN = 0.5;
+        layout(set = 1, binding = 4) buffer Points { uint count; vec3 at[]; } points;
+        layout(push_constant) uniform Push { int low; vec2 high; };
+        shared float tile[100];
+        void main() { tile[low] = high.x; barrier(); points.at[gl_LocalInvocationIndex].y = tile[gl_LocalInvocationIndex] * GAIN; }";
+    let (Some(spirv), here) = (lanelift_testkit::glsl(source), Workspace::new()) else { return };
+    here.write("points.spv", spirv);
+    let text =
+        "entry point main\n  workgroup size: 8 x 2 x 1\n  buffer 1:4 points: storage, written\n    at 0: u32 count
+    at 16: vec3<f32>[] at, stride 16\n  push constants Push: 16 bytes\n    at 0: i32 low\n    at 8: vec2<f32> high
+constant 3: u32 = 1\nconstant 5 GAIN: f32 = 0.5\n";
+    assert_eq!(here.expect(0, "inspect points.spv --target interp --spec 3=8").out, text);
+    let report: serde_json::Value =
+        here.expect(0, "inspect points.spv --target x86-64-v3 --subgroup-size 16 --json").out.parse().unwrap();
+    let entry = &report["entry_points"][0];
+    assert_eq!(report["constants"][1], json!({"id": 5, "name": "GAIN", "type": "f32", "default": 0.5}));
+    assert_eq!(
+        entry["bindings"][0]["views"][0]["fields"][1],
+        json!({"name": "at", "offset": 16, "type": "vec3<f32>[]", "stride": 16})
+    );
+    assert!(
+        entry["subgroup_size"] == 16 && entry["scratch_bytes"].as_u64() >= Some(400) && entry["stack_bytes"].is_u64(),
+        "{entry}"
+    );
+}
+
+#[test]
+fn remarks_give_the_line_of_a_gather() {
+    let here = Workspace::new();
+    here.write("gather.wgsl", crate::SCALE.replace("x[id.x]", "\nx[u32(y[id.x])]"));
+    let said = here.expect(0, "compile gather.wgsl --target x86-64-v3 --remarks").err;
+    assert!(said.lines().any(|line| line.starts_with("remark: line 10: ") && line.contains("gather")), "{said}");
+    assert_eq!(here.expect(0, "compile gather.wgsl --target x86-64-v3").err, "");
+}

@@ -1,0 +1,175 @@
+//! Any bytes give valid IR or an error that says where and what.
+
+use lanelift_spirv::{CAPABILITIES, Error, ErrorKind, LIMITS, Module, Options};
+use lanelift_testkit::{Random, glsl, spirv_assembly};
+
+fn translate(bytes: &[u8]) -> Result<String, Error> {
+    let module = Module::parse(bytes)?;
+    let shader = module.specialise(&Options::default())?;
+    let func = shader.translate()?;
+    lanelift_ir::verify(&func).unwrap_or_else(|error| panic!("{}", error.describe(&func)));
+    Ok(format!("{:?}{:?}{func}", shader.interface(), shader.push_scalars()))
+}
+
+/// A little of everything.
+const VARIED: &str = "#version 450
+#extension GL_EXT_shader_explicit_arithmetic_types : require
+#extension GL_KHR_shader_subgroup_arithmetic : require
+#extension GL_KHR_shader_subgroup_ballot : require
+layout(local_size_x_id = 1) in;
+layout(constant_id = 0) const int N = 5;
+struct Item { mat2x3 m; u8vec2 b; double d[2]; };
+layout(binding = 0, row_major) buffer B { uint count; Item items[]; };
+layout(push_constant) uniform P { ivec2 p; };
+shared float16_t tile[N * 2];
+const int TABLE[9] = int[](1, 2, 3, 4, 5, 6, 7, 8, 9);
+float twist(inout vec3 v, int n) {
+    for (;; n--) { if (n < 0) return v[n & 1]; if (subgroupElect()) break; v = cross(v, v.zxy); }
+    return frexp(atan(v.x, length(v)), n) + inverse(mat2(v, 1))[1].x;
+}
+void main() {
+    uint i = gl_GlobalInvocationID.x;
+    float own[12];
+    Item item = items[i];
+    vec3 v = item.m * vec2(item.b);
+    switch (p.x) { case 1: v.y = own[i]; case 2: own[i] = twist(v, TABLE[i]); break; default: v += unpackUnorm4x8(i).xyz; }
+    tile[i] = float16_t(subgroupInclusiveAdd(v.x) > 0 && p.y > 0 ? own[2] : v.z);
+    barrier();
+    item.d[i % 2] = float(tile[N]) + subgroupBallotBitCount(subgroupBallot(true)) + bitfieldExtract(i, p.x, 3);
+    items[atomicCompSwap(count, i, items.length())] = item;
+}";
+
+#[test]
+fn either_byte_order_gives_the_same_ir() {
+    let Some(bytes) = glsl(VARIED) else { return };
+    let swapped: Vec<_> = bytes.chunks(4).flat_map(|word| word.iter().rev().copied()).collect();
+    assert_eq!(translate(&swapped).unwrap(), translate(&bytes).unwrap());
+}
+
+#[test]
+fn a_module_cut_anywhere_is_refused() {
+    let Some(bytes) = glsl(VARIED) else { return };
+    for length in (0..bytes.len()).filter(|length| length % 4 == 0 || length % 37 == 0) {
+        let error = translate(&bytes[..length]).expect_err("a part of a module was accepted");
+        assert!(error.kind() == ErrorKind::Invalid && error.to_string().contains("word "), "{length}: {error}");
+    }
+}
+
+#[test]
+fn damaged_modules_give_valid_ir_or_an_error() {
+    let Some(bytes) = glsl(VARIED) else { return };
+    let words: Vec<_> = bytes.as_chunks().0.iter().map(|&word| u32::from_le_bytes(word)).collect();
+    let tries = if std::env::var_os("LANELIFT_THOROUGH").is_some() { 30_000 } else { 3000 };
+    let (mut random, mut accepted) = (Random(1), 0);
+    for _ in 0..tries {
+        let mut damaged = words.clone();
+        for _ in 0..=random.below(2) {
+            let at = random.below(words.len());
+            damaged[at] = match random.below(6) {
+                0 => random.pick(&[0, 1, 8, 16, 64, 1 << 31, u32::MAX]),
+                1 => words[at] & !0xffff | random.below(370) as u32,
+                2 => random.pick(&words),
+                3 => random.below(words[3] as usize) as u32,
+                _ => words[at].wrapping_add(random.below(7) as u32).wrapping_sub(3),
+            };
+        }
+        accepted +=
+            usize::from(translate(&damaged.iter().flat_map(|word| word.to_le_bytes()).collect::<Vec<_>>()).is_ok());
+    }
+    assert!((tries / 10..tries * 9 / 10).contains(&accepted), "{accepted} of {tries} were accepted");
+}
+
+fn module(capability: &str, declarations: &str, body: &str) -> Option<Vec<u8>> {
+    spirv_assembly(&format!(
+        "OpCapability {capability}\nOpMemoryModel Logical GLSL450\nOpEntryPoint GLCompute %main \"main\"
+        OpExecutionMode %main LocalSize 1 1 1\n%void = OpTypeVoid\n%Main = OpTypeFunction %void\n%bool = OpTypeBool
+        %uint = OpTypeInt 32 0\n%float = OpTypeFloat 32\n%one = OpConstant %uint 1\n%yes = OpConstantTrue %bool\n{declarations}
+        %main = OpFunction %void None %Main\n%entry = OpLabel\n{body}\nOpReturn\nOpFunctionEnd"
+    ))
+}
+
+#[track_caller]
+fn assert_refused(bytes: Option<Vec<u8>>, kind: ErrorKind, phrases: &[&str]) {
+    let Some(bytes) = bytes else { return };
+    let error = translate(&bytes).expect_err("the module was accepted");
+    let text = error.to_string();
+    assert!(
+        error.kind() == kind && text.starts_with("word ") && phrases.iter().all(|phrase| text.contains(phrase)),
+        "{text}"
+    );
+}
+
+#[test]
+fn an_invalid_instruction_is_named_with_its_id_and_word() {
+    for (body, phrases) in [
+        ("%x = OpFAdd %float %one %one", ["word 49 (%10 = OpFAdd): invalid", "should be made of floats"]),
+        ("%x = OpIAdd %float %one %one", ["OpIAdd", "does not have type"]),
+        ("%x = OpIAdd %uint %x %one", ["OpIAdd", "not defined on every path"]),
+        ("%x = OpLoad %uint %one", ["OpLoad", "expected a pointer"]),
+        ("%x = OpFunctionCall %void %main", ["OpFunctionCall", "recursive"]),
+        (
+            "OpBranchConditional %yes %a %b\n%a = OpLabel\nOpBranch %b\n%b = OpLabel\nOpBranch %a\n%c = OpLabel",
+            ["OpBranch", "not structured"],
+        ),
+    ] {
+        assert_refused(module("Shader", "", body), ErrorKind::Invalid, &phrases);
+    }
+}
+
+#[test]
+fn a_feature_that_is_missing_is_named() {
+    let shader = |rest: &str| glsl(&format!("#version 450\n{rest}"));
+    for (bytes, phrase) in [
+        (
+            shader("layout(binding = 0, r32f) uniform image2D i; void main() { imageStore(i, ivec2(0), vec4(0)); }"),
+            "images",
+        ),
+        (shader("layout(binding = 0) buffer B { int x; } b[2]; void main() { b[1].x = 1; }"), "arrays of buffers"),
+        (shader("shared int x[300000]; void main() { x[0] = 1; }"), "bytes of workgroup memory"),
+        (module("PhysicalStorageBufferAddresses", "", ""), "physical addresses"),
+        (module("CooperativeMatrixNV", "", ""), "cooperative matrices"),
+        (module("Geometry", "", ""), "graphics stages"),
+        (module("Shader", "", "%x = OpDPdx %uint %one"), "OpDPdx"),
+        (module("Shader", "OpExecutionMode %main LocalSize 64 32 1", ""), "more than 1024 invocations"),
+    ] {
+        assert_refused(bytes, ErrorKind::Unsupported, &["unsupported", phrase]);
+    }
+}
+
+#[test]
+fn calls_that_double_forty_times_are_refused_at_once() {
+    let level = |n: u32| format!("void f{n}() {{ f{0}(); f{0}(); }}\n", n - 1);
+    let source =
+        format!("#version 450\nvoid f0() {{}}\n{}void main() {{ f40(); }}", (1..=40).map(level).collect::<String>());
+    assert_refused(glsl(&source), ErrorKind::Unsupported, &["once calls are inlined"]);
+}
+
+/// The lines under a heading of `docs/spirv.md`.
+fn section(heading: &str) -> impl Iterator<Item = &'static str> {
+    let lines = include_str!("../../../docs/spirv.md").lines().skip_while(move |&line| line != heading).skip(1);
+    lines.take_while(|line| !line.starts_with('#'))
+}
+
+#[test]
+fn the_docs_list_exactly_the_capabilities_that_are_accepted() {
+    let mut listed: Vec<_> = section("## Capabilities")
+        .filter(|line| line.starts_with('|'))
+        .flat_map(|row| row.split('`').skip(1).step_by(2))
+        .collect();
+    listed.sort_unstable();
+    let Some(mut bytes) = module("Shader", "", "") else { return };
+    let mut accepted = Vec::new();
+    for (number, capability) in (0..8000).filter_map(|number| Some((number, spirv::Capability::from_u32(number)?))) {
+        bytes[24..28].copy_from_slice(&number.to_le_bytes());
+        accepted.extend(translate(&bytes).ok().map(|_| format!("{capability:?}")));
+    }
+    accepted.sort_unstable();
+    assert_eq!(accepted, listed);
+    assert_eq!(accepted.len(), CAPABILITIES.len());
+}
+
+#[test]
+fn the_docs_list_exactly_the_limits() {
+    let rows: Vec<_> = LIMITS.iter().map(|limit| format!("| {} | {} |", limit.most, limit.what)).collect();
+    assert_eq!(section("## Limits").filter(|line| line.starts_with('|')).skip(2).collect::<Vec<_>>(), rows);
+}
