@@ -74,13 +74,16 @@ impl Rules {
         let generated = out.join("generated.isle");
         fs::write(&generated, opcodes::terms(self.purpose) + &self.generated)?;
         let mut files = vec![prelude("ir", "isle"), prelude(flavour, "isle"), generated];
+        let mut priority = 0;
         for folder in self.folders.iter().map(|folder| root.join(folder)) {
             println!("cargo::rerun-if-changed={}", folder.display());
             let mut paths =
                 fs::read_dir(folder)?.map(|entry| Ok(entry?.path())).collect::<std::io::Result<Vec<_>>>()?;
             paths.retain(|path| path.extension().is_some_and(|extension| extension == "isle"));
             paths.sort();
-            files.extend(paths);
+            for path in paths {
+                files.push(if self.purpose == Purpose::Rewriting { numbered(&path, &out, &mut priority)? } else { path });
+            }
         }
 
         let prefix = |path: &Path, name: &str| Prefix { prefix: path.display().to_string(), name: name.into() };
@@ -92,4 +95,19 @@ impl Rules {
         let module = format!("#[allow(warnings, clippy::all)]\nmod rules {{\n{imports}\n{rules}\n}}\n");
         Ok(fs::write(out.join("rules.rs"), methods + &module)?)
     }
+}
+
+/// Writes a copy of a file in which each `simplify` rule ranks below those before it, and gives its path.
+fn numbered(path: &Path, out: &Path, priority: &mut i32) -> std::io::Result<PathBuf> {
+    let text = fs::read_to_string(path)?;
+    let rank = |line: &str| match line.strip_prefix("(rule (simplify ") {
+        Some(rest) => {
+            *priority -= 1;
+            format!("(rule {priority} (simplify {rest}\n")
+        }
+        None => format!("{line}\n"),
+    };
+    let copy = out.join(path.file_name().unwrap_or_default());
+    fs::write(&copy, text.lines().map(rank).collect::<String>())?;
+    Ok(copy)
 }

@@ -1,6 +1,6 @@
 //! What shared passes may ask about a target. They ask what it can do, never which one it is.
 
-use crate::{Args, Builder, Flags, Function, Imm, InstData, Opcode, OpcodeSet, Rule, Type};
+use crate::{Args, Builder, Flags, Function, Imm, InstData, Opcode, OpcodeSet, Props, Rule, Type};
 
 /// What the legalizer does with an operation on types that the target has.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -63,6 +63,20 @@ impl Operation {
             _ => data.memory_type(),
         };
         Operation { opcode: data.opcode, ty: data.ty, other, flags: data.flags, imm: data.imm }
+    }
+
+    /// Whether every target does this on every type that it has; see [`Machine`].
+    pub fn is_always_legal(&self) -> bool {
+        use Opcode::*;
+        match self.opcode {
+            Iconst | F16const | F32const | F64const | Vconst | Select | StackAddr | FuncAddr | Fence => true,
+            Splat => !self.ty.is_mask(),
+            Uextend | Sextend | Ireduce => !self.ty.is_vector(),
+            Bitcast => self.ty.is_vector() == self.other.is_vector(),
+            Load | Store => self.flags.has(Flags::ALIGNED),
+            AtomicCasPair => true,
+            opcode => opcode.has_any(Props::TERMINATOR | Props::VARIADIC),
+        }
     }
 }
 
@@ -175,5 +189,26 @@ pub trait Machine {
     /// and declines. What it builds is legalised in turn, and may have control flow. `b` has the instruction's flags.
     fn custom(&self, _b: &Builder, _data: &InstData) -> Option<Args> {
         None
+    }
+}
+
+impl dyn Machine + '_ {
+    /// The legal type that holds `ty` or a part of it, unless it is held as scalars of another type.
+    pub fn register_for(&self, mut ty: Type) -> Option<Type> {
+        loop {
+            ty = match self.type_action(if ty.is_mask() { ty.as_int() } else { ty }) {
+                TypeAction::Legal => return Some(ty),
+                TypeAction::Split if ty.lanes() > 2 => ty.with_lanes(ty.lanes() / 2),
+                TypeAction::Widen => ty.with_lanes(ty.lanes() * 2),
+                _ => return None,
+            };
+        }
+    }
+
+    /// Whether the backend takes this instruction as it is.
+    pub fn selects(&self, func: &Function, data: &InstData) -> bool {
+        let op = Operation::of(func, data);
+        let mut types = data.args.iter().map(|&arg| func.ty(arg)).chain(func.result_types(data));
+        types.all(|ty| self.register_for(ty) == Some(ty)) && (op.is_always_legal() || self.action(&op) == Action::Legal)
     }
 }

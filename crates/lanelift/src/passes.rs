@@ -5,6 +5,8 @@ use alloc::vec::Vec;
 
 use lanelift_ir::{Controls, Function};
 use lanelift_isel::Backend;
+use lanelift_opt::Stage;
+use lanelift_opt::names::*;
 
 use crate::{Error, Options};
 
@@ -36,8 +38,35 @@ pub struct Pass {
     pub run: fn(&mut Function, &mut Context) -> Result<(), Error>,
 }
 
+impl<'a> Context<'a> {
+    fn at(&self, stage: Stage) -> lanelift_opt::Context<'a> {
+        lanelift_opt::Context { machine: self.backend, controls: self.controls, stage }
+    }
+}
+
+/// A row for one of the optimiser's passes, which cannot fail.
+macro_rules! optimizer {
+    ($name:literal, $run:ident at $stage:ident, $switches:expr, $kernels_only:literal) => {
+        Pass {
+            name: $name,
+            switches: $switches,
+            kernels_only: $kernels_only,
+            run: |func, context| {
+                lanelift_opt::$run(func, context.at(Stage::$stage));
+                Ok(())
+            },
+        }
+    };
+}
+
 pub static PASSES: &[Pass] = &[
+    optimizer!("kernel", simplify_kernel at Early, &[IF_CONVERT, UNROLL, PRIVATE], true),
+    optimizer!("simplify", simplify at Early, &[PEEPHOLE, FOLD, GVN, LOADS, RANGES, BRANCHES, DEAD_CODE], false),
+    optimizer!("narrow", narrow at Early, &[NARROW], false),
+    optimizer!("loops", optimize_loops at Late, &[ROTATE, HOIST, STRENGTH_REDUCE, COUNT_DOWN], false),
+    optimizer!("fuse", fuse_multiplies at Late, &[FUSE], false),
     Pass { name: "legalize", switches: &[lanelift_legalizer::NAME], kernels_only: false, run: legalize },
+    optimizer!("clean-up", clean_up at Legal, &[], false),
     Pass {
         name: "prepare",
         switches: &["extract", "qfp", "fp16-moves", "addressing", "hardware-loops", "windows", "schedule", "predicate"],

@@ -5,7 +5,7 @@ use core::cell::Cell;
 use lanelift_ir::entity::EntityRef;
 use lanelift_ir::target::{Action, Machine, Operation, Traits, TypeAction};
 use lanelift_ir::types::I32;
-use lanelift_ir::{Flags, Lane, Opcode, Props, StackSlot, Type};
+use lanelift_ir::{Lane, Props, StackSlot, Type};
 
 /// How a value is held: in `count` values of type `part`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -94,17 +94,7 @@ impl<'a> Target<'a> {
 
     /// The action for an operation whose types are legal.
     pub fn action(&self, op: &Operation) -> Action {
-        use Opcode::*;
-        let is_always_legal = match op.opcode {
-            Iconst | F16const | F32const | F64const | Vconst | Select | StackAddr | FuncAddr | Fence => true,
-            Splat => !op.ty.is_mask(),
-            Uextend | Sextend | Ireduce => !op.ty.is_vector(),
-            Bitcast => op.ty.is_vector() == op.other.is_vector(),
-            Load | Store => op.flags.has(Flags::ALIGNED),
-            AtomicCasPair => true,
-            opcode => opcode.has_any(Props::TERMINATOR | Props::VARIADIC),
-        };
-        if is_always_legal { Action::Legal } else { self.table_action(op) }
+        if op.is_always_legal() { Action::Legal } else { self.table_action(op) }
     }
 
     /// The action that `op` will get once its vectors are in registers; `Expand` if they never are.

@@ -1,0 +1,5 @@
+//! Compiles the rewrite rules.
+
+fn main() {
+    lanelift_isle::Rules::rewriting("opt").generate();
+}

@@ -1,0 +1,50 @@
+//! Removes instructions and block parameters that nothing with an effect depends on, cycles included.
+
+use alloc::vec;
+use alloc::vec::Vec;
+use core::mem::{replace, take};
+
+use lanelift_ir::cfg::Cfg;
+use lanelift_ir::entity::EntityRef;
+use lanelift_ir::{Controls, Function, Value, ValueDef};
+
+use crate::names;
+
+/// Also drops unreachable blocks. Takes linear time.
+pub fn remove_dead_code(func: &mut Function, controls: &Controls) {
+    let cfg = Cfg::new(func);
+    func.layout.retain(|&block| cfg.is_reachable(block));
+    if !controls.enabled(names::DEAD_CODE) {
+        return;
+    }
+    let mut positions = vec![0; func.value_count()];
+    for &block in &cfg.order {
+        func[block].params.iter().enumerate().for_each(|(at, param)| positions[param.index()] = at as u32);
+    }
+    let mut live = vec![false; func.value_count()];
+    let roots = func.layout_insts().filter(|&inst| func[inst].has_effect()).flat_map(|inst| &func[inst].args);
+    let mut pending: Vec<Value> = roots.chain(&func[func.entry()].params).copied().collect();
+    while let Some(value) = pending.pop() {
+        match func.value_def(value) {
+            _ if replace(&mut live[value.index()], true) => {}
+            ValueDef::Result(inst) => pending.extend(&func[inst].args),
+            ValueDef::Param(block) => {
+                pending.extend(cfg.preds(block).iter().map(|pred| pred.edge(func).args[positions[value.index()] as usize]));
+            }
+            ValueDef::Alias(_) => unreachable!("passes leave no aliases in use"),
+        }
+    }
+    for &block in &cfg.order {
+        let mut insts = take(&mut func[block].insts);
+        insts.retain(|&inst| func.results(inst).any(|result| live[result.index()]) || func[inst].has_effect());
+        func[block].insts = insts;
+        if func[block].params.iter().any(|param| !live[param.index()]) {
+            let params = take(&mut func[block].params);
+            for pred in cfg.preds(block) {
+                let mut params = params.iter();
+                pred.edge_mut(func).args.retain(|_| params.next().is_some_and(|param| live[param.index()]));
+            }
+            func[block].params = params.into_iter().filter(|param| live[param.index()]).collect();
+        }
+    }
+}

@@ -1,0 +1,229 @@
+//! Known bits and ranges: what holds for every lane of an integer value.
+
+use lanelift_ir::Opcode::*;
+use lanelift_ir::entity::SecondaryMap;
+use lanelift_ir::{Builtin, Function, InstData, IntCC, Kernel, Type, Value};
+
+use crate::loops::Nest;
+
+/// What is known of one value, read as a signed number.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Fact {
+    /// No lane is less.
+    pub min: i64,
+    /// No lane is more.
+    pub max: i64,
+    /// The bits that may be set.
+    pub bits: u64,
+}
+
+impl Fact {
+    /// Nothing but the type.
+    pub fn unknown(ty: Type) -> Fact {
+        Fact { min: ty.signed(ty.sign_bit()), max: (ty.sign_bit() - 1) as i64, bits: ty.lane_ones() }
+    }
+
+    /// Exactly these bits.
+    pub fn exactly(ty: Type, bits: u64) -> Fact {
+        Fact { min: ty.signed(bits), max: ty.signed(bits), bits }
+    }
+
+    /// A result that lies in `min..=max` unless it wraps.
+    fn within(ty: Type, min: i128, max: i128) -> Fact {
+        let all = Fact::unknown(ty);
+        match min >= all.min.into() && max <= all.max.into() {
+            true => Fact { min: min as i64, max: max as i64, ..all }.only_bits(ty, all.bits),
+            false => all,
+        }
+    }
+
+    /// Adds that only `bits` may be set, and lets the range and the bits tighten each other.
+    fn only_bits(mut self, ty: Type, bits: u64) -> Fact {
+        self.bits &= bits;
+        if self.bits & ty.sign_bit() == 0 {
+            self.max = self.max.min(self.bits as i64).max(0);
+            self.min = self.min.clamp(0, self.max);
+        }
+        if self.min >= 0 {
+            self.bits &= u64::MAX.checked_shr(self.max.leading_zeros()).unwrap_or(0);
+        }
+        self
+    }
+
+    /// What holds for a value that is this one or `other`.
+    pub fn or(self, other: Fact) -> Fact {
+        Fact { min: self.min.min(other.min), max: self.max.max(other.max), bits: self.bits | other.bits }
+    }
+
+    /// The least and greatest value, read as unsigned numbers.
+    pub fn unsigned(self, ty: Type) -> (u64, u64) {
+        match self.min >= 0 || self.max < 0 {
+            true => (self.min as u64 & ty.lane_ones(), self.max as u64 & ty.lane_ones()),
+            false => (0, self.bits),
+        }
+    }
+
+    /// Whether zero-extending the low `bits` bits gives the value back.
+    pub fn fits_unsigned(self, bits: u32) -> bool {
+        self.bits.checked_shr(bits).unwrap_or(0) == 0
+    }
+
+    /// Whether sign-extending the low `bits` bits gives the value back.
+    pub fn fits_signed(self, bits: u32) -> bool {
+        self.min >> (bits - 1) >= -1 && self.max >> (bits - 1) <= 0
+    }
+
+    /// The outcome of comparing with `other`, if it is always the same.
+    pub fn compare(self, cond: IntCC, ty: Type, other: Fact) -> Option<bool> {
+        let range = |fact: Fact| match cond.is_signed() || matches!(cond, IntCC::Eq | IntCC::Ne) {
+            true => (i128::from(fact.min), i128::from(fact.max)),
+            false => (fact.unsigned(ty).0.into(), fact.unsigned(ty).1.into()),
+        };
+        let ((low, high), (other_low, other_high)) = (range(self), range(other));
+        match cond.unsigned() {
+            IntCC::Eq => (high < other_low || low > other_high).then_some(false),
+            IntCC::Ult if high < other_low => Some(true),
+            IntCC::Ult => (low >= other_high).then_some(false),
+            IntCC::Ugt => other.compare(cond.swapped(), ty, self),
+            _ => self.compare(cond.inverse(), ty, other).map(|holds| !holds),
+        }
+    }
+}
+
+/// The facts of a function's values.
+#[derive(Default)]
+pub struct Facts(SecondaryMap<Value, Option<Fact>>);
+
+impl Facts {
+    /// Analyses a function in one sweep. With `nest`, loop counters get ranges too.
+    pub fn of(func: &Function, order: &[lanelift_ir::Block], nest: Option<&Nest>) -> Facts {
+        let mut facts = Facts(SecondaryMap::with_capacity(func.value_count()));
+        for &block in order {
+            if let Some(counter) = nest.and_then(|nest| nest.counter(func, nest.loops.headed_by(block)?)) {
+                let (ty, param) = (func.ty(counter.induction.param), counter.induction.param);
+                let (start, limit) = (facts.get(func, counter.induction.start), facts.get(func, counter.limit));
+                let step = func.constant(counter.induction.step).map_or(0, |step| ty.signed(step));
+                let last = start.max.max(limit.max.saturating_sub(1));
+                let never_wraps = last.checked_add(step).is_some_and(|next| next <= Fact::unknown(ty).max);
+                if counter.cond.unsigned() == IntCC::Ult && step > 0 && start.min.min(limit.min) >= 0 && never_wraps {
+                    facts.set(param, Fact::within(ty, start.min.into(), last.into()));
+                }
+            }
+            for &inst in &func[block].insts {
+                if let Some(result) = func.results(inst).next() {
+                    facts.set(result, facts.infer(func, &func[inst], func.ty(result)));
+                }
+            }
+        }
+        facts
+    }
+
+    /// What is known of `value`.
+    pub fn get(&self, func: &Function, value: Value) -> Fact {
+        let constant = || func.constant(value).map(|bits| Fact::exactly(func.ty(value), bits));
+        self.0[value].or_else(constant).unwrap_or_else(|| Fact::unknown(func.ty(value)))
+    }
+
+    /// Records what is known of `value`.
+    pub fn set(&mut self, value: Value, fact: Fact) {
+        self.0[value] = Some(fact);
+    }
+
+    /// What follows for an instruction's first result, of type `ty`, from the facts of its operands.
+    pub fn infer(&self, func: &Function, data: &InstData, ty: Type) -> Fact {
+        let all = Fact::unknown(ty);
+        if !ty.is_int() {
+            return all;
+        }
+        let arg = |index: usize| self.get(func, data.args[index]);
+        let up_to = |max: u64| Fact::within(ty, 0, max.into());
+        let source = || func.ty(data.args[0]);
+        match data.opcode {
+            Iconst => Fact::exactly(ty, data.imm.bits()),
+            Vconst => {
+                let lanes = lanelift_ir::lanes_of(ty, func.constant_bytes(data.imm.constant()));
+                lanes.map(|bits| Fact::exactly(ty, bits)).reduce(Fact::or).unwrap_or(all)
+            }
+            Splat | Extractlane | Permute if source().is_int() => arg(0),
+            ZipLow | ZipHigh | UnzipEven | UnzipOdd | Insertlane => arg(0).or(arg(1)),
+            Select | Vselect => arg(1).or(arg(2)),
+            Sextend | SwidenLow | SwidenHigh | SwidenEven | SwidenOdd => Fact::within(ty, arg(0).min.into(), arg(0).max.into()),
+            Uextend | UwidenLow | UwidenHigh | UwidenEven | UwidenOdd => {
+                let (min, max) = arg(0).unsigned(source());
+                Fact::within(ty, min.into(), max.into()).only_bits(ty, arg(0).bits)
+            }
+            Ireduce => Fact::within(ty, arg(0).min.into(), arg(0).max.into()).only_bits(ty, arg(0).bits),
+            Uload | MaskedUload | Ugather => up_to(data.memory_type().lane_ones()),
+            Sload | MaskedSload => Fact { bits: all.bits, ..Fact::unknown(data.memory_type()) },
+            Icmp | Fcmp if ty.is_vector() => Fact::within(ty, -1, 0),
+            Bmask => Fact::within(ty, -1, 0),
+            Icmp | Fcmp | VanyTrue | VallTrue => up_to(1),
+            Clz | Ctz | Cls | Popcnt => up_to(ty.lane_bits().into()),
+            RegionBytes => up_to(Kernel::MAX_BUFFER_BYTES.into()),
+            Builtin => func.kernel.as_ref().and_then(|kernel| builtin_limit(kernel, data.imm.builtin())).map_or(all, |limit| up_to(u64::from(limit) - 1)),
+            IndexOffset if arg(0).min >= 0 && arg(1).min >= 0 => {
+                let at = |base: i64, index: i64| i128::from(base) + i128::from(index) * i128::from(data.imm.index());
+                Fact::within(ty, at(arg(0).min, arg(1).min), at(arg(0).max, arg(1).max))
+            }
+            Ishl | Ushr | Sshr => shifted(data, arg(0), func.constant(data.args[1])),
+            UshrLanes | SshrLanes => shifted(data, arg(0), None),
+            Ineg => Fact::within(ty, -i128::from(arg(0).max), -i128::from(arg(0).min)),
+            Iabs => up_to(arg(0).min.unsigned_abs().max(arg(0).max.unsigned_abs())),
+            _ if data.args.len() == 2 && source() == ty => combined(data, arg(0), arg(1)).unwrap_or(all),
+            _ => all,
+        }
+    }
+}
+
+fn builtin_limit(kernel: &Kernel, which: Builtin) -> Option<u32> {
+    match which {
+        Builtin::LocalX => Some(kernel.workgroup_size[0]),
+        Builtin::LocalY => Some(kernel.workgroup_size[1]),
+        Builtin::LocalZ => Some(kernel.workgroup_size[2]),
+        Builtin::LocalIndex => Some(kernel.invocations()),
+        _ => None,
+    }
+}
+
+fn shifted(data: &InstData, x: Fact, amount: Option<u64>) -> Fact {
+    let ty = data.ty;
+    let (low, high) = x.unsigned(ty);
+    match (data.opcode, amount.map(|amount| amount % u64::from(ty.lane_bits()))) {
+        (Ishl, Some(by)) => Fact::within(ty, i128::from(x.min) << by, i128::from(x.max) << by).only_bits(ty, x.bits << by),
+        (Ishl, None) => Fact::unknown(ty).only_bits(ty, x.bits | x.bits.wrapping_neg()),
+        (Ushr, Some(by)) => Fact::within(ty, (low >> by).into(), (high >> by).into()).only_bits(ty, x.bits >> by),
+        (Ushr | UshrLanes, _) => Fact::within(ty, 0, high.into()),
+        (_, Some(by)) => Fact::within(ty, (x.min >> by).into(), (x.max >> by).into()),
+        _ => Fact::within(ty, x.min.min(0).into(), x.max.max(-1).into()),
+    }
+}
+
+fn combined(data: &InstData, x: Fact, y: Fact) -> Option<Fact> {
+    let ty = data.ty;
+    let [x_min, x_max, y_min, y_max] = [x.min, x.max, y.min, y.max].map(i128::from);
+    let ((x_low, x_high), (y_low, y_high)) = (x.unsigned(ty), y.unsigned(ty));
+    let multiple_of = |zeros: u32| u64::MAX.checked_shl(zeros).unwrap_or(0);
+    let either = x.bits | y.bits;
+    Some(match data.opcode {
+        Iadd => Fact::within(ty, x_min + y_min, x_max + y_max).only_bits(ty, multiple_of(either.trailing_zeros())),
+        Isub => Fact::within(ty, x_min - y_max, x_max - y_min).only_bits(ty, multiple_of(either.trailing_zeros())),
+        Imul => {
+            let corners = [x_min * y_min, x_min * y_max, x_max * y_min, x_max * y_max];
+            let zeros = x.bits.trailing_zeros() + y.bits.trailing_zeros();
+            Fact::within(ty, corners.into_iter().min()?, corners.into_iter().max()?).only_bits(ty, multiple_of(zeros))
+        }
+        Umulhi => Fact::within(ty, 0, ((u128::from(x_high) * u128::from(y_high)) >> ty.lane_bits()) as i128),
+        Band => Fact::within(ty, 0, x_high.min(y_high).into()).only_bits(ty, x.bits & y.bits),
+        Bor | Bxor => Fact::unknown(ty).only_bits(ty, either),
+        Umin => Fact::within(ty, x_low.min(y_low).into(), x_high.min(y_high).into()).only_bits(ty, either),
+        Umax => Fact::within(ty, x_low.max(y_low).into(), x_high.max(y_high).into()).only_bits(ty, either),
+        Smin => Fact::within(ty, x_min.min(y_min), x_max.min(y_max)).only_bits(ty, either),
+        Smax => Fact::within(ty, x_min.max(y_min), x_max.max(y_max)).only_bits(ty, either),
+        UsubSat => Fact::within(ty, x_low.saturating_sub(y_high).into(), x_high.saturating_sub(y_low).into()),
+        // Dividing by zero may give anything, so only a divisor that is known not to be zero says something.
+        Udiv if y_low > 0 => Fact::within(ty, (x_low / y_high).into(), (x_high / y_low).into()),
+        Urem if y_low > 0 => Fact::within(ty, 0, x_high.min(y_high - 1).into()),
+        Srem if y.min > 0 => Fact::within(ty, x_min.min(0).max(1 - y_max), x_max.max(0).min(y_max - 1)),
+        _ => return None,
+    })
+}

@@ -1,0 +1,67 @@
+//! Tidies control flow: steps over empty blocks, joins straight ones, and drops parameters with only one value.
+
+use alloc::vec;
+use core::mem::take;
+
+use lanelift_ir::cfg::{self, Cfg};
+use lanelift_ir::entity::EntityRef;
+use lanelift_ir::types::I8;
+use lanelift_ir::{Block, Controls, Edge, Function, InstData, Opcode};
+
+use crate::names;
+
+/// Says whether a parameter went, which may let more values fold.
+pub fn tidy(func: &mut Function, controls: &Controls) -> bool {
+    if func.layout.len() == 1 || !controls.enabled(names::BRANCHES) {
+        return false;
+    }
+    step_over_empty_blocks(func);
+    let cfg = Cfg::new(func);
+    func.layout.retain(|&block| cfg.is_reachable(block));
+    let removed_params = cfg::remove_redundant_params(func, &cfg);
+    let mut joined = vec![false; func.blocks.len()];
+    for &block in &cfg.order {
+        while let [Edge { block: next, .. }] = func[block].edges[..]
+            && cfg.preds(next).len() == 1
+            && func[func.terminator(block)].opcode == Opcode::Jump
+        {
+            let rest = take(&mut func[next]);
+            func[block].insts.pop();
+            func[block].insts.extend(rest.insts);
+            func[block].edges = rest.edges;
+            joined[next.index()] = true;
+        }
+    }
+    func.layout.retain(|block| !joined[block.index()]);
+    removed_params
+}
+
+/// Makes the block's terminator a jump along `edge`.
+pub fn make_jump(func: &mut Function, block: Block, edge: Edge) {
+    let terminator = func.terminator(block);
+    func[terminator] = InstData::new(Opcode::Jump, I8, &[]);
+    func[block].edges = [edge].into_iter().collect();
+}
+
+fn step_over_empty_blocks(func: &mut Function) {
+    let uses = func.use_counts();
+    // Last first, so that each edge steps over a whole chain at once.
+    for block in Cfg::new(func).order.into_iter().rev() {
+        for index in 0..func[block].edges.len() {
+            let edge = &func[block].edges[index];
+            let empty = &func[edge.block];
+            let ([only], [onward]) = (&empty.insts[..], &empty.edges[..]) else { continue };
+            // A parameter must not be used past its block, or be the reason that the block exists.
+            let passes_on = |&param| onward.args.iter().filter(|&&arg| arg == param).count() as u32 >= uses[param];
+            if func[*only].opcode == Opcode::Jump && onward.block != edge.block && empty.params.iter().all(passes_on) {
+                let given = |arg| empty.params.iter().position(|&param| param == arg).map_or(arg, |at| edge.args[at]);
+                func[block].edges[index] = Edge { block: onward.block, args: onward.args.iter().copied().map(given).collect() };
+            }
+        }
+        if let [first, rest @ ..] = &func[block].edges[..]
+            && rest.iter().all(|edge| edge == first)
+        {
+            make_jump(func, block, first.clone());
+        }
+    }
+}

@@ -1,0 +1,48 @@
+//! Makes one `fma` of a relaxed multiply and the only add that uses it, where the target has that.
+
+use core::mem::take;
+
+use lanelift_ir::Opcode::*;
+use lanelift_ir::target::{Action, Operation};
+use lanelift_ir::{Builder, Flags, Function, InstData};
+
+use crate::{Context, names, remove_dead_code};
+
+/// Takes linear time.
+pub fn fuse_multiplies(func: &mut Function, context: Context) {
+    let is_sum = |data: &InstData| matches!(data.opcode, Fadd | Fsub) && data.flags.has(Flags::RELAXED);
+    if !func.layout_insts().any(|inst| is_sum(&func[inst])) {
+        return;
+    }
+    let uses = func.use_counts();
+    let mut home = lanelift_ir::entity::SecondaryMap::new();
+    for block in func.layout.clone() {
+        for inst in take(&mut func[block].insts) {
+            let data = func[inst].clone();
+            if data.opcode == Fmul && data.flags.has(Flags::RELAXED) {
+                home[func.result(inst)] = Some(block);
+            }
+            let is_product = |&side: &usize| home[data.args[side]] == Some(block) && uses[data.args[side]] == 1;
+            let has_fma = || {
+                let ty = context.machine.register_for(data.ty);
+                ty.is_some_and(|ty| context.machine.action(&Operation { flags: data.flags, ..Operation::new(Fma, ty) }) == Action::Legal)
+            };
+            if is_sum(&data)
+                && let Some(side) = [1, 0].into_iter().find(is_product)
+                && has_fma()
+                && context.controls.allow(names::FUSE)
+            {
+                let b = Builder::new(func, block);
+                let product = b.def(data.args[side]).expect("a product has an instruction");
+                let mut args = [product.args[0], product.args[1], data.args[1 - side]];
+                if data.opcode == Fsub {
+                    let negated = if side == 0 { 2 } else { 1 };
+                    args[negated] = b.fneg(args[negated]);
+                }
+                func[inst] = InstData::new(Fma, data.ty, &args).with_flags(data.flags);
+            }
+            func[block].insts.push(inst);
+        }
+    }
+    remove_dead_code(func, context.controls);
+}

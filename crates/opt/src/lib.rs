@@ -1,0 +1,139 @@
+//! The optimiser. Every pass takes a verified function and leaves one that computes the same.
+//!
+//! This crate is internal. Programs should depend on `lanelift`, whose interface is stable.
+#![no_std]
+
+extern crate alloc;
+
+mod dead;
+pub mod facts;
+mod flow;
+mod fuse;
+pub mod loops;
+mod narrow;
+mod private;
+mod select;
+mod simplify;
+mod table;
+
+use lanelift_ir::target::Machine;
+use lanelift_ir::{Controls, Function};
+
+pub use dead::remove_dead_code;
+pub use fuse::fuse_multiplies;
+
+/// The names of the transformations, for [`Controls::disabled`].
+pub mod names {
+    /// The rules in `isle/opt`.
+    pub const PEEPHOLE: &str = "peephole";
+    /// Operations on constants.
+    pub const FOLD: &str = "fold";
+    /// Value numbering.
+    pub const GVN: &str = "gvn";
+    /// Loads of what is already in a register.
+    pub const LOADS: &str = "redundant-loads";
+    /// Known bits and ranges.
+    pub const RANGES: &str = "ranges";
+    /// Multiplies and divisions by constants, and multiplies by loop counters.
+    pub const STRENGTH_REDUCE: &str = "strength-reduce";
+    /// Branches that are decided, and blocks that only pass control on.
+    pub const BRANCHES: &str = "branches";
+    /// Unused instructions and parameters.
+    pub const DEAD_CODE: &str = "dead-code";
+    /// Short branches as selects.
+    pub const IF_CONVERT: &str = "if-convert";
+    /// A kernel's private arrays as values.
+    pub const PRIVATE: &str = "private-arrays";
+    /// Vector arithmetic in narrower lanes.
+    pub const NARROW: &str = "narrow";
+    /// Relaxed multiplies and adds as one operation.
+    pub const FUSE: &str = "fuse";
+    /// A loop's test at its end.
+    pub const ROTATE: &str = "rotate";
+    /// Short loops with a constant count as straight code.
+    pub const UNROLL: &str = "unroll";
+    /// Loop-invariant motion.
+    pub const HOIST: &str = "licm";
+    /// Loop tests as a count down to zero.
+    pub const COUNT_DOWN: &str = "count-down";
+}
+
+/// Where in the pipeline a pass runs.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Stage {
+    /// Any operation may be made, and idioms are still kept whole.
+    Early,
+    /// Any operation may be made, and the target's costs decide.
+    Late,
+    /// Only legal operations may be made.
+    Legal,
+}
+
+/// What every pass may consult.
+#[derive(Clone, Copy)]
+pub struct Context<'a> {
+    /// The target.
+    pub machine: &'a dyn Machine,
+    /// Which transformations are on.
+    pub controls: &'a Controls,
+    /// Where the pass runs.
+    pub stage: Stage,
+}
+
+/// Each round after the first only finishes what a change of control flow uncovered.
+const MAX_ROUNDS: u32 = 4;
+
+/// Folds, rewrites and numbers values, then removes the branches and code that are left without a purpose.
+pub fn simplify(func: &mut Function, context: Context) {
+    for _ in 0..MAX_ROUNDS {
+        let decided_branch = simplify::walk(func, context);
+        remove_dead_code(func, context.controls);
+        if !flow::tidy(func, context.controls) || !decided_branch {
+            break;
+        }
+    }
+}
+
+/// Prepares one invocation of a kernel for the vectoriser: the fewer branches, loops and arrays, the better.
+pub fn simplify_kernel(func: &mut Function, context: Context) {
+    simplify(func, context);
+    for _ in 0..MAX_ROUNDS {
+        let changed = select::convert_branches(func, context.controls) | loops::rotate(func, context.controls);
+        if changed {
+            flow::tidy(func, context.controls);
+            simplify(func, context);
+        }
+        if !(private::promote(func, context.controls) | loops::unroll(func, context.controls)) {
+            break;
+        }
+        flow::tidy(func, context.controls);
+        simplify(func, context);
+    }
+}
+
+/// Does vector arithmetic in the narrowest lanes that hold it.
+pub fn narrow(func: &mut Function, context: Context) {
+    if narrow::run(func, context.controls) {
+        simplify(func, context);
+    }
+}
+
+/// Gives loops the form that backends expect: tested at the end, counted down, and with nothing invariant inside.
+pub fn optimize_loops(func: &mut Function, context: Context) {
+    if loops::rotate(func, context.controls) {
+        flow::tidy(func, context.controls);
+    }
+    if let Some(nest) = loops::Nest::canonical(func) {
+        loops::hoist(func, &nest, context.controls);
+        loops::reduce_inductions(func, &nest, context.controls);
+    }
+    simplify(func, context);
+}
+
+/// Clears up after the legalizer.
+pub fn clean_up(func: &mut Function, context: Context) {
+    simplify(func, context);
+    if let Some(nest) = loops::Nest::canonical(func) {
+        loops::hoist(func, &nest, context.controls);
+    }
+}

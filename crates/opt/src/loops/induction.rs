@@ -1,0 +1,143 @@
+//! Gives each address and product that grows steadily in a loop a parameter of its own, and makes loops count down
+//! to zero. The counter that the program wrote is then often dead.
+
+use alloc::collections::BTreeMap;
+use alloc::vec::Vec;
+
+use lanelift_ir::Opcode::*;
+use lanelift_ir::entity::SecondaryMap;
+use lanelift_ir::types::I32;
+use lanelift_ir::{Block, Builder, Controls, Flags, Function, Inst, InstData, IntCC, Loop, Value};
+
+use super::{Counter, Nest, before_terminator};
+use crate::names;
+
+/// More new parameters than this would not stay in registers.
+const MAX_NEW_PARAMS: usize = 10;
+
+/// A value's first value and what each iteration adds to it, both computed before the loop.
+#[derive(Clone, Copy)]
+struct Progression {
+    start: Value,
+    step: Value,
+}
+
+/// Expects invariant values to be outside their loops already. Leaves dead code.
+pub fn reduce_inductions(func: &mut Function, nest: &Nest, controls: &Controls) {
+    let (homes, known_values) = (nest.homes(func), func.value_count());
+    for this in nest.loops.all.keys() {
+        let reducer = Reducer { nest, this, homes: &homes, known_values };
+        let counter = nest.counter(func, this);
+        if controls.enabled(names::STRENGTH_REDUCE) {
+            reducer.add_params(func, controls);
+        }
+        if let Some(counter) = counter.filter(|_| nest.loops[this].is_innermost) {
+            reducer.count_down(func, counter, controls);
+        }
+    }
+}
+
+struct Reducer<'a> {
+    nest: &'a Nest,
+    this: Loop,
+    homes: &'a SecondaryMap<Value, Block>,
+    known_values: usize,
+}
+
+impl Reducer<'_> {
+    fn is_invariant(&self, value: Value) -> bool {
+        // Values that this pass made have no known home.
+(value.as_u32() as usize) < self.known_values && !self.nest.loops.contains(self.this, self.homes[value])
+    }
+
+    fn add_params(&self, func: &mut Function, controls: &Controls) {
+        let (nest, this) = (self.nest, self.this);
+        let header = nest.loops[this].header;
+        let inductions = (0..func[header].params.len()).filter_map(|index| nest.induction(func, this, index));
+        let steady = inductions.filter(|induction| self.is_invariant(induction.step) && !func.ty(induction.param).is_vector());
+        let mut progressions: BTreeMap<Value, Progression> = steady.map(|it| (it.param, Progression { start: it.start, step: it.step })).collect();
+        if progressions.is_empty() {
+            return;
+        }
+        let own_blocks = nest.loops.blocks(this).iter().filter(|&&block| nest.loops.innermost(block) == Some(this) && func[block].cold == func[header].cold);
+        let insts: Vec<Inst> = own_blocks.flat_map(|&block| func[block].insts.iter().copied()).collect();
+        let (mut addresses, mut products) = (Vec::new(), Vec::new());
+        before_terminator(func, nest.entry(this).block, |b| {
+            for &inst in &insts {
+                let data = b.read(|func| func[inst].clone());
+                if let Some(progression) = self.progression(b, &data, &progressions) {
+                    progressions.insert(b.result(inst), progression);
+                    products.extend((data.opcode == Imul).then(|| b.result(inst)));
+                }
+                addresses.extend(data.address_index().map(|at| data.args[at]).filter(|address| progressions.contains_key(address)));
+            }
+        });
+        let mut replaced = BTreeMap::new();
+        for value in addresses.into_iter().chain(products) {
+            let is_new = func.def(value).is_some() && !replaced.contains_key(&value);
+            if is_new && replaced.len() < MAX_NEW_PARAMS && controls.spend() {
+                replaced.insert(value, self.add_param(func, progressions[&value], Flags::NONE).0);
+            }
+        }
+        // Uses after the loop, and in rare blocks, keep the old value.
+        for inst in insts {
+            func[inst].args.iter_mut().for_each(|arg| *arg = replaced.get(arg).copied().unwrap_or(*arg));
+        }
+    }
+
+    fn progression(&self, b: &Builder, data: &InstData, known: &BTreeMap<Value, Progression>) -> Option<Progression> {
+        let is_linear = matches!(data.opcode, Iadd | Isub | Imul | Ishl | Ireduce) || data.opcode == Sextend && data.flags.has(Flags::NOWRAP);
+        if !is_linear || !data.args.iter().all(|arg| known.contains_key(arg) || self.is_invariant(*arg)) {
+            return None;
+        }
+        let step_of = |index: usize| Some(known.get(data.args.get(index)?)?.step);
+        let step = match (data.opcode, step_of(0), step_of(1)) {
+            (Iadd | Isub, Some(x), Some(y)) => b.op(data.opcode, &[x, y]),
+            (Iadd | Isub, Some(step), None) | (Iadd, None, Some(step)) => step,
+            (Isub, None, Some(step)) => b.ineg(step),
+            (Imul | Ishl, Some(step), None) => b.op(data.opcode, &[step, data.args[1]]),
+            (Imul, None, Some(step)) => b.imul(data.args[0], step),
+            (Sextend | Ireduce, Some(step), _) => b.convert(data.opcode, data.ty, step),
+            _ => return None,
+        };
+        let args = data.args.iter().map(|arg| known.get(arg).map_or(*arg, |progression| progression.start)).collect();
+        Some(Progression { start: b.value(InstData { args, flags: Flags::NONE, ..data.clone() }), step })
+    }
+
+    /// Gives the new parameter and its next value.
+    fn add_param(&self, func: &mut Function, Progression { start, step }: Progression, flags: Flags) -> (Value, Value) {
+        let back = self.nest.back_edge(self.this);
+        let param = func.add_param(self.nest.loops[self.this].header, func.ty(start));
+        let next = before_terminator(func, back.block, |b| b.with(flags, || b.iadd(param, step)));
+        self.nest.entry(self.this).edge_mut(func).args.push(start);
+        back.edge_mut(func).args.push(next);
+        (param, next)
+    }
+
+    fn count_down(&self, func: &mut Function, counter: Counter, controls: &Controls) {
+        let Counter { induction, cond, limit } = counter;
+        // With a constant start below the greatest number, the count is at least 1 and fits.
+        let greatest = if cond.is_signed() { i32::MAX as u64 } else { u32::MAX.into() };
+        let is_countable = func.ty(limit) == I32
+            && cond.unsigned() == IntCC::Ult
+            && func.constant(induction.step) == Some(1)
+            && func.constant(induction.start).is_some_and(|start| start != greatest)
+            && self.is_invariant(limit);
+        if !is_countable || !controls.allow(names::COUNT_DOWN) {
+            return;
+        }
+        let progression = before_terminator(func, self.nest.entry(self.this).block, |b| {
+            let end = b.op(if cond.is_signed() { Smax } else { Umax }, &[limit, b.iadd(induction.start, 1)]);
+            Progression { start: b.isub(end, induction.start), step: b.bits(I32, u64::MAX) }
+        });
+        let (_, left) = self.add_param(func, progression, Flags::NOWRAP);
+        let back = self.nest.back_edge(self.this);
+        let branch = func.terminator(back.block);
+        func[branch] = InstData::new(Brif, I32, &[left]);
+        // Edges are not swapped, since the analysis names them by their place.
+        if back.index == 1 {
+            let is_done = before_terminator(func, back.block, |b| b.icmp(IntCC::Eq, left, 0));
+            func[branch] = InstData::new(Brif, lanelift_ir::types::I8, &[is_done]);
+        }
+    }
+}

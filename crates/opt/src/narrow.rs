@@ -1,0 +1,174 @@
+//! Delays the widening of vectors. Shaders do byte arithmetic in 32 bits, which takes four times the registers.
+//!
+//! An operation whose operands all come from narrow lanes is done in the narrowest lanes that hold either its result
+//! (by range) or the part of it that is used (by demanded bits). Nothing that starts wide is narrowed, so no
+//! conversion is added where there was none.
+
+use alloc::vec;
+use alloc::vec::Vec;
+use core::mem::take;
+
+use lanelift_ir::Opcode::*;
+use lanelift_ir::cfg::Cfg;
+use lanelift_ir::entity::EntityRef;
+use lanelift_ir::{Args, Builder, Controls, Function, Inst, InstData, Props, Rule, Value};
+
+use crate::facts::Facts;
+use crate::names;
+
+struct Narrower {
+    facts: Facts,
+    /// How many low bits of each value are used.
+    demanded: Vec<u8>,
+    /// The lane width that each value is first there in; 0 for a splat or a constant, which suit any.
+    widths: Vec<u8>,
+}
+
+/// Says whether it changed anything. Leaves pairs of conversions for `simplify` to cancel.
+pub fn run(func: &mut Function, controls: &Controls) -> bool {
+    let widens = |inst: Inst| func[inst].ty.is_vector() && matches!(func[inst].opcode, Uextend | Sextend | Uload | Sload) && func[inst].ty.is_int();
+    if !controls.enabled(names::NARROW) || !func.layout_insts().any(widens) {
+        return false;
+    }
+    let order = Cfg::new(func).order;
+    let insts: Vec<Inst> = order.iter().flat_map(|&block| func[block].insts.iter().copied()).collect();
+    let mut narrower = Narrower { facts: Facts::of(func, &order, None), demanded: demanded_bits(func, &insts), widths: vec![64; func.value_count()] };
+    insts.iter().for_each(|&inst| narrower.choose_width(func, inst));
+    narrower.keep_widening_products(func, &insts);
+    let mut changed = false;
+    for &block in &order {
+        for inst in take(&mut func[block].insts) {
+            if let Some(bits) = narrower.narrowed_width(func, inst).filter(|_| controls.spend()) {
+narrower.rewrite(&Builder::new(func, block), inst, bits);
+changed = true;
+}
+            func[block].insts.push(inst);
+        }
+    }
+    changed
+}
+
+fn shift_amount(func: &Function, data: &InstData) -> Option<u32> {
+    func.constant(data.args[1]).map(|amount| amount as u32 % data.ty.lane_bits())
+}
+
+/// Users come before their operands when read backwards, except through block parameters, which use every bit.
+fn demanded_bits(func: &Function, insts: &[Inst]) -> Vec<u8> {
+    let mut demanded = vec![0; func.value_count()];
+    for edge in func.layout.iter().flat_map(|&block| &func[block].edges) {
+        edge.args.iter().for_each(|arg| demanded[arg.index()] = 64);
+    }
+    for &inst in insts.iter().rev() {
+        let data = &func[inst];
+        let of_result = func.results(inst).next().map_or(64, |result| u32::from(demanded[result.index()]));
+        let of_operands = match data.opcode {
+            Band => of_result.min(func.constant(data.args[1]).map_or(64, |mask| 64 - mask.leading_zeros())),
+            Iadd | Isub | Imul | Ineg | Bor | Bxor | Bnot | Vselect | Ishl => of_result,
+            Ushr | Sshr => shift_amount(func, data).map_or(64, |amount| of_result + amount),
+            Ireduce => of_result.min(data.ty.lane_bits()),
+            Istore | MaskedIstore => data.memory_type().lane_bits(),
+            _ => 64,
+        };
+        for &arg in &data.args {
+            let bits = if func.ty(arg).is_vector() { of_operands.min(64) as u8 } else { 64 };
+            demanded[arg.index()] = demanded[arg.index()].max(bits);
+        }
+    }
+    demanded
+}
+
+/// The operands of the controlling type.
+fn data_operands(data: &InstData) -> impl Iterator<Item = Value> {
+    data.args.iter().zip(data.opcode.info().args).filter(|(_, (_, rule))| *rule == Rule::T).map(|(&arg, _)| arg)
+}
+
+impl Narrower {
+    fn choose_width(&mut self, func: &Function, inst: Inst) {
+        let data = &func[inst];
+        let Some(result) = func.results(inst).next().filter(|_| data.ty.is_vector() && data.ty.is_int()) else { return };
+        let widest_operand = data_operands(data).map(|arg| u32::from(self.widths[arg.index()])).max();
+        self.widths[result.index()] = match data.opcode {
+            Splat | Vconst => 0,
+            Uextend | Sextend => func.ty(data.args[0]).lane_bits(),
+            Uload | Sload => data.memory_type().lane_bits(),
+            _ => {
+                let mut widths = [8, 16, 32].into_iter().filter(|&bits| widest_operand.is_some_and(|least| least > 0 && bits >= least));
+                widths.find(|&bits| self.works_in(func, data, result, bits)).unwrap_or(64).min(data.ty.lane_bits())
+            }
+        } as u8;
+    }
+
+    fn works_in(&self, func: &Function, data: &InstData, result: Value, bits: u32) -> bool {
+        let fact = |value| self.facts.get(func, value);
+        let all_signed = || data_operands(data).all(|arg| fact(arg).fits_signed(bits));
+        let all_unsigned = || data_operands(data).all(|arg| fact(arg).fits_unsigned(bits));
+        let demanded = u32::from(self.demanded[result.index()]);
+        let holds_result = demanded <= bits || fact(result).fits_signed(bits) || fact(result).fits_unsigned(bits);
+        let amount = || shift_amount(func, data).filter(|&amount| amount < bits);
+        match data.opcode {
+            Iadd | Isub | Imul | Ineg | Band | Bor | Bxor | Bnot | Vselect => holds_result,
+            Ishl => holds_result && amount().is_some(),
+            Ushr | Sshr => amount().is_some_and(|amount| demanded + amount <= bits || all_unsigned() || data.opcode == Sshr && all_signed()),
+            Umin | Umax | Smin | Smax | Vicmp => all_signed() || all_unsigned(),
+            Iabs => all_signed(),
+            _ => false,
+        }
+    }
+
+    /// Every vector unit multiplies and widens in one step, so a product that only wide operations use stays wide.
+    fn keep_widening_products(&mut self, func: &Function, insts: &[Inst]) {
+        let mut narrowest_user = vec![64; func.value_count()];
+        for &inst in insts.iter().rev() {
+            let data = &func[inst];
+            let Some(result) = func.results(inst).next() else { continue };
+            if data.opcode == Imul && u32::from(narrowest_user[result.index()]) >= data.ty.lane_bits() {
+                self.widths[result.index()] = 64;
+            }
+            let width = if data.opcode.has(Props::LANEWISE) && !data.ty.is_int() { 16 } else { self.widths[result.index()] };
+            data.args.iter().for_each(|arg| narrowest_user[arg.index()] = narrowest_user[arg.index()].min(width));
+        }
+    }
+
+    fn narrowed_width(&self, func: &Function, inst: Inst) -> Option<u32> {
+        let bits = u32::from(self.widths[func.results(inst).next()?.index()]);
+        let data = &func[inst];
+        (bits > 0 && bits < data.ty.lane_bits() && !matches!(data.opcode, Uextend | Sextend)).then_some(bits)
+    }
+
+    /// Builds the narrow operation, and turns `inst` into its extension.
+    fn rewrite(&self, b: &Builder, inst: Inst, bits: u32) {
+        let (mut data, result) = (b.read(|func| func[inst].clone()), b.result(inst));
+        b.set_loc(b.read(|func| func.loc(inst)));
+        let ty = data.ty.with_lane_bits(bits).expect("integers have every width");
+        let fact = |value| b.read(|func| self.facts.get(func, value));
+        let all_signed = data_operands(&data).all(|arg| fact(arg).fits_signed(bits));
+        match data.opcode {
+            // Operands that fit only as unsigned numbers are not negative.
+            Smin if !all_signed => data.opcode = Umin,
+            Smax if !all_signed => data.opcode = Umax,
+            Sshr if !all_signed => data.opcode = Ushr,
+            Vicmp if !all_signed => data.imm = lanelift_ir::Imm::IntCC(data.imm.int_cc().unsigned()),
+            _ => {}
+        }
+        if matches!(data.opcode, Ishl | Ushr | Sshr) {
+            data.args[1] = b.bits(lanelift_ir::types::I32, b.read(|func| shift_amount(func, &data)).unwrap_or(0).into());
+        }
+        let shrink = |&arg: &Value| match b.ty(arg) {
+            mask if mask.is_mask() => b.ireduce(ty.as_mask(), arg),
+            wide if wide.is_vector() => b.ireduce(ty, arg),
+            _ => arg,
+        };
+        let is_unsigned = match data.opcode {
+            Uload | Iabs => true,
+            Sload | Vicmp => false,
+            _ => !fact(result).fits_signed(bits) || fact(result).min >= 0,
+        };
+        let args: Args = data.args.iter().map(shrink).collect();
+        let narrow = b.value(match data.opcode {
+            Uload | Sload => InstData { opcode: Load, ty, imm: lanelift_ir::Imm::Offset(data.imm.displacement()), ..data },
+            _ => InstData { ty, args, ..data },
+        });
+        let extension = InstData::new(if is_unsigned { Uextend } else { Sextend }, b.ty(result), &[narrow]);
+        b.edit(|func| func[inst] = extension);
+    }
+}

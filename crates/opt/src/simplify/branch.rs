@@ -1,0 +1,92 @@
+//! What is known on entering a block, and the branch that leaves it.
+
+use alloc::vec::Vec;
+
+use lanelift_ir::cfg::{Cfg, Pred};
+use lanelift_ir::entity::EntityRef;
+use lanelift_ir::{Block, Imm, IntCC, Opcode, Value};
+
+use super::Simplifier;
+use crate::flow::make_jump;
+
+impl Simplifier<'_> {
+    /// Starts on a block, unless no edge leads there any more. `incoming` is only a buffer.
+    pub(super) fn enter(&mut self, block: Block, cfg: &Cfg, visited: &[bool], incoming: &mut Vec<Pred>) -> bool {
+        self.block = block;
+        incoming.clear();
+        let mut has_later_edge = false;
+        for &pred in cfg.preds(block) {
+            let edges = &self.func[pred.block].edges;
+            // A decided branch has become a jump, whose edge is the first.
+            let pred = if edges.len() == 1 { Pred { index: 0, ..pred } } else { pred };
+            if !visited[pred.block.index()] {
+                has_later_edge |= !self.dominators.dominates(block, pred.block) || !incoming.is_empty();
+            } else if edges.get(pred.index as usize).is_some_and(|edge| edge.block == block) && incoming.last() != Some(&pred) {
+                incoming.push(pred);
+            }
+        }
+        let only = if let [only] = incoming[..] { Some(only).filter(|_| !has_later_edge) } else { None };
+        self.memory.enter(only.map(|only| only.block));
+        if let Some(only) = only.filter(|only| self.func[self.func.terminator(only.block)].opcode == Opcode::Brif) {
+            self.outcomes[self.func[self.func.terminator(only.block)].args[0]] = Some((block, only.index == 0));
+        }
+        for index in 0..if has_later_edge || !self.on.ranges { 0 } else { self.func[block].params.len() } {
+            let facts = incoming.iter().map(|pred| self.fact(pred.edge(self.func).args[index]));
+            if let Some(fact) = facts.reduce(crate::facts::Fact::or) {
+                self.facts.set(self.func[block].params[index], fact);
+            }
+        }
+        !incoming.is_empty() || has_later_edge || block == self.func.entry()
+    }
+
+    /// Whether a test is true here, if that is known.
+    pub(super) fn outcome(&self, test: Value) -> Option<bool> {
+        let fact = self.fact(test);
+        let by_branch = self.outcomes[test].filter(|&(block, _)| self.dominators.dominates(block, self.block));
+        let by_range = (fact.min > 0 || fact.max < 0 || fact.bits == 0).then_some(fact.bits != 0);
+        by_range.or(by_branch.map(|(_, outcome)| outcome)).filter(|_| self.on.branches)
+    }
+
+    /// Finishes the block, and says whether it decided the branch.
+    pub(super) fn leave(&mut self) -> bool {
+        let block = self.block;
+        self.memory.leave(block);
+        self.func.resolve_edges(block);
+        let branch = self.func.terminator(block);
+        let taken = match self.func[branch].opcode {
+            Opcode::Brif => {
+                self.unwrap_test();
+                self.outcome(self.func[branch].args[0]).map(|outcome| usize::from(!outcome))
+            }
+            Opcode::BrTable if self.on.branches => {
+                let index = self.func.constant(self.func[branch].args[0]);
+                index.map(|index| if index + 1 < self.func[block].edges.len() as u64 { index as usize + 1 } else { 0 })
+            }
+            _ => None,
+        };
+        let taken = taken.filter(|_| self.context.controls.spend());
+        if let Some(index) = taken {
+            make_jump(self.func, block, self.func[block].edges[index].clone());
+        }
+        taken.is_some()
+    }
+
+    /// Branches on `x` itself where the test is an extension, a negation or a comparison with zero of it.
+    fn unwrap_test(&mut self) {
+        let branch = self.func.terminator(self.block);
+        while let Some(test) = self.func.def(self.func[branch].args[0]).filter(|_| self.on.peephole) {
+            let number = test.args.get(1).and_then(|&arg| self.func.constant(arg));
+            let negates = match (test.opcode, test.imm, number) {
+                (Opcode::Uextend | Opcode::Sextend, ..) | (Opcode::Icmp, Imm::IntCC(IntCC::Ne), Some(0)) => false,
+                (Opcode::Icmp, Imm::IntCC(IntCC::Eq), Some(0)) => true,
+                (Opcode::Bxor, _, Some(1)) if self.fact(test.args[0]).fits_unsigned(1) => true,
+                _ => return,
+            };
+            let inner = test.args[0];
+            (self.func[branch].args[0], self.func[branch].ty) = (inner, self.func.ty(inner));
+            if negates {
+                self.func[self.block].edges.swap(0, 1);
+            }
+        }
+    }
+}

@@ -1,0 +1,135 @@
+//! Loads and stores: constant offsets and masks, and loads of what is already in a register.
+
+use lanelift_ir::Opcode::*;
+use lanelift_ir::entity::SecondaryMap;
+use lanelift_ir::{Access, Block, Flags, Function, Imm, Inst, InstData, Props, RegionData, Value};
+
+use super::Simplifier;
+use crate::Stage;
+use crate::table::Entry;
+
+/// Offsets up to this go into an access. Most instruction sets can hold them.
+const MAX_DISPLACEMENT: i64 = 1 << 11;
+
+/// Numbers the states of memory. A kernel's buffers, workgroup memory and private memory change apart.
+pub struct Eras {
+    current: [u32; 3],
+    at_exit: SecondaryMap<Block, [u32; 3]>,
+    last: u32,
+}
+
+impl Eras {
+    pub fn new(func: &Function) -> Eras {
+        Eras { current: [0; 3], at_exit: SecondaryMap::with_capacity(func.blocks.len()), last: 0 }
+    }
+
+    pub fn enter(&mut self, only_pred: Option<Block>) {
+        self.last += 1;
+        self.current = only_pred.map_or([self.last; 3], |pred| self.at_exit[pred]);
+    }
+
+    pub fn leave(&mut self, block: Block) {
+        self.at_exit[block] = self.current;
+    }
+
+    fn change(&mut self, kind: Option<usize>) {
+        self.last += 1;
+        kind.map_or(0..3, |kind| kind..kind + 1).for_each(|kind| self.current[kind] = self.last);
+    }
+}
+
+impl Simplifier<'_> {
+    pub(super) fn visit_access(&mut self, inst: Inst) {
+        if self.on.peephole && self.absorb_constants(inst) {
+            return;
+        }
+        let data = &self.func[inst];
+        let region = data.imm.region_access().zip(self.func.kernel.as_ref()).map(|(at, kernel)| &kernel.regions[at.region]);
+        let kind = match region {
+            Some(RegionData::Workgroup { .. }) => 1,
+            Some(RegionData::Private { .. }) => 2,
+            _ => 0,
+        };
+        let is_plain = self.on.loads && !data.flags.has(Flags::VOLATILE);
+        if data.opcode.has(Props::WRITES) || data.flags.has(Flags::VOLATILE) {
+            self.memory.change(region.filter(|_| data.opcode == RegionStore).map(|_| kind));
+            if data.opcode == Store && is_plain {
+                let (value, load) = (data.args[0], InstData { opcode: Load, args: data.args[1..].into(), ..data.clone() });
+                let inst = self.func.make_inst(load, self.loc);
+                self.table.set(self.func, Entry { inst, era: self.memory.current[0], value, block: self.block });
+            }
+        } else if is_plain {
+            let never_changes = data.flags.has(Flags::READONLY) || region.is_some_and(RegionData::is_read_only);
+            let (era, value) = (if never_changes { 0 } else { self.memory.current[kind] }, self.func.result(inst));
+            match self.find(data, era).filter(|_| self.context.controls.spend()) {
+                Some(earlier) => return self.func.alias(value, earlier),
+                None => self.table.set(self.func, Entry { inst, era, value, block: self.block }),
+            }
+        }
+        if let Some(result) = self.func.results(inst).next().filter(|_| self.on.ranges) {
+            self.facts.set(result, self.facts.infer(self.func, &self.func[inst], self.func.ty(result)));
+        }
+        self.func[self.block].insts.push(inst);
+    }
+
+    /// Moves constant operands into the access itself. Says whether nothing is left of it.
+    fn absorb_constants(&mut self, inst: Inst) -> bool {
+        let mut data = self.func[inst].clone();
+        let mask = data.args.last().and_then(|&mask| self.func.constant(mask));
+        let unmasked = match data.opcode {
+            MaskedLoad => Some(Load),
+            MaskedUload => Some(Uload),
+            MaskedSload => Some(Sload),
+            MaskedStore => Some(Store),
+            MaskedIstore => Some(Istore),
+            _ => None,
+        };
+        if mask == Some(0) && (unmasked.is_some() || matches!(data.opcode, Gather | Ugather | Scatter | Iscatter)) {
+            return self.context.controls.spend() && self.replace_with_constant(inst, 0);
+        }
+        if let (Some(opcode), Some(_)) = (unmasked, mask) {
+            data.opcode = opcode;
+            data.args.pop();
+        }
+        if let Some(bits) = self.table_element(&data) {
+            return self.context.controls.spend() && self.replace_with_constant(inst, bits);
+        }
+        self.absorb_displacement(&mut data);
+        if data != self.func[inst] && self.is_allowed(&data) && self.context.controls.spend() {
+            self.func[inst] = data;
+        }
+        false
+    }
+
+    fn replace_with_constant(&mut self, inst: Inst, bits: u64) -> bool {
+        for result in self.func.results(inst) {
+            let value = self.constant(self.func.ty(result), bits);
+            self.func.alias(result, value);
+        }
+        true
+    }
+
+    fn table_element(&self, data: &InstData) -> Option<u64> {
+        let Access { region, offset } = data.imm.region_access()?;
+        let RegionData::Table { data: bytes } = &self.func.kernel.as_ref()?.regions[region] else { return None };
+        let start = usize::try_from(self.func.constant(data.args[0])? + u64::from(offset)).ok()?;
+        lanelift_ir::lanes_of(data.ty, bytes.get(start..)?).next()
+    }
+
+    fn absorb_displacement(&self, data: &mut InstData) {
+        let Some(at) = data.address_index().filter(|_| matches!(data.imm, Imm::Offset(_) | Imm::Narrow(_))) else { return };
+        let address: Value = data.args[at];
+        // An `i32` address wraps on its own, before a 64-bit target extends it.
+        let is_whole = self.func.ty(address).bits() >= self.context.machine.traits().pointer.bits();
+        // Once loops have their final form, a sum is a pointer's next value and is needed anyway.
+        if let Some(&[base, more]) = self.func.args_of(address, Iadd).filter(|_| is_whole)
+            && let Some(more) = self.func.constant(more)
+            && (self.context.stage != Stage::Legal || !data.ty.is_vector())
+        {
+            let sum = self.func.ty(address).signed(more).saturating_add(data.imm.displacement().into());
+            if (-MAX_DISPLACEMENT..=MAX_DISPLACEMENT).contains(&sum) {
+                (data.args[at], data.imm) = (base, data.imm.with_displacement(sum as i32));
+            }
+        }
+    }
+}

@@ -1,0 +1,232 @@
+//! One walk down the dominator tree that folds, rewrites and numbers each instruction as it comes to it.
+//!
+//! What a rule builds goes through the same steps before the rule goes on, so a result is final when it is made.
+//! Rules only lead towards cheaper or canonical code, and a limit on their nesting bounds the work on each
+//! instruction.
+
+mod branch;
+mod fold;
+mod memory;
+mod rules;
+mod strength;
+
+use alloc::vec;
+use alloc::vec::Vec;
+use core::mem::take;
+
+use lanelift_ir::cfg::{Cfg, Dominators};
+use lanelift_ir::entity::{EntityRef, SecondaryMap};
+use lanelift_ir::{Block, Flags, Function, Imm, Inst, InstData, Opcode, Props, Type, Value};
+
+use crate::facts::{Fact, Facts};
+use crate::table::{Entry, Table};
+use crate::{Context, Stage, names};
+
+/// How deep rules may nest.
+const MAX_DEPTH: u32 = 6;
+
+/// Which transformations are on, looked up once.
+struct Switches {
+    peephole: bool,
+    fold: bool,
+    gvn: bool,
+    loads: bool,
+    ranges: bool,
+    strength: bool,
+    branches: bool,
+}
+
+struct Simplifier<'a> {
+    func: &'a mut Function,
+    context: Context<'a>,
+    on: Switches,
+    dominators: &'a Dominators,
+    table: Table,
+    facts: Facts,
+    /// For a value that a branch tested: a block in which the outcome is known, and the outcome.
+    outcomes: SecondaryMap<Value, Option<(Block, bool)>>,
+    memory: memory::Eras,
+    block: Block,
+    loc: u32,
+    /// The flags of the instruction being rewritten.
+    flags: Flags,
+    depth: u32,
+    /// The rewrite under way needs an operation that is not legal.
+    failed: bool,
+}
+
+/// Says whether it decided a branch. Leaves dead code and unreachable blocks behind.
+pub fn walk(func: &mut Function, context: Context) -> bool {
+    let cfg = Cfg::new(func);
+    let dominators = Dominators::new(func, &cfg);
+    let is_on = |name| context.controls.enabled(name);
+    let mut simplifier = Simplifier {
+        on: Switches {
+            peephole: is_on(names::PEEPHOLE),
+            fold: is_on(names::FOLD),
+            gvn: is_on(names::GVN),
+            loads: is_on(names::LOADS),
+            ranges: is_on(names::RANGES),
+            strength: is_on(names::STRENGTH_REDUCE),
+            branches: is_on(names::BRANCHES),
+        },
+        table: Table::with_capacity(cfg.order.iter().map(|&block| func[block].insts.len()).sum()),
+        facts: Facts::default(),
+        outcomes: SecondaryMap::new(),
+        memory: memory::Eras::new(func),
+        block: func.entry(),
+        dominators: &dominators,
+        func,
+        context,
+        loc: 0,
+        flags: Flags::NONE,
+        depth: 0,
+        failed: false,
+    };
+    let mut decided_branch = false;
+    let mut visited = vec![false; simplifier.func.blocks.len()];
+    let mut incoming = Vec::new();
+    for &block in &dominators.preorder {
+        if simplifier.enter(block, &cfg, &visited, &mut incoming) {
+            let insts = take(&mut simplifier.func[block].insts);
+            simplifier.func[block].insts.reserve(insts.len());
+            insts.into_iter().for_each(|inst| simplifier.visit(inst));
+            decided_branch |= simplifier.leave();
+        } else {
+            simplifier.func[block].edges.clear();
+        }
+        visited[block.index()] = true;
+    }
+    decided_branch
+}
+
+impl Simplifier<'_> {
+    fn visit(&mut self, inst: Inst) {
+        self.func.resolve_args(inst);
+        self.loc = self.func.loc(inst);
+        let data = &self.func[inst];
+        let results = self.func.results(inst).len();
+        let replacement = if data.opcode.has_any(Props::READS | Props::WRITES) {
+            return self.visit_access(inst);
+        } else if results == 1 && (data.is_pure() || self.cannot_trap(inst)) {
+            self.add(inst)
+        } else {
+            return self.visit_other(inst);
+        };
+        if replacement != self.func.result(inst) {
+            self.func.alias(self.func.result(inst), replacement);
+        }
+    }
+
+    /// Appends a pure instruction with one result, unless a simpler or earlier value can stand for it.
+    fn add(&mut self, inst: Inst) -> Value {
+        self.put_constant_last(inst);
+        let value = self.func.result(inst);
+        if let Some(earlier) = self.find(&self.func[inst], 0).filter(|_| self.on.gvn) {
+            return earlier;
+        }
+        let fact = self.facts.infer(self.func, &self.func[inst], self.func.ty(value));
+        if self.on.ranges {
+            self.facts.set(value, fact);
+        }
+        let simpler = self.attempt(self.func[inst].flags, |simplifier| simplifier.rewrite(inst, fact));
+        if simpler.is_none() {
+            self.func[self.block].insts.push(inst);
+        }
+        let value = simpler.unwrap_or(value);
+        self.table.set(self.func, Entry { inst, era: 0, value, block: self.block });
+        value
+    }
+
+    /// Tries a rewrite, and gives its result only if all that it made may be used.
+    fn attempt(&mut self, flags: Flags, rewrite: impl FnOnce(&mut Self) -> Option<Value>) -> Option<Value> {
+        if self.depth == MAX_DEPTH {
+            return None;
+        }
+        let outer = (self.flags, self.failed);
+        (self.flags, self.failed, self.depth) = (flags, false, self.depth + 1);
+        let result = rewrite(self).filter(|_| !self.failed && self.context.controls.spend());
+        (self.flags, self.failed, self.depth) = (outer.0, outer.1, self.depth - 1);
+        result
+    }
+
+    fn rewrite(&mut self, inst: Inst, fact: Fact) -> Option<Value> {
+        let (data, value) = (&self.func[inst], self.func.result(inst));
+        if data.args.is_empty() && data.opcode != Opcode::Builtin {
+            return None;
+        }
+        // The flag marks a loop's counter or an address, which later passes look for.
+        let is_marked = data.flags.has(Flags::NOWRAP) && !data.opcode.is_division();
+        self.fold(inst, fact)
+            .or_else(|| (self.on.peephole && !is_marked).then(|| self.apply_rules(value))?)
+            .or_else(|| self.on.strength.then(|| self.reduce_strength(inst))?)
+    }
+
+    fn find(&self, data: &InstData, era: u32) -> Option<Value> {
+        let entry = self.table.get(self.func, data, era)?;
+        self.dominators.dominates(entry.block, self.block).then_some(entry.value)
+    }
+
+    fn put_constant_last(&mut self, inst: Inst) {
+        let data = &self.func[inst];
+        let imm = match data.imm {
+            Imm::IntCC(cond) => Imm::IntCC(cond.swapped()),
+            Imm::FloatCC(cond) => Imm::FloatCC(cond.swapped()),
+            imm if data.opcode.has(Props::COMMUTES) => imm,
+            _ => return,
+        };
+        // Splats go last too, since vector units take a scalar as the second operand.
+        let rank = |value| match self.func.def(value).map(|def| def.opcode) {
+            _ if self.is_constant(value) => 2,
+            Some(Opcode::Splat) => 1,
+            _ => 0,
+        };
+        if rank(data.args[0]) > rank(data.args[1]) {
+            self.func[inst].args.swap(0, 1);
+            self.func[inst].imm = imm;
+        }
+    }
+
+    fn is_constant(&self, value: Value) -> bool {
+        self.func.def(value).is_some_and(|def| def.opcode == Opcode::Vconst) || self.func.constant(value).is_some()
+    }
+
+    fn fact(&self, value: Value) -> Fact {
+        self.facts.get(self.func, value)
+    }
+
+    fn is_allowed(&self, data: &InstData) -> bool {
+        self.context.stage != Stage::Legal || self.context.machine.selects(self.func, data)
+    }
+
+    /// Builds an instruction for a rule.
+    fn build(&mut self, data: InstData) -> Value {
+        if self.failed || !self.is_allowed(&data) {
+            // The rule runs on, so it still needs a value of the right type.
+            self.failed = true;
+            let placeholder = self.func.make_inst(data, self.loc);
+            return self.func.result(placeholder);
+        }
+        if let Some(earlier) = self.find(&data, 0).filter(|_| self.on.gvn) {
+            return earlier;
+        }
+        let inst = self.func.make_inst(data, self.loc);
+        self.add(inst)
+    }
+
+    fn make(&mut self, opcode: Opcode, ty: Type, imm: Imm, args: &[Value]) -> Value {
+                self.build(InstData::new(opcode, ty, args).with_imm(imm).with_flags(self.flags & Flags::RELAXED))
+    }
+
+    /// An operation whose first operand gives its type.
+    fn op(&mut self, opcode: Opcode, args: &[Value]) -> Value {
+        self.make(opcode, self.func.ty(args[0]), Imm::None, args)
+    }
+
+    /// An operation on a value and a number: a shift's amount, or the same in every lane.
+    fn with_number(&mut self, opcode: Opcode, x: Value, number: u64) -> Value {
+        let is_shift = matches!(opcode, Opcode::Ishl | Opcode::Ushr | Opcode::Sshr);
+        let y = self.constant(if is_shift { lanelift_ir::types::I32 } else { self.func.ty(x) }, number);
+        self.op(opcode, &[x, y])
+    }
+}

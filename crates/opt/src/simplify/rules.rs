@@ -1,0 +1,198 @@
+//! The rules in `isle/opt`, and the terms that they leave to Rust.
+
+use lanelift_ir::float::Format;
+use lanelift_ir::{Function, InstData};
+
+use self::prelude::*;
+use super::Simplifier;
+use crate::Stage;
+
+include!(concat!(env!("OUT_DIR"), "/rules.rs"));
+
+impl Simplifier<'_> {
+    pub(super) fn apply_rules(&mut self, value: Value) -> Option<Value> {
+        rules::constructor_simplify(self, value).or_else(|| self.in_one_lane(value))
+    }
+
+    /// A lanewise operation on splats is done once, on their scalars.
+    fn in_one_lane(&mut self, value: Value) -> Option<Value> {
+        use Opcode::*;
+        let data = self.func.def(value)?;
+        if !data.ty.is_vector() || !data.opcode.has(lanelift_ir::Props::LANEWISE) || data.ty.is_mask() {
+            return None;
+        }
+        let opcode = match data.opcode {
+            Splat | Icmp | Fcmp | Bmask | Vselect | IshlLanes | UshrLanes | SshrLanes => return None,
+            Vicmp => Icmp,
+            Vfcmp => Fcmp,
+            opcode => opcode,
+        };
+        let scalar_of = |&arg: &Value| if self.func.ty(arg).is_vector() { Some(self.func.args_of(arg, Splat)?[0]) } else { Some(arg) };
+        let args = data.args.iter().map(scalar_of).collect::<Option<_>>()?;
+        let scalar = self.build(InstData { opcode, ty: data.ty.lane_type(), args, ..data.clone() });
+        Some(self.make(Splat, self.func.ty(value), Imm::None, &[scalar]))
+    }
+
+    fn func(&self) -> &Function {
+        self.func
+    }
+
+    fn producer(&self, value: Value) -> Option<Inst> {
+        match self.func.value_def(value) {
+            lanelift_ir::ValueDef::Result(inst) if self.func.result(inst) == value => Some(inst),
+            _ => None,
+        }
+    }
+
+    fn inst_data(&self, inst: Inst) -> &InstData {
+        &self.func[inst]
+    }
+
+    /// `x` with the lanes of `ty`: extended by `extend`, cut or unchanged.
+    fn resize(&mut self, extend: Opcode, ty: Type, x: Value) -> Value {
+        match ty.lane_bits().cmp(&self.func.ty(x).lane_bits()) {
+            core::cmp::Ordering::Greater => self.make(extend, ty, Imm::None, &[x]),
+            core::cmp::Ordering::Less => self.make(Opcode::Ireduce, ty, Imm::None, &[x]),
+            core::cmp::Ordering::Equal => x,
+        }
+    }
+
+    fn amount(&self, ty: Type, amount: Value) -> Option<u32> {
+        self.func.constant(amount).map(|amount| amount as u32 % ty.lane_bits())
+    }
+}
+
+fn holds(condition: bool) -> Option<()> {
+    condition.then_some(())
+}
+
+impl rules::Context for Simplifier<'_> {
+    prelude_methods!();
+
+    fn any_constant(&mut self, value: Value) -> Option<Value> {
+        self.is_constant(value).then_some(value)
+    }
+
+    fn number(&mut self, ty: Type, number: i64) -> Value {
+        self.constant(ty, number as u64)
+    }
+
+    fn lanes_in(&mut self, ty: Type) -> Value {
+        self.constant(I32, ty.lanes().into())
+    }
+
+    fn zero_resize(&mut self, ty: Type, x: Value) -> Value {
+        self.resize(Opcode::Uextend, ty, x)
+    }
+
+    fn sign_resize(&mut self, ty: Type, x: Value) -> Value {
+        self.resize(Opcode::Sextend, ty, x)
+    }
+
+    fn amount_sum(&mut self, ty: Type, first: Value, second: Value) -> Option<i64> {
+        Some(self.amount(ty, first)? + self.amount(ty, second)?).filter(|&sum| sum < ty.lane_bits()).map(i64::from)
+    }
+
+    fn shifts_by_nothing(&mut self, ty: Type, amount: Value) -> Option<()> {
+        holds(self.amount(ty, amount)? == 0)
+    }
+
+    fn amounts_fill_lane(&mut self, ty: Type, first: Value, second: Value) -> Option<()> {
+        holds(self.amount(ty, first)? + self.amount(ty, second)? == ty.lane_bits())
+    }
+
+    fn keeps_amount(&mut self, ty: Type, mask: Value) -> Option<()> {
+        holds(self.amount(ty, mask)? == ty.lane_bits() - 1)
+    }
+
+    fn survives_signed_shift(&mut self, x: Value, amount: Value) -> Option<()> {
+        let ty = self.func.ty(x);
+        holds(self.fact(x).fits_signed(ty.lane_bits() - self.amount(ty, amount)?))
+    }
+
+    fn is_bool(&mut self, x: Value) -> Option<()> {
+        holds(self.func.ty(x).is_int() && self.fact(x).fits_unsigned(1))
+    }
+
+    fn is_not_negative(&mut self, x: Value) -> Option<()> {
+        holds(self.func.ty(x).is_int() && self.fact(x).min >= 0)
+    }
+
+    fn fits_unsigned(&mut self, ty: Type, x: Value) -> Option<()> {
+        holds(ty.is_int() && self.fact(x).fits_unsigned(ty.lane_bits()))
+    }
+
+    fn fits_signed(&mut self, ty: Type, x: Value) -> Option<()> {
+        holds(ty.is_mask() || self.fact(x).fits_signed(ty.lane_bits()))
+    }
+
+    fn covers(&mut self, mask: Value, x: Value) -> Option<()> {
+        holds(self.fact(x).bits & !self.func.constant(mask)? == 0)
+    }
+
+    fn share_no_bits(&mut self, x: Value, y: Value) -> Option<()> {
+        holds(self.fact(x).bits & self.fact(y).bits == 0)
+    }
+
+    fn always(&mut self, cond: &IntCC, x: Value, y: Value) -> Option<()> {
+        holds(self.fact(x).compare(*cond, self.func.ty(x), self.fact(y))?)
+    }
+
+    fn known_outcome(&mut self, test: Value) -> Option<bool> {
+        self.outcome(test)
+    }
+
+    fn is_greatest_unsigned(&mut self, ty: Type, limit: Value) -> Option<()> {
+        holds(self.func.constant(limit)? == ty.lane_ones())
+    }
+
+    fn are_signed_limits(&mut self, ty: Type, low: Value, high: Value) -> Option<()> {
+        let signed = |limit| self.func.constant(limit).map(|bits| self.func.ty(limit).signed(bits));
+        holds(signed(low)? == ty.signed(ty.sign_bit()) && signed(high)? == !signed(low)?)
+    }
+
+    fn is_float(&mut self, number: i64, x: Value) -> Option<()> {
+        holds(self.func.constant(x)? == Format::of(self.func.ty(x)).encode(number as f64))
+    }
+
+    fn exact_inverse(&mut self, x: Value) -> Option<i64> {
+        let format = Format::of(self.func.ty(x));
+        let bits = self.func.constant(x).filter(|bits| bits & format.fraction() == 0)?;
+        let inverse = format.encode(1.0 / format.decode(bits));
+        (inverse & format.infinity() != 0 && inverse & format.infinity() != format.infinity()).then_some(inverse as i64)
+    }
+
+    fn low_bits(&mut self, ty: Type, x: Value) -> Option<i64> {
+        self.func.constant(x).map(|bits| ty.signed(bits))
+    }
+
+    fn differ(&mut self, first: u32, second: u32) -> Option<()> {
+        holds(first != second)
+    }
+
+    fn is_early(&mut self) -> Option<()> {
+        holds(self.context.stage == Stage::Early)
+    }
+
+    fn in_kernel(&mut self) -> Option<()> {
+        holds(self.func.kernel.is_some())
+    }
+
+    fn global_id(&mut self, group: Value, scale: Value, is_shift: bool, local: Value) -> Option<Builtin> {
+        use lanelift_ir::Builtin::*;
+        let builtin = |value| self.func.def(value).filter(|def| def.opcode == Opcode::Builtin).map(|def| def.imm.builtin());
+        let ids = (builtin(group)?, builtin(local)?);
+        let axis = [(GroupX, LocalX), (GroupY, LocalY), (GroupZ, LocalZ)].iter().position(|&pair| pair == ids)?;
+        let scale = self.func.constant(scale).map(|scale| if is_shift { 1 << (scale % 32) } else { scale })?;
+        (scale == self.func.kernel.as_ref()?.workgroup_size[axis].into()).then_some([GlobalX, GlobalY, GlobalZ][axis])
+    }
+
+    fn simpler_builtin(&mut self, which: &Builtin) -> Option<Builtin> {
+        use lanelift_ir::Builtin::*;
+        match (which, self.func.kernel.as_ref()?.workgroup_size) {
+            (LocalIndex, [_, 1, 1]) => Some(LocalX),
+            (GroupX, [1, _, _]) => Some(GlobalX),
+            _ => None,
+        }
+    }
+}
