@@ -82,7 +82,11 @@ impl Rules {
             paths.retain(|path| path.extension().is_some_and(|extension| extension == "isle"));
             paths.sort();
             for path in paths {
-                files.push(if self.purpose == Purpose::Rewriting { numbered(&path, &out, &mut priority)? } else { path });
+                files.push(if self.purpose == Purpose::Rewriting {
+                    numbered(&path, &out, &mut priority)?
+                } else {
+                    path
+                });
             }
         }
 

@@ -29,7 +29,9 @@ pub fn remove_dead_code(func: &mut Function, controls: &Controls) {
             _ if replace(&mut live[value.index()], true) => {}
             ValueDef::Result(inst) => pending.extend(&func[inst].args),
             ValueDef::Param(block) => {
-                pending.extend(cfg.preds(block).iter().map(|pred| pred.edge(func).args[positions[value.index()] as usize]));
+                pending.extend(
+                    cfg.preds(block).iter().map(|pred| pred.edge(func).args[positions[value.index()] as usize]),
+                );
             }
             ValueDef::Alias(_) => unreachable!("passes leave no aliases in use"),
         }

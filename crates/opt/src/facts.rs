@@ -147,7 +147,9 @@ impl Facts {
             Splat | Extractlane | Permute if source().is_int() => arg(0),
             ZipLow | ZipHigh | UnzipEven | UnzipOdd | Insertlane => arg(0).or(arg(1)),
             Select | Vselect => arg(1).or(arg(2)),
-            Sextend | SwidenLow | SwidenHigh | SwidenEven | SwidenOdd => Fact::within(ty, arg(0).min.into(), arg(0).max.into()),
+            Sextend | SwidenLow | SwidenHigh | SwidenEven | SwidenOdd => {
+                Fact::within(ty, arg(0).min.into(), arg(0).max.into())
+            }
             Uextend | UwidenLow | UwidenHigh | UwidenEven | UwidenOdd => {
                 let (min, max) = arg(0).unsigned(source());
                 Fact::within(ty, min.into(), max.into()).only_bits(ty, arg(0).bits)
@@ -160,7 +162,11 @@ impl Facts {
             Icmp | Fcmp | VanyTrue | VallTrue => up_to(1),
             Clz | Ctz | Cls | Popcnt => up_to(ty.lane_bits().into()),
             RegionBytes => up_to(Kernel::MAX_BUFFER_BYTES.into()),
-            Builtin => func.kernel.as_ref().and_then(|kernel| builtin_limit(kernel, data.imm.builtin())).map_or(all, |limit| up_to(u64::from(limit) - 1)),
+            Builtin => func
+                .kernel
+                .as_ref()
+                .and_then(|kernel| builtin_limit(kernel, data.imm.builtin()))
+                .map_or(all, |limit| up_to(u64::from(limit) - 1)),
             IndexOffset if arg(0).min >= 0 && arg(1).min >= 0 => {
                 let at = |base: i64, index: i64| i128::from(base) + i128::from(index) * i128::from(data.imm.index());
                 Fact::within(ty, at(arg(0).min, arg(1).min), at(arg(0).max, arg(1).max))
@@ -189,7 +195,9 @@ fn shifted(data: &InstData, x: Fact, amount: Option<u64>) -> Fact {
     let ty = data.ty;
     let (low, high) = x.unsigned(ty);
     match (data.opcode, amount.map(|amount| amount % u64::from(ty.lane_bits()))) {
-        (Ishl, Some(by)) => Fact::within(ty, i128::from(x.min) << by, i128::from(x.max) << by).only_bits(ty, x.bits << by),
+        (Ishl, Some(by)) => {
+            Fact::within(ty, i128::from(x.min) << by, i128::from(x.max) << by).only_bits(ty, x.bits << by)
+        }
         (Ishl, None) => Fact::unknown(ty).only_bits(ty, x.bits | x.bits.wrapping_neg()),
         (Ushr, Some(by)) => Fact::within(ty, (low >> by).into(), (high >> by).into()).only_bits(ty, x.bits >> by),
         (Ushr | UshrLanes, _) => Fact::within(ty, 0, high.into()),

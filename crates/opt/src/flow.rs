@@ -55,7 +55,8 @@ fn step_over_empty_blocks(func: &mut Function) {
             let passes_on = |&param| onward.args.iter().filter(|&&arg| arg == param).count() as u32 >= uses[param];
             if func[*only].opcode == Opcode::Jump && onward.block != edge.block && empty.params.iter().all(passes_on) {
                 let given = |arg| empty.params.iter().position(|&param| param == arg).map_or(arg, |at| edge.args[at]);
-                func[block].edges[index] = Edge { block: onward.block, args: onward.args.iter().copied().map(given).collect() };
+                func[block].edges[index] =
+                    Edge { block: onward.block, args: onward.args.iter().copied().map(given).collect() };
             }
         }
         if let [first, rest @ ..] = &func[block].edges[..]

@@ -25,7 +25,9 @@ pub fn fuse_multiplies(func: &mut Function, context: Context) {
             let is_product = |&side: &usize| home[data.args[side]] == Some(block) && uses[data.args[side]] == 1;
             let has_fma = || {
                 let ty = context.machine.register_for(data.ty);
-                ty.is_some_and(|ty| context.machine.action(&Operation { flags: data.flags, ..Operation::new(Fma, ty) }) == Action::Legal)
+                ty.is_some_and(|ty| {
+                    context.machine.action(&Operation { flags: data.flags, ..Operation::new(Fma, ty) }) == Action::Legal
+                })
             };
             if is_sum(&data)
                 && let Some(side) = [1, 0].into_iter().find(is_product)

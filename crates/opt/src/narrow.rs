@@ -26,22 +26,30 @@ struct Narrower {
 
 /// Says whether it changed anything. Leaves pairs of conversions for `simplify` to cancel.
 pub fn run(func: &mut Function, controls: &Controls) -> bool {
-    let widens = |inst: Inst| func[inst].ty.is_vector() && matches!(func[inst].opcode, Uextend | Sextend | Uload | Sload) && func[inst].ty.is_int();
+    let widens = |inst: Inst| {
+        func[inst].ty.is_vector()
+            && matches!(func[inst].opcode, Uextend | Sextend | Uload | Sload)
+            && func[inst].ty.is_int()
+    };
     if !controls.enabled(names::NARROW) || !func.layout_insts().any(widens) {
         return false;
     }
     let order = Cfg::new(func).order;
     let insts: Vec<Inst> = order.iter().flat_map(|&block| func[block].insts.iter().copied()).collect();
-    let mut narrower = Narrower { facts: Facts::of(func, &order, None), demanded: demanded_bits(func, &insts), widths: vec![64; func.value_count()] };
+    let mut narrower = Narrower {
+        facts: Facts::of(func, &order, None),
+        demanded: demanded_bits(func, &insts),
+        widths: vec![64; func.value_count()],
+    };
     insts.iter().for_each(|&inst| narrower.choose_width(func, inst));
     narrower.keep_widening_products(func, &insts);
     let mut changed = false;
     for &block in &order {
         for inst in take(&mut func[block].insts) {
             if let Some(bits) = narrower.narrowed_width(func, inst).filter(|_| controls.spend()) {
-narrower.rewrite(&Builder::new(func, block), inst, bits);
-changed = true;
-}
+                narrower.rewrite(&Builder::new(func, block), inst, bits);
+                changed = true;
+            }
             func[block].insts.push(inst);
         }
     }
@@ -85,14 +93,18 @@ fn data_operands(data: &InstData) -> impl Iterator<Item = Value> {
 impl Narrower {
     fn choose_width(&mut self, func: &Function, inst: Inst) {
         let data = &func[inst];
-        let Some(result) = func.results(inst).next().filter(|_| data.ty.is_vector() && data.ty.is_int()) else { return };
+        let Some(result) = func.results(inst).next().filter(|_| data.ty.is_vector() && data.ty.is_int()) else {
+            return;
+        };
         let widest_operand = data_operands(data).map(|arg| u32::from(self.widths[arg.index()])).max();
         self.widths[result.index()] = match data.opcode {
             Splat | Vconst => 0,
             Uextend | Sextend => func.ty(data.args[0]).lane_bits(),
             Uload | Sload => data.memory_type().lane_bits(),
             _ => {
-                let mut widths = [8, 16, 32].into_iter().filter(|&bits| widest_operand.is_some_and(|least| least > 0 && bits >= least));
+                let mut widths = [8, 16, 32]
+                    .into_iter()
+                    .filter(|&bits| widest_operand.is_some_and(|least| least > 0 && bits >= least));
                 widths.find(|&bits| self.works_in(func, data, result, bits)).unwrap_or(64).min(data.ty.lane_bits())
             }
         } as u8;
@@ -108,7 +120,9 @@ impl Narrower {
         match data.opcode {
             Iadd | Isub | Imul | Ineg | Band | Bor | Bxor | Bnot | Vselect => holds_result,
             Ishl => holds_result && amount().is_some(),
-            Ushr | Sshr => amount().is_some_and(|amount| demanded + amount <= bits || all_unsigned() || data.opcode == Sshr && all_signed()),
+            Ushr | Sshr => amount().is_some_and(|amount| {
+                demanded + amount <= bits || all_unsigned() || data.opcode == Sshr && all_signed()
+            }),
             Umin | Umax | Smin | Smax | Vicmp => all_signed() || all_unsigned(),
             Iabs => all_signed(),
             _ => false,
@@ -124,7 +138,8 @@ impl Narrower {
             if data.opcode == Imul && u32::from(narrowest_user[result.index()]) >= data.ty.lane_bits() {
                 self.widths[result.index()] = 64;
             }
-            let width = if data.opcode.has(Props::LANEWISE) && !data.ty.is_int() { 16 } else { self.widths[result.index()] };
+            let width =
+                if data.opcode.has(Props::LANEWISE) && !data.ty.is_int() { 16 } else { self.widths[result.index()] };
             data.args.iter().for_each(|arg| narrowest_user[arg.index()] = narrowest_user[arg.index()].min(width));
         }
     }
@@ -151,7 +166,8 @@ impl Narrower {
             _ => {}
         }
         if matches!(data.opcode, Ishl | Ushr | Sshr) {
-            data.args[1] = b.bits(lanelift_ir::types::I32, b.read(|func| shift_amount(func, &data)).unwrap_or(0).into());
+            data.args[1] =
+                b.bits(lanelift_ir::types::I32, b.read(|func| shift_amount(func, &data)).unwrap_or(0).into());
         }
         let shrink = |&arg: &Value| match b.ty(arg) {
             mask if mask.is_mask() => b.ireduce(ty.as_mask(), arg),
@@ -165,7 +181,9 @@ impl Narrower {
         };
         let args: Args = data.args.iter().map(shrink).collect();
         let narrow = b.value(match data.opcode {
-            Uload | Sload => InstData { opcode: Load, ty, imm: lanelift_ir::Imm::Offset(data.imm.displacement()), ..data },
+            Uload | Sload => {
+                InstData { opcode: Load, ty, imm: lanelift_ir::Imm::Offset(data.imm.displacement()), ..data }
+            }
             _ => InstData { ty, args, ..data },
         });
         let extension = InstData::new(if is_unsigned { Uextend } else { Sextend }, b.ty(result), &[narrow]);

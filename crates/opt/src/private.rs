@@ -41,7 +41,8 @@ pub fn promote(func: &mut Function, controls: &Controls) -> bool {
 
 /// The region and byte offset of a plain access at a constant place in range.
 fn element(func: &Function, data: &InstData) -> Option<(Region, u64)> {
-    let access = data.imm.region_access().filter(|_| matches!(data.opcode, Opcode::RegionLoad | Opcode::RegionStore))?;
+    let access =
+        data.imm.region_access().filter(|_| matches!(data.opcode, Opcode::RegionLoad | Opcode::RegionStore))?;
     let offset = func.constant(*data.args.last()?)? + u64::from(access.offset);
     let RegionData::Private { bytes } = func.kernel.as_ref()?.regions[access.region] else { return None };
     (offset + u64::from(data.ty.bytes()) <= bytes.into()).then_some((access.region, offset))
@@ -59,5 +60,9 @@ fn promotable(func: &Function, controls: &Controls) -> Vec<Region> {
             *known = None;
         }
     }
-    elements.into_iter().filter(|(_, types)| types.is_some() && controls.allow(names::PRIVATE)).map(|(region, _)| region).collect()
+    elements
+        .into_iter()
+        .filter(|(_, types)| types.is_some() && controls.allow(names::PRIVATE))
+        .map(|(region, _)| region)
+        .collect()
 }

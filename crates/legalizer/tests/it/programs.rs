@@ -61,8 +61,9 @@ fn a_long_chain_needs_no_deep_stack() {
     let mut func = Function::new("chain", Signature::new(&[I64], &[I64]));
     let entry = func.entry();
     let b = Builder::new(&mut func, entry);
-    let step =
-        |x: Value, index: u32| if index.is_multiple_of(1000) { b.with(Flags::NOTRAP, || b.udiv(x, 3)) } else { b.bnot(x) };
+    let step = |x: Value, index: u32| {
+        if index.is_multiple_of(1000) { b.with(Flags::NOTRAP, || b.udiv(x, 3)) } else { b.bnot(x) }
+    };
     b.return_(&[(0..100_000).fold(b.param(entry, 0), step)]);
     let small_stack = std::thread::Builder::new().stack_size(128 << 10);
     let legal = std::thread::scope(|scope| small_stack.spawn_scoped(scope, || SCALAR.legalize(&func)).unwrap().join());

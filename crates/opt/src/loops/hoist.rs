@@ -18,11 +18,16 @@ pub fn hoist(func: &mut Function, nest: &Nest, controls: &Controls) {
     let mut homes = nest.homes(func);
     let mut writes: SecondaryMap<Loop, bool> = SecondaryMap::new();
     for &block in &nest.loops.order {
-        if func[block].insts.iter().any(|&inst| func[inst].opcode.has(Props::WRITES) || func[inst].flags.has(Flags::VOLATILE)) {
+        if func[block]
+            .insts
+            .iter()
+            .any(|&inst| func[inst].opcode.has(Props::WRITES) || func[inst].flags.has(Flags::VOLATILE))
+        {
             nest.loops.enclosing(block).for_each(|this| writes[this] = true);
         }
     }
-    let exits: Vec<Vec<Block>> = nest.loops.all.keys().map(|this| nest.exits(func, this).map(|exit| exit.block).collect()).collect();
+    let exits: Vec<Vec<Block>> =
+        nest.loops.all.keys().map(|this| nest.exits(func, this).map(|exit| exit.block).collect()).collect();
     let mut table = Table::default();
     for &block in nest.loops.order.iter().filter(|&&block| nest.loops.depth(block) > 0) {
         for inst in take(&mut func[block].insts) {
@@ -38,7 +43,8 @@ pub fn hoist(func: &mut Function, nest: &Nest, controls: &Controls) {
                     ends.all(|end| nest.dominators.dominates(home, end))
                 };
                 let is_safe = !data.opcode.has(Props::READS)
-                    || (data.flags.has(Flags::READONLY) || !writes[this]) && (data.flags.has(Flags::CAN_MOVE) || always_runs());
+                    || (data.flags.has(Flags::READONLY) || !writes[this])
+                        && (data.flags.has(Flags::CAN_MOVE) || always_runs());
                 // The check that let a division skip its own may lie in the loop.
                 let needs_check = data.opcode.is_division() && data.flags.has(Flags::NOWRAP);
                 if !is_invariant || is_rare || !is_safe || needs_check {

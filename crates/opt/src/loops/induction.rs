@@ -47,19 +47,25 @@ struct Reducer<'a> {
 impl Reducer<'_> {
     fn is_invariant(&self, value: Value) -> bool {
         // Values that this pass made have no known home.
-(value.as_u32() as usize) < self.known_values && !self.nest.loops.contains(self.this, self.homes[value])
+        (value.as_u32() as usize) < self.known_values && !self.nest.loops.contains(self.this, self.homes[value])
     }
 
     fn add_params(&self, func: &mut Function, controls: &Controls) {
         let (nest, this) = (self.nest, self.this);
         let header = nest.loops[this].header;
         let inductions = (0..func[header].params.len()).filter_map(|index| nest.induction(func, this, index));
-        let steady = inductions.filter(|induction| self.is_invariant(induction.step) && !func.ty(induction.param).is_vector());
-        let mut progressions: BTreeMap<Value, Progression> = steady.map(|it| (it.param, Progression { start: it.start, step: it.step })).collect();
+        let steady =
+            inductions.filter(|induction| self.is_invariant(induction.step) && !func.ty(induction.param).is_vector());
+        let mut progressions: BTreeMap<Value, Progression> =
+            steady.map(|it| (it.param, Progression { start: it.start, step: it.step })).collect();
         if progressions.is_empty() {
             return;
         }
-        let own_blocks = nest.loops.blocks(this).iter().filter(|&&block| nest.loops.innermost(block) == Some(this) && func[block].cold == func[header].cold);
+        let own_blocks = nest
+            .loops
+            .blocks(this)
+            .iter()
+            .filter(|&&block| nest.loops.innermost(block) == Some(this) && func[block].cold == func[header].cold);
         let insts: Vec<Inst> = own_blocks.flat_map(|&block| func[block].insts.iter().copied()).collect();
         let (mut addresses, mut products) = (Vec::new(), Vec::new());
         before_terminator(func, nest.entry(this).block, |b| {
@@ -69,7 +75,9 @@ impl Reducer<'_> {
                     progressions.insert(b.result(inst), progression);
                     products.extend((data.opcode == Imul).then(|| b.result(inst)));
                 }
-                addresses.extend(data.address_index().map(|at| data.args[at]).filter(|address| progressions.contains_key(address)));
+                addresses.extend(
+                    data.address_index().map(|at| data.args[at]).filter(|address| progressions.contains_key(address)),
+                );
             }
         });
         let mut replaced = BTreeMap::new();
@@ -86,7 +94,8 @@ impl Reducer<'_> {
     }
 
     fn progression(&self, b: &Builder, data: &InstData, known: &BTreeMap<Value, Progression>) -> Option<Progression> {
-        let is_linear = matches!(data.opcode, Iadd | Isub | Imul | Ishl | Ireduce) || data.opcode == Sextend && data.flags.has(Flags::NOWRAP);
+        let is_linear = matches!(data.opcode, Iadd | Isub | Imul | Ishl | Ireduce)
+            || data.opcode == Sextend && data.flags.has(Flags::NOWRAP);
         if !is_linear || !data.args.iter().all(|arg| known.contains_key(arg) || self.is_invariant(*arg)) {
             return None;
         }

@@ -60,7 +60,9 @@ impl Nest {
     /// The same, but quickly gives `None` for a function with no cycle.
     pub(crate) fn canonical(func: &mut Function) -> Option<Nest> {
         let cfg = Cfg::new(func);
-        let has_back_edge = |&block: &Block| cfg.preds(block).last().is_some_and(|pred| cfg.position(pred.block) >= cfg.position(block));
+        let has_back_edge = |&block: &Block| {
+            cfg.preds(block).last().is_some_and(|pred| cfg.position(pred.block) >= cfg.position(block))
+        };
         cfg.order.iter().any(has_back_edge).then(|| Nest::with_cfg(func, cfg))
     }
 
@@ -70,7 +72,8 @@ impl Nest {
         let block_count = func.layout.len();
         for (this, data) in &nest.loops.all {
             let preds = nest.cfg.preds(data.header).iter().copied();
-            let (back, entering): (SmallVec<[Pred; 2]>, SmallVec<[Pred; 2]>) = preds.partition(|pred| nest.loops.contains(this, pred.block));
+            let (back, entering): (SmallVec<[Pred; 2]>, SmallVec<[Pred; 2]>) =
+                preds.partition(|pred| nest.loops.contains(this, pred.block));
             if !matches!(entering[..], [only] if func[only.block].edges.len() == 1) {
                 funnel(func, &entering, data.header);
             }
@@ -99,7 +102,11 @@ impl Nest {
     /// The edges that leave a loop.
     pub fn exits(&self, func: &Function, this: Loop) -> impl Iterator<Item = Pred> {
         let edges = |&block: &Block| (0..func[block].edges.len() as u32).map(move |index| Pred { block, index });
-        self.loops.blocks(this).iter().flat_map(edges).filter(move |pred| !self.loops.contains(this, pred.edge(func).block))
+        self.loops
+            .blocks(this)
+            .iter()
+            .flat_map(edges)
+            .filter(move |pred| !self.loops.contains(this, pred.edge(func).block))
     }
 
     /// Header parameter number `index`, if it is an induction.
@@ -116,7 +123,9 @@ impl Nest {
     pub fn latch_test(&self, func: &Function, this: Loop) -> Option<(IntCC, Value, Value)> {
         let back = self.back_edge(this);
         let branch = &func[func.terminator(back.block)];
-        let test = func.def(*branch.args.first()?).filter(|test| test.opcode == Opcode::Icmp && branch.opcode == Opcode::Brif)?;
+        let test = func
+            .def(*branch.args.first()?)
+            .filter(|test| test.opcode == Opcode::Icmp && branch.opcode == Opcode::Brif)?;
         let cond = if back.index == 0 { test.imm.int_cc() } else { test.imm.int_cc().inverse() };
         Some((cond, test.args[0], test.args[1]))
     }
@@ -124,7 +133,8 @@ impl Nest {
     /// The loop's counter, if it has one.
     pub fn counter(&self, func: &Function, this: Loop) -> Option<Counter> {
         let (cond, x, y) = self.latch_test(func, this)?;
-        let mut inductions = (0..func[self.loops[this].header].params.len()).filter_map(|index| self.induction(func, this, index));
+        let mut inductions =
+            (0..func[self.loops[this].header].params.len()).filter_map(|index| self.induction(func, this, index));
         inductions.find_map(|induction| match induction.next {
             next if next == x => Some(Counter { induction, cond, limit: y }),
             next if next == y => Some(Counter { induction, cond: cond.swapped(), limit: x }),

@@ -26,10 +26,13 @@ pub fn unroll(func: &mut Function, controls: &Controls) -> bool {
         let insts = || blocks.iter().flat_map(|&block| &func[block].insts).map(|&inst| &func[inst]);
         let weight = |opcode: Opcode| if opcode.has(Props::APPROXIMATE) { 16 } else { 1 };
         let size: usize = insts().map(|data| weight(data.opcode)).sum();
-        let mut regions = insts().filter_map(|data| Some(&func.kernel.as_ref()?.regions[data.imm.region_access()?.region]));
+        let mut regions =
+            insts().filter_map(|data| Some(&func.kernel.as_ref()?.regions[data.imm.region_access()?.region]));
         let is_wanted = func[data.header].unroll || regions.any(|region| matches!(region, RegionData::Private { .. }));
         let budget = room.min(if is_wanted { GENEROUS_BUDGET } else { BUDGET });
-        let Some(trips) = trip_count(func, &nest, this, budget / size).filter(|_| controls.allow(names::UNROLL)) else { continue };
+        let Some(trips) = trip_count(func, &nest, this, budget / size).filter(|_| controls.allow(names::UNROLL)) else {
+            continue;
+        };
         room -= trips * size;
         let (mut entry, back) = (nest.entry(this).block, nest.back_edge(this));
         for trip in 1..=trips {

@@ -21,7 +21,9 @@ impl Simplifier<'_> {
             let pred = if edges.len() == 1 { Pred { index: 0, ..pred } } else { pred };
             if !visited[pred.block.index()] {
                 has_later_edge |= !self.dominators.dominates(block, pred.block) || !incoming.is_empty();
-            } else if edges.get(pred.index as usize).is_some_and(|edge| edge.block == block) && incoming.last() != Some(&pred) {
+            } else if edges.get(pred.index as usize).is_some_and(|edge| edge.block == block)
+                && incoming.last() != Some(&pred)
+            {
                 incoming.push(pred);
             }
         }

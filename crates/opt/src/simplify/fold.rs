@@ -67,11 +67,14 @@ impl Simplifier<'_> {
         let data = &self.func[inst];
         let alike: Option<SmallVec<[u64; 3]>> = data.args.iter().map(|&arg| self.func.constant(arg)).collect();
         if let Some(args) = alike.filter(|_| data.opcode.has(Props::LANEWISE)) {
-            return lanelift_interp::lane(&Operation::of(self.func, data), &args).ok().map(|bits| SmallVec::from_elem(bits, 1));
+            return lanelift_interp::lane(&Operation::of(self.func, data), &args)
+                .ok()
+                .map(|bits| SmallVec::from_elem(bits, 1));
         }
         let args: Vec<Vec<u64>> = data.args.iter().map(|&arg| self.lanes(arg)).collect::<Option<_>>()?;
         let mut lanes = Vec::new();
-        lanelift_interp::evaluate(self.func, data, &args.iter().map(Vec::as_slice).collect::<Vec<_>>(), &mut lanes).ok()?;
+        lanelift_interp::evaluate(self.func, data, &args.iter().map(Vec::as_slice).collect::<Vec<_>>(), &mut lanes)
+            .ok()?;
         Some(lanes.into())
     }
 
@@ -102,7 +105,8 @@ impl Simplifier<'_> {
         if results.len() == 2 && data.is_pure() && data.opcode != Opcode::TargetOp {
             self.put_constant_last(inst);
             let data = self.func[inst].clone();
-            let adds_zero = matches!(data.opcode, Opcode::UaddOverflow | Opcode::UsubOverflow) && self.func.constant(data.args[1]) == Some(0);
+            let adds_zero = matches!(data.opcode, Opcode::UaddOverflow | Opcode::UsubOverflow)
+                && self.func.constant(data.args[1]) == Some(0);
             let folded = if self.on.fold { self.evaluate(inst) } else { None };
             if (folded.is_some() || adds_zero && self.on.peephole) && self.context.controls.spend() {
                 for (index, result) in results.enumerate() {

@@ -44,7 +44,8 @@ impl Simplifier<'_> {
             return;
         }
         let data = &self.func[inst];
-        let region = data.imm.region_access().zip(self.func.kernel.as_ref()).map(|(at, kernel)| &kernel.regions[at.region]);
+        let region =
+            data.imm.region_access().zip(self.func.kernel.as_ref()).map(|(at, kernel)| &kernel.regions[at.region]);
         let kind = match region {
             Some(RegionData::Workgroup { .. }) => 1,
             Some(RegionData::Private { .. }) => 2,
@@ -54,7 +55,8 @@ impl Simplifier<'_> {
         if data.opcode.has(Props::WRITES) || data.flags.has(Flags::VOLATILE) {
             self.memory.change(region.filter(|_| data.opcode == RegionStore).map(|_| kind));
             if data.opcode == Store && is_plain {
-                let (value, load) = (data.args[0], InstData { opcode: Load, args: data.args[1..].into(), ..data.clone() });
+                let (value, load) =
+                    (data.args[0], InstData { opcode: Load, args: data.args[1..].into(), ..data.clone() });
                 let inst = self.func.make_inst(load, self.loc);
                 self.table.set(self.func, Entry { inst, era: self.memory.current[0], value, block: self.block });
             }
@@ -117,7 +119,9 @@ impl Simplifier<'_> {
     }
 
     fn absorb_displacement(&self, data: &mut InstData) {
-        let Some(at) = data.address_index().filter(|_| matches!(data.imm, Imm::Offset(_) | Imm::Narrow(_))) else { return };
+        let Some(at) = data.address_index().filter(|_| matches!(data.imm, Imm::Offset(_) | Imm::Narrow(_))) else {
+            return;
+        };
         let address: Value = data.args[at];
         // An `i32` address wraps on its own, before a 64-bit target extends it.
         let is_whole = self.func.ty(address).bits() >= self.context.machine.traits().pointer.bits();

@@ -27,7 +27,9 @@ impl Simplifier<'_> {
             Vfcmp => Fcmp,
             opcode => opcode,
         };
-        let scalar_of = |&arg: &Value| if self.func.ty(arg).is_vector() { Some(self.func.args_of(arg, Splat)?[0]) } else { Some(arg) };
+        let scalar_of = |&arg: &Value| {
+            if self.func.ty(arg).is_vector() { Some(self.func.args_of(arg, Splat)?[0]) } else { Some(arg) }
+        };
         let args = data.args.iter().map(scalar_of).collect::<Option<_>>()?;
         let scalar = self.build(InstData { opcode, ty: data.ty.lane_type(), args, ..data.clone() });
         Some(self.make(Splat, self.func.ty(value), Imm::None, &[scalar]))
@@ -180,7 +182,8 @@ impl rules::Context for Simplifier<'_> {
 
     fn global_id(&mut self, group: Value, scale: Value, is_shift: bool, local: Value) -> Option<Builtin> {
         use lanelift_ir::Builtin::*;
-        let builtin = |value| self.func.def(value).filter(|def| def.opcode == Opcode::Builtin).map(|def| def.imm.builtin());
+        let builtin =
+            |value| self.func.def(value).filter(|def| def.opcode == Opcode::Builtin).map(|def| def.imm.builtin());
         let ids = (builtin(group)?, builtin(local)?);
         let axis = [(GroupX, LocalX), (GroupY, LocalY), (GroupZ, LocalZ)].iter().position(|&pair| pair == ids)?;
         let scale = self.func.constant(scale).map(|scale| if is_shift { 1 << (scale % 32) } else { scale })?;

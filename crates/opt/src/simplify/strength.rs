@@ -38,7 +38,11 @@ impl Simplifier<'_> {
             Udiv => self.unsigned_quotient(x, number),
             Sdiv => self.signed_quotient(x, ty.signed(number)),
             _ => {
-                let quotient = if opcode == Urem { self.unsigned_quotient(x, number) } else { self.signed_quotient(x, ty.signed(number)) };
+                let quotient = if opcode == Urem {
+                    self.unsigned_quotient(x, number)
+                } else {
+                    self.signed_quotient(x, ty.signed(number))
+                };
                 let whole = self.op(Imul, &[quotient, y]);
                 self.op(Isub, &[x, whole])
             }
@@ -48,7 +52,8 @@ impl Simplifier<'_> {
     /// A vector with a different power of two in each lane.
     fn by_powers_of_two(&mut self, opcode: lanelift_ir::Opcode, x: Value, y: Value) -> Option<Value> {
         let (ty, lanes) = (self.func.ty(x), self.func.constant_lanes(y)?);
-        let logs: Vec<u64> = lanes.map(|lane| lane.is_power_of_two().then(|| lane.ilog2().into())).collect::<Option<_>>()?;
+        let logs: Vec<u64> =
+            lanes.map(|lane| lane.is_power_of_two().then(|| lane.ilog2().into())).collect::<Option<_>>()?;
         let (opcode, operand) = match opcode {
             Imul => (IshlLanes, self.constant_with_lanes(ty, &logs)),
             Udiv => (UshrLanes, self.constant_with_lanes(ty, &logs)),
@@ -64,7 +69,9 @@ impl Simplifier<'_> {
         let low = number & number.wrapping_neg();
         let mut forms = [(Iadd, number - low), (Isub, number.wrapping_add(low) & ty.lane_ones())].into_iter();
         let (opcode, high) = forms.find(|(_, high)| high.is_power_of_two())?;
-        let is_dear = ty.is_vector() && ty.lane_bits() >= 32 && self.context.machine.traits().vector_multiply_cost > 2 + u32::from(low > 1);
+        let is_dear = ty.is_vector()
+            && ty.lane_bits() >= 32
+            && self.context.machine.traits().vector_multiply_cost > 2 + u32::from(low > 1);
         (is_dear && self.context.stage == Stage::Late).then(|| {
             let terms = [high, low].map(|power| self.with_number(Ishl, x, power.ilog2().into()));
             self.op(opcode, &terms)
@@ -78,7 +85,9 @@ impl Simplifier<'_> {
             return self.with_number(Ushr, x, divisor.ilog2().into());
         }
         let fits = |product: u128| product <= ty.lane_ones().into();
-        if let Some((multiplier, shift)) = reciprocal(divisor, max, 0).filter(|&(multiplier, shift)| shift < bits && fits(multiplier * u128::from(max))) {
+        if let Some((multiplier, shift)) = reciprocal(divisor, max, 0)
+            .filter(|&(multiplier, shift)| shift < bits && fits(multiplier * u128::from(max)))
+        {
             let product = self.with_number(Imul, x, multiplier as u64);
             return self.with_number(Ushr, product, shift.into());
         }
@@ -108,7 +117,8 @@ impl Simplifier<'_> {
             let raised = self.op(Iadd, &[x, bias]);
             self.with_number(Sshr, raised, magnitude.ilog2().into())
         } else {
-            let (multiplier, shift) = reciprocal(magnitude, ty.sign_bit(), ty.lane_bits()).expect("a lane's worth of bits is enough");
+            let (multiplier, shift) =
+                reciprocal(magnitude, ty.sign_bit(), ty.lane_bits()).expect("a lane's worth of bits is enough");
             let high = self.with_number(Smulhi, x, multiplier as u64);
             let high = if multiplier >= ty.sign_bit().into() { self.op(Iadd, &[high, x]) } else { high };
             let floor = self.with_number(Sshr, high, u64::from(shift) - bits);
