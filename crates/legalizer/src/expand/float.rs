@@ -36,7 +36,11 @@ pub fn expand(b: &Expander, data: &InstData) -> Option<Value> {
         Fsub if b.selects(Fadd, ty) => b.fadd(x, b.fneg(y)),
         _ if ty.lane_bits() == 16 => b.in_wider_floats(data, wide)?,
         opcode if opcode.has(Props::APPROXIMATE) => maths::expand(b, opcode, x, y)?,
-        Frem if is_relaxed => b.fma(b.fneg(b.trunc(b.fdiv(x, y))), y, x),
+        Frem if is_relaxed => {
+            // An approximate quotient may fall just short of a whole number, which leaves all of `y` over.
+            let rest = b.fma(b.fneg(b.trunc(b.fdiv(x, y))), y, x);
+            b.choose(b.fcompare(FloatCC::Eq, b.fabs(rest), b.fabs(y)), 0.0, rest)
+        }
         Fdiv if is_relaxed && has_arithmetic && ty == wide => maths::quotient(b, x, y),
         Sqrt if is_relaxed && has_arithmetic && ty == wide => maths::square_root(b, x),
         _ if b.prefers_lanes(data) => return None,

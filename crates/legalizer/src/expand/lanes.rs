@@ -171,6 +171,8 @@ fn widen(b: &Expander, data: &InstData, index: impl Fn(u32) -> u32) -> Value {
     match zip {
         _ if !in_registers => {}
         _ if ty.is_mask() => return b.is_not_zero(b.op(data.opcode, &[b.mask_bits(x)])),
+        // Floats that are not exactly one register would come back here.
+        _ if ty.is_float() && b.target.part(ty) != ty => {}
         Some(zip) if ty.is_float() && b.selects(FvpromoteEven, ty) => return b.fvpromote_even(b.op(zip, &[x, x])),
         None if ty.is_float() && b.selects(FvpromoteLow, ty) => {
             return b.fvpromote_low(b.op(if is_odd { UnzipOdd } else { UnzipEven }, &[x, x]));

@@ -200,8 +200,10 @@ impl<'a, 'f> Maths<'a, 'f> {
         let (whole, count) = self.nearest(turns);
         let multiple = if is_cosine { b.fsub(whole, 0.5) } else { whole };
         let rest = self.less_multiple(x, multiple, &PI_PIECES[usize::from(self.is_double)]);
-        // Far from zero the rest is only noise. Keep the result within ±1 all the same.
-        let rest = if self.is_relaxed { rest } else { b.choose(b.fcompare(Gt, b.fabs(rest), 1.6), b.fsub(x, x), rest) };
+        // Far from zero the rest is only noise. Keep the result within ±1 all the same, or NaN for infinity.
+        let limit = || b.fadd(b.fcopysign(1.57, rest), b.fsub(x, x));
+        let limited = || b.choose(b.fcompare(Gt, b.fabs(rest), 1.6), limit(), rest);
+        let rest = if self.is_relaxed { rest } else { limited() };
         let square = b.fmul(rest, rest);
         let series = match self.is_double {
             true => {
