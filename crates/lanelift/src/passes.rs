@@ -7,6 +7,7 @@ use lanelift_ir::{Controls, Function};
 use lanelift_isel::Backend;
 use lanelift_opt::Stage;
 use lanelift_opt::names::*;
+use lanelift_spmd::names::*;
 
 use crate::{Error, Options};
 
@@ -61,6 +62,7 @@ macro_rules! optimizer {
 
 pub static PASSES: &[Pass] = &[
     optimizer!("kernel", simplify_kernel at Early, &[IF_CONVERT, UNROLL, PRIVATE], true),
+    Pass { name: "vectorize", switches: &[VECTORIZE, FAST_BODY], kernels_only: true, run: vectorize },
     optimizer!("simplify", simplify at Early, &[PEEPHOLE, FOLD, GVN, LOADS, RANGES, BRANCHES, DEAD_CODE], false),
     optimizer!("narrow", narrow at Early, &[NARROW], false),
     optimizer!("loops", optimize_loops at Late, &[ROTATE, HOIST, STRENGTH_REDUCE, COUNT_DOWN], false),
@@ -77,6 +79,13 @@ pub static PASSES: &[Pass] = &[
         },
     },
 ];
+
+fn vectorize(func: &mut Function, context: &mut Context) -> Result<(), Error> {
+    let too_large = |_| Error::from_backend(lanelift_isel::Error::TooLarge("the kernel's workgroup and private memory"));
+    let needs = lanelift_spmd::vectorize(func, context.at(Stage::Early), context.options.bounds_checks).map_err(too_large)?;
+    context.needs = KernelNeeds { scratch_bytes: needs.scratch_bytes, subgroup_size: needs.subgroup_size };
+    Ok(())
+}
 
 fn legalize(func: &mut Function, context: &mut Context) -> Result<(), Error> {
     lanelift_legalizer::legalize(func, context.backend, context.controls)

@@ -1,0 +1,103 @@
+//! Where things are: the fields of a dispatch, and the layout of scratch memory.
+
+use lanelift_ir::entity::SecondaryMap;
+use lanelift_ir::types::I32;
+use lanelift_ir::{Builder, Flags, Kernel, Region, RegionData, Type, Value};
+
+use crate::TooMuchScratch;
+
+/// The alignment of scratch memory, and of everything in it.
+pub const SCRATCH_ALIGN: u32 = 128;
+/// The flags of a load that is always valid and always gives the same.
+pub const CONSTANT: Flags = Flags::NOTRAP.with(Flags::ALIGNED).with(Flags::READONLY).with(Flags::CAN_MOVE);
+/// The flags of an access to something that the vectoriser placed itself.
+pub const PLACED: Flags = Flags::NOTRAP.with(Flags::ALIGNED);
+/// Tables are written to scratch memory this many words at a time.
+const TABLE_WORDS: u32 = 8;
+
+/// Hands out stretches of memory.
+#[derive(Default)]
+pub struct Arena {
+    pub bytes: u64,
+}
+
+impl Arena {
+    /// Gives the offset of the new stretch. It is meaningless if [`Arena::size`] fails.
+    pub fn take(&mut self, bytes: u64, align: u32) -> u32 {
+        let start = self.bytes.next_multiple_of(align.min(SCRATCH_ALIGN).into());
+        self.bytes = start + bytes;
+        start as u32
+    }
+
+    pub fn size(&self) -> Result<u32, TooMuchScratch> {
+        let size = self.bytes.next_multiple_of(SCRATCH_ALIGN.into());
+        u32::try_from(size).ok().filter(|&size| size <= Kernel::MAX_BUFFER_BYTES).ok_or(TooMuchScratch)
+    }
+}
+
+/// Where a region is.
+#[derive(Clone, Copy)]
+pub enum Base {
+    Address(Value),
+    /// This far into a chunk's own memory, where each element is followed by the same one of the other lanes.
+    Private(u32),
+}
+
+/// What a kernel reads from its dispatch, and where its regions lie.
+pub struct Dispatch {
+    pub pointer: Type,
+    pub scratch: Value,
+    pub group_count: [Value; 3],
+    /// Where each region in use is, and its size in bytes.
+    regions: SecondaryMap<Region, Option<(Base, Value)>>,
+    /// The scratch memory that all chunks share.
+    pub shared: Arena,
+    /// The scratch memory that each chunk has.
+    pub private: Arena,
+}
+
+impl Dispatch {
+    /// Reads the structure at `address`, places the `used` regions and fills in the tables.
+    pub fn new(b: &Builder, address: Value, kernel: &Kernel, used: impl Fn(Region) -> bool, lanes: u32) -> Dispatch {
+        let pointer = b.ty(address);
+        let field = |ty, base, words: u32, bytes: u32| b.with(CONSTANT, || b.load(ty, (words * pointer.bytes() + bytes) as i32, base));
+        let [buffers, push, scratch] = [0, 1, 2].map(|index| field(pointer, address, index, 0));
+        let group_count = [0, 4, 8].map(|bytes| field(I32, address, 3, bytes));
+        let (mut regions, mut shared, mut private) = (SecondaryMap::new(), Arena::default(), Arena::default());
+        for (region, data) in kernel.regions.iter().filter(|&(region, _)| used(region)) {
+            let size = data.fixed_bytes().unwrap_or(0);
+            let mut in_scratch = || b.iadd(scratch, shared.take(u64::from(size).next_multiple_of(SCRATCH_ALIGN.into()), SCRATCH_ALIGN));
+            let base = match data {
+                RegionData::Buffer { index } => {
+                    let bytes = b.umin(field(pointer, buffers, index * 2 + 1, 0), Kernel::MAX_BUFFER_BYTES);
+                    regions[region] = Some((Base::Address(field(pointer, buffers, index * 2, 0)), b.uresize(I32, bytes)));
+                    continue;
+                }
+                RegionData::Push { .. } => Base::Address(push),
+                RegionData::Workgroup { .. } => Base::Address(in_scratch()),
+                RegionData::Private { .. } => Base::Private(private.take(u64::from(size) * u64::from(lanes), lanes * 8)),
+                RegionData::Table { data } => Base::Address(write_table(b, in_scratch(), data)),
+            };
+            regions[region] = Some((base, b.bits(I32, size.min(Kernel::MAX_BUFFER_BYTES).into())));
+        }
+        Dispatch { pointer, scratch, group_count, regions, shared, private }
+    }
+
+    pub fn base(&self, region: Region) -> Option<Base> {
+        self.regions[region].map(|(base, _)| base)
+    }
+
+    pub fn bytes(&self, region: Region) -> Value {
+        self.regions[region].expect("the region is in use").1
+    }
+}
+
+/// Code has no data section, so a table is made anew for each call.
+fn write_table(b: &Builder, address: Value, data: &[u8]) -> Value {
+    for (index, piece) in data.chunks(TABLE_WORDS as usize * 4).enumerate() {
+        let byte = |at: u32| u64::from(piece.get(at as usize).copied().unwrap_or(0));
+        let words = b.lanes(I32.with_lanes(TABLE_WORDS), |word| (0..4).map(|at| byte(word * 4 + at) << (8 * at)).sum());
+        b.with(PLACED, || b.store((index as u32 * TABLE_WORDS * 4) as i32, words, address));
+    }
+    address
+}

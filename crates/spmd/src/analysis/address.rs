@@ -1,0 +1,108 @@
+//! An access's place as a sum of scaled indices, and what must hold for it to be in range.
+
+use lanelift_ir::types::I32;
+use lanelift_ir::{Function, InstData, Kernel, Opcode, Region, Value};
+use smallvec::{SmallVec, smallvec};
+
+/// Values, each with a factor, that are summed in 32 bits.
+pub type Terms = SmallVec<[(Value, u32); 2]>;
+
+/// The most that a constant which is taken out of an index may move an address. An offset in range, less such
+/// constants, still fits a signed word.
+const MAX_SHIFT: u64 = 1 << 19;
+/// Lanes further apart than this many elements are gathered.
+const MAX_INTERLEAVING: u32 = 8;
+
+/// `terms + constant`, times `scale`, is the offset of `reach` bytes that lie in `region`.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Bound {
+    pub terms: Terms,
+    pub constant: i32,
+    pub scale: u32,
+    pub reach: u32,
+    pub region: Region,
+}
+
+#[derive(Clone, Debug)]
+pub struct Address {
+    pub region: Region,
+    /// If the access is in range, its offset is `terms`, read as a signed number, plus `displacement`.
+    pub terms: Terms,
+    pub displacement: i32,
+    /// The bytes accessed.
+    pub size: u32,
+    /// The access is in range exactly if all of these hold.
+    pub bounds: SmallVec<[Bound; 1]>,
+}
+
+/// The memory that holds one element of each lane and those between, when lanes are a few elements apart.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Window {
+    /// That each lane's stretch is in range. Its constant is where the stretch begins.
+    pub bound: Bound,
+    /// Elements in each lane's stretch.
+    pub count: u32,
+}
+
+impl Address {
+    pub fn of(func: &Function, data: &InstData) -> Option<Address> {
+        let access = data.imm.region_access()?;
+        let (region, size) = (access.region, data.ty.bytes());
+        let mut indices = Terms::new();
+        let (mut offset, mut fixed) = (data.args[usize::from(data.opcode == Opcode::RegionStore)], u64::from(access.offset));
+        let mut add = |index: Value, scale: u32| match func.constant(index) {
+            Some(index) => fixed = fixed.saturating_add(index * u64::from(scale)),
+            None => indices.extend((scale > 0).then_some((index, scale))),
+        };
+        while let Some(step) = func.def(offset).filter(|step| step.opcode == Opcode::IndexOffset) {
+            add(step.args[1], step.imm.index());
+            offset = step.args[0];
+        }
+        add(offset, 1);
+
+        let fixed = fixed.min(Kernel::MAX_BUFFER_BYTES.into()) as u32;
+        let bound = |terms, constant, scale| Bound { terms, constant, scale, reach: fixed + size, region };
+        let mut address = Address { region, terms: Terms::new(), displacement: fixed as i32, size, bounds: SmallVec::new() };
+        let (mut shift, mut room) = (0, MAX_SHIFT);
+        for (index, scale) in indices {
+            let moves_by = |constant: i64| constant.unsigned_abs() * u64::from(scale);
+            let (index, constant) = Some(split_constant(func, index)).filter(|&(_, constant)| moves_by(constant) <= room).unwrap_or((index, 0));
+            room -= moves_by(constant);
+            shift += (constant * i64::from(scale)) as i32;
+            address.terms.push((index, scale));
+            // No product wraps if each index is in range alone, and no sum if the one before it is.
+            address.bounds.push(bound(smallvec![(index, 1)], constant as i32, scale));
+            if address.terms.len() > 1 {
+                address.bounds.push(bound(address.terms.clone(), shift, 1));
+            }
+        }
+        if address.terms.is_empty() {
+            address.bounds.push(bound(Terms::new(), 0, 1));
+        }
+        address.displacement += shift;
+        Some(address)
+    }
+
+    /// The window of an access whose lanes are `stride` bytes apart, if it is worth loading whole.
+    pub fn window(&self, stride: i32) -> Option<Window> {
+        let count = u32::try_from(stride).ok().filter(|stride| stride.is_multiple_of(self.size))? / self.size;
+        let start = self.displacement - self.displacement.checked_rem_euclid(stride)?;
+        let bound = Bound { terms: self.terms.clone(), constant: start, scale: 1, reach: stride as u32, region: self.region };
+        let is_aligned = ((self.displacement - start) as u32).is_multiple_of(self.size);
+        (count.is_power_of_two() && (2..=MAX_INTERLEAVING).contains(&count) && is_aligned).then_some(Window { bound, count })
+    }
+
+    /// Which element of each lane's stretch of `window` this is.
+    pub fn phase(&self, window: &Window) -> usize {
+        ((self.displacement - window.bound.constant) as u32 / self.size) as usize
+    }
+}
+
+/// `value` as another value plus a constant.
+pub fn split_constant(func: &Function, value: Value) -> (Value, i64) {
+    let split = || {
+        let &[x, y] = func.args_of(value, Opcode::Iadd)? else { return None };
+        Some((x, I32.signed(func.constant(y)?)))
+    };
+    split().unwrap_or((value, 0))
+}

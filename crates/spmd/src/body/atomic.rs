@@ -1,0 +1,115 @@
+//! Atomics. Each lane takes its turn, unless all update one place and none looks at the old value.
+
+use lanelift_ir::types::I32;
+use lanelift_ir::{Args, AtomicOp, Flags, Imm, Inst, IntCC, Opcode, ReduceOp, RegionData, Type, Value};
+
+use super::memory::Access;
+use super::{Body, Lanes, both};
+use crate::abi::PLACED;
+
+/// How the operands of several updates combine into one.
+fn reduction(op: AtomicOp) -> Option<ReduceOp> {
+    Some(match op {
+        AtomicOp::Add | AtomicOp::Sub => ReduceOp::Add,
+        AtomicOp::And => ReduceOp::And,
+        AtomicOp::Or => ReduceOp::Or,
+        AtomicOp::Xor => ReduceOp::Xor,
+        AtomicOp::Smin => ReduceOp::Smin,
+        AtomicOp::Smax => ReduceOp::Smax,
+        AtomicOp::Umin => ReduceOp::Umin,
+        AtomicOp::Umax => ReduceOp::Umax,
+        // Float sums round differently in another grouping.
+        _ => return None,
+    })
+}
+
+impl Body<'_, '_> {
+    pub(super) fn atomic(&self, inst: Inst) -> Lanes {
+        let (b, data, access) = (self.b, &self.source.func[inst], self.describe(inst));
+        let is_private = matches!(self.source.region(access.address), RegionData::Private { .. });
+        let is_one_place = self.shapes.of_terms_at(&access.address.terms, self.block.get()).is_uniform() && !is_private;
+        let is_unused = self.uses[self.source.func.result(inst)] == 0;
+        let once = |operands: &dyn Fn() -> Args| {
+            let update = || {
+                let pointer = b.iadd(self.first_pointer(&access), i64::from(access.address.displacement));
+                Args::from_slice(&[self.update(&access, pointer, &operands())])
+            };
+            let test = both(b, self.place_is_valid(&access), self.any_active());
+            test.map_or_else(update, |test| b.if_else(test, update, || Args::from_slice(&[b.bits(data.ty, 0)])))[0]
+        };
+        let combines = if let Imm::Update(update) = data.imm { reduction(update.op) } else { None };
+        match combines {
+            _ if self.lane_count() == 1 => Lanes::Affine(once(&|| data.args[1..].iter().map(|&arg| self.scalar(arg)).collect()), 0),
+            Some(op) if is_one_place && is_unused => {
+                let total = || b.masked_reduce(op, op.identity(data.ty), self.vector(data.args[1]), self.mask_for(data.ty, self.active.get()));
+                Lanes::Affine(once(&|| Args::from_slice(&[total()])), 0)
+            }
+            _ => Lanes::Vector(self.in_turn(&access)),
+        }
+    }
+
+    fn in_turn(&self, access: &Access) -> Value {
+        let (b, pointer, data) = (self.b, self.frame.dispatch.pointer, &self.source.func[access.inst]);
+        b.edit(|func| func.remark(b.loc(), data, "runs lane by lane: atomics have no vector form"));
+        let spill = |vector: Value| {
+            let slot = b.new_slot(pointer, b.ty(vector).bytes(), b.ty(vector).bytes().min(self.frame.machine.traits().vector_bytes.max(8)));
+            b.with(Flags::NOTRAP | Flags::LANE_ALIGNED, || b.store(0, vector, slot));
+            slot
+        };
+        // No offset in range is negative, so that marks the lanes which are off.
+        let offsets = spill(b.vselect(self.valid_lanes(access, I32), self.offsets(access), -1));
+        let operands: Args = data.args[1..].iter().map(|&arg| spill(self.vector(arg))).collect();
+        let (ty, base) = (self.vector_type(data.ty), self.frame.base(access.address));
+        let results = spill(b.bits(ty, 0));
+        b.do_while([b.bits(I32, 0)], |[lane]| {
+            let element = |array: Value, ty: Type| b.iadd(array, b.uresize(pointer, b.imul(lane, ty.bytes())));
+            let read = |array: Value, ty: Type| {
+                let address = element(array, ty);
+                b.with(PLACED, || b.load(ty, 0, address))
+            };
+            let offset = read(offsets, I32);
+            b.if_then(b.icmp(IntCC::Sge, offset, 0), || {
+                let operands: Args = operands.iter().map(|&array| read(array, data.ty)).collect();
+                let (old, result) = (self.update(access, b.iadd(base, b.uresize(pointer, offset)), &operands), element(results, data.ty));
+                b.with(PLACED, || b.store(0, old, result));
+            });
+            let next = b.iadd(lane, 1);
+            ([next], b.icmp(IntCC::Ult, next, self.lane_count()))
+        });
+        b.with(Flags::NOTRAP | Flags::LANE_ALIGNED, || b.load(ty, 0, results))
+    }
+
+    /// One update; gives the old value.
+    fn update(&self, access: &Access, pointer: Value, operands: &[Value]) -> Value {
+        let (b, ty, x) = (self.b, access.lane, operands[0]);
+        let op = if let Imm::Update(update) = self.source.func[access.inst].imm { Some(update.op) } else { None };
+        let change = |old: Value| match op {
+            None => b.select(b.icmp(IntCC::Eq, old, x), operands[1], old),
+            Some(AtomicOp::Xchg) => x,
+            Some(AtomicOp::Sub) => b.isub(old, x),
+            Some(AtomicOp::Nand) => b.bnot(b.band(old, x)),
+            Some(AtomicOp::Fadd) => b.fadd(old, x),
+            Some(AtomicOp::Fmin) => b.fmin_num(old, x),
+            Some(AtomicOp::Fmax) => b.fmax_num(old, x),
+            Some(op) => b.op(reduction(op).map_or(Opcode::Iadd, ReduceOp::opcode), &[old, x]),
+        };
+        // One thread runs a whole workgroup, so only buffers need real atomics.
+        let is_shared = matches!(self.source.region(access.address), RegionData::Buffer { .. });
+        b.with(PLACED, || match op {
+            _ if !is_shared => {
+                let old = b.load(ty, 0, pointer);
+                b.store(0, change(old), pointer);
+                old
+            }
+            None => b.atomic_cas(pointer, x, operands[1]),
+            Some(op) if !op.is_float() => b.atomic_rmw(op, pointer, x),
+            Some(_) => {
+                let [old] = b.do_while([b.atomic_load(ty.as_int(), pointer)], |[expected]| {
+                    let found = b.atomic_cas(pointer, expected, b.int_bits(change(b.cast(ty, expected))));
+                    ([found], b.icmp(IntCC::Ne, found, expected))
+                });
+                b.cast(ty, old)
+            }
+        })
+    }
+}

@@ -1,0 +1,247 @@
+//! Blocks, edges and the masks that they carry. `analysis::order` has decided where control goes.
+
+use alloc::collections::BTreeMap;
+
+use lanelift_ir::{Block, Edge, IntCC, Loop, Opcode, Type, Value};
+
+use super::{Active, Body, Carried, Lanes};
+use crate::analysis::{Mask, Shape, Shapes, Source, Step};
+
+/// The values that are used after their loop; see [`Body::escapes`].
+pub fn escapes(source: &Source, shapes: &Shapes) -> BTreeMap<(Value, bool), Loop> {
+    let mut escapes = BTreeMap::new();
+    let mut note = |value: Value, block: Block| {
+        if let Some(outermost) = source.loops_left(value, block).last() {
+            let known = escapes.entry((value, shapes.is_staggered(value, block))).or_insert(outermost);
+            *known = outermost.max(*known);
+        }
+    };
+    for (block, inst) in source.insts().filter(|&(_, inst)| source.func[inst].opcode != Opcode::IndexOffset) {
+        let is_number = |&&arg: &&Value| source.func.args_of(arg, Opcode::IndexOffset).is_none();
+        source.func[inst].args.iter().filter(is_number).for_each(|&arg| note(arg, block));
+        source.addresses[inst].iter().flat_map(|address| &address.terms).for_each(|&(term, _)| note(term, block));
+    }
+    for &block in &source.nest.loops.order {
+        source.func[block].edges.iter().flat_map(|edge| &edge.args).for_each(|&arg| note(arg, block));
+    }
+    escapes
+}
+
+/// A copy of a loop for the iterations that all lanes run.
+#[derive(Clone, Copy)]
+struct Peeled {
+    /// Where the usual copy begins.
+    masked_start: Block,
+}
+
+impl Body<'_, '_> {
+    pub(super) fn emit(&self, peels_loops: bool) {
+        let (source, loops) = (self.source, &self.source.nest.loops);
+        let entry_mask = self.active.get();
+        self.starts.borrow_mut()[source.func.entry()] = Some(self.b.block());
+        let mut end = None;
+        for &block in &loops.order {
+            if let Some(this) = loops.headed_by(block).filter(|&this| peels_loops && self.is_peelable(this)) {
+                self.emit_peeled(this);
+            }
+            self.emit_block(block, entry_mask, None);
+            end = if source.func[block].edges.is_empty() { Some(self.b.block()) } else { end };
+        }
+        // A kernel that never returns still needs somewhere to go on.
+        self.b.switch_to(end.unwrap_or_else(|| self.b.new_block(&[])));
+    }
+
+    fn step(&self, block: Block) -> Step {
+        self.shapes.order.steps[block]
+    }
+
+    fn start_of(&self, block: Block) -> Block {
+        *self.starts.borrow_mut()[block].get_or_insert_with(|| self.b.new_block(&[]))
+    }
+
+    /// Where control goes when it is headed for `next`.
+    fn towards(&self, next: Option<Block>) -> Block {
+        let candidates = next.into_iter().chain(self.step(self.block.get()).waiting);
+        self.start_of(candidates.min_by_key(|&block| self.source.nest.loops.position(block)).expect("lanes are somewhere"))
+    }
+
+    /// The latch's test, if it alone ends the loop and lanes fail it from the last one down, as in
+    /// `for (i = id; i < n; i += size)`.
+    fn peeling_test(&self, this: Loop) -> Option<(IntCC, Value, Value)> {
+        let (func, nest) = (self.source.func, &self.source.nest);
+        let latch = nest.back_edge(this).block;
+        let (cond, x, limit) = nest.latch_test(func, this).filter(|_| nest.exits(func, this).all(|exit| exit.block == latch))?;
+        let is_rising = self.shapes.at(x, latch).stride().is_some_and(|stride| stride > 0);
+        (cond.unsigned() == IntCC::Ult && is_rising && self.shapes.at(limit, latch).is_uniform()).then_some((cond, x, limit))
+    }
+
+    fn is_peelable(&self, this: Loop) -> bool {
+        self.source.nest.loops[this].is_innermost && self.shapes.order.is_divergent[this] && self.peeling_test(this).is_some()
+    }
+
+    fn emit_peeled(&self, this: Loop) {
+        let (b, blocks) = (self.b, self.source.nest.loops.blocks(this));
+        let [whole_start, masked_start] = [(); 2].map(|()| b.new_block(&[]));
+        b.switch_to(self.start_of(blocks[0]));
+        let entering = self.masks.borrow()[self.source.nest.entry(this).block];
+        b.brif(entering.map_or_else(|| b.bits(lanelift_ir::types::I8, 1), |mask| b.vall_true(mask)), whole_start, masked_start);
+        self.starts.borrow_mut()[blocks[0]] = Some(whole_start);
+        blocks.iter().for_each(|&block| self.emit_block(block, None, Some(Peeled { masked_start })));
+        blocks.iter().for_each(|&block| self.starts.borrow_mut()[block] = None);
+        self.starts.borrow_mut()[blocks[0]] = Some(masked_start);
+    }
+
+    fn emit_block(&self, block: Block, entry_mask: Active, peeled: Option<Peeled>) {
+        let (b, func, step) = (self.b, self.source.func, self.step(block));
+        b.switch_to(self.start_of(block));
+        self.block.set(block);
+        self.is_entered.borrow_mut()[block] = false;
+        let is_whole = peeled.is_some() && self.source.nest.loops.headed_by(block).is_some();
+        let active = match step.mask {
+            Mask::Entry => entry_mask,
+            Mask::Like(above) => self.masks.borrow()[above],
+            Mask::Own => Some(self.take(Carried::Mask(block), self.frame.layout.mask)).filter(|_| !is_whole),
+        };
+        self.masks.borrow_mut()[block] = active;
+        self.active.set(active);
+        for &param in &func[block].params {
+            let shape = self.shapes.of(param);
+            self.define(param, self.unpack(param, shape, self.take(Carried::Param(param), self.carrier_type(param, shape))));
+        }
+        if let Some(mask) = active.filter(|_| step.skips) {
+            let onward = b.new_block(&[]);
+            b.brif(b.vany_true(mask), onward, self.towards(None));
+            b.switch_to(onward);
+        }
+        self.group_accesses(block);
+        let (&terminator, body) = func[block].insts.split_last().expect("a block ends in a terminator");
+        body.iter().for_each(|&inst| self.emit_inst(inst));
+        match (&func[block].edges[..], func[terminator].args.first()) {
+            ([only], _) => self.follow(only),
+            ([then, otherwise], Some(&test)) if self.shapes.at(test, block).is_uniform() => {
+                let sides = [(); 2].map(|()| b.new_block(&[]));
+                b.brif(self.scalar(test), sides[0], sides[1]);
+                for (side, edge) in sides.into_iter().zip([then, otherwise]) {
+                    b.switch_to(side);
+                    self.follow(edge);
+                }
+            }
+            ([then, otherwise], Some(&test)) => self.diverge(test, [then, otherwise], peeled),
+            _ => {}
+        }
+    }
+
+    /// The loop that `edge` repeats.
+    fn repeated_by(&self, edge: &Edge) -> Option<Loop> {
+        let loops = &self.source.nest.loops;
+        loops.headed_by(edge.block).filter(|&this| loops.contains(this, self.block.get()))
+    }
+
+    /// Takes an edge with all the lanes that are on.
+    fn follow(&self, edge: &Edge) {
+        self.send(edge, self.active.get());
+        match (self.repeated_by(edge), self.any_active()) {
+            (Some(this), Some(any)) if self.shapes.order.is_divergent[this] => self.b.brif(any, self.start_of(edge.block), self.towards(None)),
+            (Some(_), _) => self.b.jump(self.start_of(edge.block), &[]),
+            (None, _) => self.b.jump(self.towards(Some(edge.block)), &[]),
+        };
+    }
+
+    fn diverge(&self, test: Value, edges: [&Edge; 2], peeled: Option<Peeled>) {
+        let b = self.b;
+        let back = edges.iter().position(|edge| self.repeated_by(edge).is_some());
+        let peeling_test = back.filter(|_| peeled.is_some()).and_then(|back| self.peeling_test(self.repeated_by(edges[back])?));
+        if let Some((back, (cond, x, limit))) = back.zip(peeling_test) {
+            let [again, parting] = [(); 2].map(|()| b.new_block(&[]));
+            b.brif(self.all_below(cond, self.lanes(x), self.scalar(limit)), again, parting);
+            b.switch_to(again);
+            self.send(edges[back], None);
+            b.jump(self.start_of(edges[back].block), &[]);
+            b.switch_to(parting);
+        }
+        let test = b.sresize(self.frame.layout.mask, self.mask(test));
+        let masks = [test, b.bnot(test)].map(|mask| self.and(self.active.get(), mask));
+        edges.into_iter().zip(masks).for_each(|(edge, mask)| self.send(edge, Some(mask)));
+        match back {
+            Some(back) => {
+                let header = peeled.map_or_else(|| self.start_of(edges[back].block), |peeled| peeled.masked_start);
+                b.brif(b.vany_true(masks[back]), header, self.towards(Some(edges[1 - back].block)))
+            }
+            None => b.jump(self.towards(edges.iter().map(|edge| edge.block).min_by_key(|&block| self.source.nest.loops.position(block))), &[]),
+        };
+    }
+
+    /// Hands the lanes of `mask`, and their arguments, to the edge's block.
+    fn send(&self, edge: &Edge, mask: Active) {
+        let (b, loops, step) = (self.b, &self.source.nest.loops, self.step(edge.block));
+        let entered = loops.headed_by(edge.block).filter(|_| self.repeated_by(edge).is_none());
+        for (&(value, is_staggered), _) in self.escapes.iter().filter(|&(_, &outermost)| Some(outermost) == entered) {
+            self.take(Carried::Escaped { value, is_staggered }, self.carrier_type(value, self.escaped_shape(value, is_staggered)));
+        }
+        let was_entered = core::mem::replace(&mut self.is_entered.borrow_mut()[edge.block], true);
+        let joins = step.is_join && (was_entered || loops.innermost(edge.block) != loops.innermost(self.block.get()));
+        if step.mask == Mask::Own {
+            let (carried, ty) = (Carried::Mask(edge.block), self.frame.layout.mask);
+            let mask = mask.map_or_else(|| b.bits(ty, 1), |mask| b.sresize(ty, mask));
+            self.set(carried, if joins { b.bor(self.get(carried, ty), mask) } else { mask });
+        }
+        for (&param, &arg) in self.source.func[edge.block].params.iter().zip(&edge.args) {
+            let value = self.pack(param, self.shapes.of(param), self.lanes(arg));
+            self.assign(Carried::Param(param), value, mask.filter(|_| joins));
+        }
+    }
+
+    fn assign(&self, carried: Carried, value: Value, lanes: Active) {
+        self.set(carried, lanes.map_or(value, |mask| self.b.choose(mask, value, self.get(carried, self.b.ty(value)))));
+    }
+
+    fn escaped_shape(&self, value: Value, is_staggered: bool) -> Shape {
+        if is_staggered { Shape::Varying } else { self.shapes.of(value) }
+    }
+
+    pub(super) fn define(&self, value: Value, lanes: Lanes) {
+        self.values.borrow_mut()[value] = Some(lanes);
+        for is_staggered in [false, true].into_iter().filter(|&is_staggered| self.escapes.contains_key(&(value, is_staggered))) {
+            let packed = self.pack(value, self.escaped_shape(value, is_staggered), lanes);
+            self.assign(Carried::Escaped { value, is_staggered }, packed, self.active.get().filter(|_| is_staggered));
+        }
+    }
+
+    /// A value as the current block sees it.
+    pub(super) fn lanes(&self, value: Value) -> Lanes {
+        let block = self.block.get();
+        if self.source.is_invariant[value] {
+            return Lanes::Affine(self.known_truth(value).unwrap_or_else(|| self.frame.invariant(value)), 0);
+        }
+        if self.source.loops_left(value, block).next().is_none() {
+            return self.values.borrow()[value].expect("a definition comes before its uses");
+        }
+        let (is_staggered, shape) = (self.shapes.is_staggered(value, block), self.shapes.at(value, block));
+        self.unpack(value, shape, self.get(Carried::Escaped { value, is_staggered }, self.carrier_type(value, shape)))
+    }
+
+    fn carrier_type(&self, value: Value, shape: Shape) -> Type {
+        match shape {
+            Shape::Affine { .. } => self.source.func.ty(value),
+            Shape::Varying if self.source.is_bool[value] => self.frame.layout.mask,
+            Shape::Varying => self.vector_type(self.source.func.ty(value)),
+        }
+    }
+
+    /// `lanes` in the form that a variable for `value` holds.
+    fn pack(&self, value: Value, shape: Shape, lanes: Lanes) -> Value {
+        match (shape, lanes) {
+            (Shape::Affine { .. }, Lanes::Affine(first, _)) => first,
+            _ if self.source.is_bool[value] => self.b.sresize(self.frame.layout.mask, self.to_mask(lanes)),
+            _ => self.to_vector(lanes),
+        }
+    }
+
+    fn unpack(&self, value: Value, shape: Shape, packed: Value) -> Lanes {
+        match shape {
+            Shape::Affine { stride, .. } => Lanes::Affine(packed, stride),
+            Shape::Varying if self.source.is_bool[value] => Lanes::Mask(packed),
+            Shape::Varying => Lanes::Vector(packed),
+        }
+    }
+}

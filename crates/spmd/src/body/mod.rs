@@ -1,0 +1,223 @@
+//! Emits the kernel once, for one chunk of lanes.
+
+mod atomic;
+mod bounds;
+mod flow;
+mod interleaved;
+mod memory;
+mod subgroup;
+mod value;
+
+use alloc::collections::BTreeMap;
+use alloc::vec::Vec;
+use core::cell::{Cell, OnceCell, RefCell};
+
+use lanelift_ir::entity::SecondaryMap;
+use lanelift_ir::target::Machine;
+use lanelift_ir::{Block, Builder, Builtin, Inst, Loop, Type, Value, Variable, Variables};
+
+use crate::abi::Dispatch;
+use crate::analysis::{Assumptions, Shapes, Source};
+use crate::lanes::Layout;
+
+/// What all bodies of a kernel share.
+pub struct Frame<'a, 'f> {
+    pub b: &'a Builder<'f>,
+    pub source: &'a Source<'a>,
+    pub layout: &'a Layout,
+    pub machine: &'a dyn Machine,
+    pub dispatch: &'a Dispatch,
+    pub checks_bounds: bool,
+    /// The function's first block, which stays open for constants.
+    pub prologue: Block,
+    /// Each id's value in lane 0.
+    pub ids: [Cell<Option<Value>>; Builtin::ALL.len()],
+    /// The current chunk's own scratch memory.
+    pub private: Cell<Value>,
+    pub sink: OnceCell<Value>,
+    pub invariants: RefCell<SecondaryMap<Value, Option<Value>>>,
+    pub variables: RefCell<Variables>,
+    pub zeros: RefCell<BTreeMap<Type, Value>>,
+    /// For each barrier, the block that ends with it, by a jump to the one that follows it.
+    pub barriers: RefCell<Vec<Block>>,
+}
+
+/// A kernel's value, for all lanes.
+#[derive(Clone, Copy, Debug)]
+enum Lanes {
+    /// Lane 0, and what each lane adds to the one before.
+    Affine(Value, i32),
+    Vector(Value),
+    /// A truth value.
+    Mask(Value),
+}
+
+/// The lanes that are on; `None` if all are.
+type Active = Option<Value>;
+
+/// What a variable of the emitted code carries.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Carried {
+    /// The lanes that wait for a block.
+    Mask(Block),
+    /// A block parameter.
+    Param(Value),
+    /// A value that is used after its loop. If it is staggered, each lane keeps it from its own last iteration.
+    Escaped { value: Value, is_staggered: bool },
+}
+
+struct Body<'a, 'f> {
+    frame: &'a Frame<'a, 'f>,
+    b: &'a Builder<'f>,
+    source: &'a Source<'a>,
+    assumptions: &'a Assumptions,
+    shapes: Shapes<'a>,
+    values: RefCell<SecondaryMap<Value, Option<Lanes>>>,
+    carried: RefCell<BTreeMap<Carried, Variable>>,
+    /// Each value that is used after its loop, and the outermost loop that it leaves.
+    escapes: BTreeMap<(Value, bool), Loop>,
+    /// The emitted block that each of the kernel's begins in.
+    starts: RefCell<SecondaryMap<Block, Option<Block>>>,
+    masks: RefCell<SecondaryMap<Block, Active>>,
+    /// Whether an edge into the block has been emitted since it last was.
+    is_entered: RefCell<SecondaryMap<Block, bool>>,
+    block: Cell<Block>,
+    active: Cell<Active>,
+    /// The accesses of the current block that are done together.
+    groups: RefCell<Vec<interleaved::Group>>,
+    uses: SecondaryMap<Value, u32>,
+}
+
+impl<'a, 'f> Frame<'a, 'f> {
+    pub fn id(&self, id: Builtin) -> Value {
+        self.ids[id as usize].get().expect("the driver counts every id that is left")
+    }
+
+    pub fn set_id(&self, id: Builtin, value: Value) {
+        self.ids[id as usize].set(Some(value));
+    }
+
+    pub fn invariant(&self, value: Value) -> Value {
+        self.invariants.borrow()[value].expect("invariants are emitted first")
+    }
+
+    /// Computes the invariants for the current ids. Guards and bodies must see the same ones, even if memory changes.
+    pub fn emit_invariants(&self) {
+        let func = self.source.func;
+        for (_, inst) in self.source.insts().filter(|&(_, inst)| self.is_invariant(inst)) {
+            self.b.set_loc(func.loc(inst));
+            let results = self.scalar(inst, &|value| self.invariant(value), crate::abi::CONSTANT, true);
+            func.results(inst).zip(results).for_each(|(old, new)| self.invariants.borrow_mut()[old] = Some(new));
+        }
+    }
+
+    fn is_invariant(&self, inst: Inst) -> bool {
+        self.source.func.results(inst).any(|result| self.source.is_invariant[result])
+    }
+
+    /// Emits the kernel for the lanes of `active`, or for all, and leaves the builder where it ends. With
+    /// `peels_loops`, a loop that all lanes run for a while gets a copy without masks.
+    pub fn emit_body(&'a self, assumptions: &'a Assumptions, active: Option<Value>, peels_loops: bool) {
+        let shapes = Shapes::new(self.source, self.layout, assumptions).with_skips(self.machine.traits().any_lane_cost);
+        let body = Body {
+            frame: self,
+            b: self.b,
+            source: self.source,
+            assumptions,
+            escapes: flow::escapes(self.source, &shapes),
+            shapes,
+            values: RefCell::default(),
+            carried: RefCell::default(),
+            starts: RefCell::default(),
+            masks: RefCell::default(),
+            is_entered: RefCell::default(),
+            block: Cell::new(self.source.func.entry()),
+            active: Cell::new(active),
+            groups: RefCell::default(),
+            uses: self.source.func.use_counts(),
+        };
+        body.emit(peels_loops);
+        self.b.set_loc(0);
+    }
+
+    /// One zero for each type, so that variables which hold nothing need no block parameters.
+    fn zero(&self, ty: Type) -> Value {
+        *self.zeros.borrow_mut().entry(ty).or_insert_with(|| self.in_prologue(|| self.b.bits(ty, 0)))
+    }
+
+    fn in_prologue<R>(&self, build: impl FnOnce() -> R) -> R {
+        let here = self.b.block();
+        self.b.switch_to(self.prologue);
+        let built = build();
+        self.b.switch_to(here);
+        built
+    }
+}
+
+impl Body<'_, '_> {
+    fn lane_count(&self) -> u32 {
+        self.frame.layout.lanes
+    }
+
+    fn vector_type(&self, lane: Type) -> Type {
+        lane.with_lanes(self.lane_count())
+    }
+
+    fn variable(&self, carried: Carried, ty: Type) -> Variable {
+        *self.carried.borrow_mut().entry(carried).or_insert_with(|| {
+            let (variable, zero) = (self.frame.variables.borrow_mut().declare(ty), self.frame.zero(ty));
+            self.frame.in_prologue(|| self.frame.variables.borrow_mut().set(self.b, variable, zero));
+            variable
+        })
+    }
+
+    fn get(&self, carried: Carried, ty: Type) -> Value {
+        let variable = self.variable(carried, ty);
+        self.frame.variables.borrow_mut().get(self.b, variable)
+    }
+
+    fn set(&self, carried: Carried, value: Value) {
+        let variable = self.variable(carried, self.b.ty(value));
+        self.frame.variables.borrow_mut().set(self.b, variable, value);
+    }
+
+    /// Reads a variable and clears it.
+    fn take(&self, carried: Carried, ty: Type) -> Value {
+        let value = self.get(carried, ty);
+        self.set(carried, self.frame.zero(ty));
+        value
+    }
+
+    /// `active` as a mask for data of type `lane`.
+    fn mask_for(&self, lane: Type, active: Active) -> Value {
+        let ty = self.vector_type(lane).as_mask();
+        active.map_or_else(|| self.b.bits(ty, 1), |mask| self.b.sresize(ty, mask))
+    }
+
+    /// The lanes of `active` for which `mask` is true.
+    fn and(&self, active: Active, mask: Value) -> Value {
+        active.map_or(mask, |active| self.b.band(self.b.sresize(self.b.ty(mask), active), mask))
+    }
+
+    /// Whether any lane is on here, unless that is certain.
+    fn any_active(&self) -> Option<Value> {
+        let is_certain = self.shapes.order.steps[self.block.get()].has_lanes;
+        self.active.get().filter(|_| !is_certain).map(|mask| self.b.vany_true(mask))
+    }
+
+    /// Builds `if test { usual() } else { rare() }`, or just `usual()` if there is no test.
+    fn usually(&self, test: Option<Value>, usual: impl FnOnce() -> lanelift_ir::Args, rare: impl FnOnce() -> lanelift_ir::Args) -> lanelift_ir::Args {
+        let Some(test) = test else { return usual() };
+        self.b.if_else(test, usual, || {
+            let (first, later) = (self.b.block(), self.b.read(|func| func.layout.len()));
+            let results = rare();
+            self.b.edit(|func| [first].into_iter().chain(func.layout[later..].to_vec()).for_each(|block| func[block].cold = true));
+            results
+        })
+    }
+}
+
+/// Both tests, where a missing one holds.
+fn both(b: &Builder, first: Option<Value>, second: Option<Value>) -> Option<Value> {
+    first.into_iter().chain(second).reduce(|first, second| b.band(first, second))
+}

@@ -1,0 +1,59 @@
+//! Subgroup operations. A kernel that has any gets one subgroup in each chunk.
+
+use lanelift_ir::Opcode::*;
+use lanelift_ir::types::I32;
+use lanelift_ir::{Inst, ReduceOp, Value};
+
+use super::{Body, Lanes};
+
+impl Body<'_, '_> {
+    pub(super) fn subgroup(&self, inst: Inst) -> Lanes {
+        let (b, data, lanes) = (self.b, &self.source.func[inst], self.lane_count());
+        let (x, ty) = (self.lanes(data.args[0]), self.vector_type(data.ty));
+        let uniform = |value| Lanes::Affine(value, 0);
+        let pick = |from: Value| b.permute(self.to_vector(x), b.uresize(ty.as_int(), from));
+        let pick_one = |from: Value| uniform(b.extractlane(0, pick(self.to_vector(uniform(from)))));
+        let active = |lane| self.mask_for(lane, self.active.get());
+        let padded = |op: ReduceOp| b.vselect(active(data.ty), self.to_vector(x), op.identity(data.ty));
+        let moved = |x: Value, from: &dyn Fn(u32) -> u32| b.permute(x, b.lanes(ty.as_int(), |lane| (from(lane) % lanes).into()));
+        match data.opcode {
+            SubgroupBallot => uniform(self.ballot(self.and(self.active.get(), self.to_mask(x)), data.imm.index())),
+            SubgroupFirst | SubgroupShuffle if matches!(x, Lanes::Affine(_, 0)) => x,
+            SubgroupFirst if self.active.get().is_none() => uniform(b.extractlane(0, self.to_vector(x))),
+            SubgroupFirst => pick_one(b.masked_reduce(ReduceOp::Umin, lanes - 1, b.lanes(self.vector_type(I32), u64::from), active(I32))),
+            SubgroupShuffle => match self.lanes(data.args[1]) {
+                Lanes::Affine(from, 0) => match b.constant(from) {
+                    Some(from) => uniform(b.extractlane(from as u32 % lanes, self.to_vector(x))),
+                    None => pick_one(from),
+                },
+                from => Lanes::Vector(pick(self.to_vector(from))),
+            },
+            SubgroupReduce => {
+                let how = data.imm.cluster();
+                if how.size == 0 || how.size >= lanes {
+                    return uniform(b.masked_reduce(how.op, how.op.identity(data.ty), self.to_vector(x), active(data.ty)));
+                }
+                let exchange = |x, log: u32| b.op(how.op.opcode(), &[x, moved(x, &|lane| lane ^ 1 << log)]);
+                Lanes::Vector((0..how.size.ilog2()).fold(padded(how.op), exchange))
+            }
+            _ => {
+                let op = data.imm.reduce_op();
+                let shifted = |x: Value, by: u32| {
+                    let has_source = b.lanes(ty.as_mask(), |lane| (lane >= by).into());
+                    b.vselect(has_source, moved(x, &|lane| lane.saturating_sub(by)), op.identity(data.ty))
+                };
+                let start = if data.opcode == SubgroupScanBefore { shifted(padded(op), 1) } else { padded(op) };
+                Lanes::Vector((0..lanes.ilog2()).fold(start, |x, log| b.op(op.opcode(), &[shifted(x, 1 << log), x])))
+            }
+        }
+    }
+
+    fn ballot(&self, mask: Value, word: u32) -> Value {
+        let (b, ty) = (self.b, self.vector_type(I32));
+        if word == 0 {
+            return b.vhigh_bits(I32, mask);
+        }
+        let weights = b.lanes(ty, |lane| u64::from(lane / 32 == word) << (lane % 32));
+        b.reduce(ReduceOp::Or, 0, b.band(b.bmask(ty, mask), weights))
+    }
+}

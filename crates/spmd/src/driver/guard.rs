@@ -1,0 +1,158 @@
+//! Works out for how many invocations the guards hold.
+//!
+//! A guard asks that a word stay in an interval. Its least value, in wrapping arithmetic, is compared with the
+//! interval's start; everything that it then gains is added without wrapping.
+
+use alloc::collections::BTreeMap;
+
+use lanelift_ir::entity::SecondaryMap;
+use lanelift_ir::types::I32;
+use lanelift_ir::{Block, Builder, Flags, Imm, InstData, IntCC, Loop, Opcode, Value};
+use lanelift_opt::loops::Counter;
+
+use crate::analysis::{Assumptions, Guard, Known, Limit};
+use crate::body::Frame;
+
+/// A linear value for the current invocation in the first iteration of each loop, and what each loop's iterations
+/// add to it.
+#[derive(Clone)]
+struct Growth {
+    first: Value,
+    steps: BTreeMap<Loop, Value>,
+}
+
+struct Guards<'a, 'f> {
+    frame: &'a Frame<'a, 'f>,
+    b: &'a Builder<'f>,
+    assumptions: &'a Assumptions,
+    growths: SecondaryMap<Value, Option<Growth>>,
+    /// The most times that each loop repeats.
+    repeats: SecondaryMap<Loop, Option<Value>>,
+    /// Whether the invariant branches on the way to a block all lead there.
+    is_reached: SecondaryMap<Block, Option<Value>>,
+}
+
+/// The number of invocations, from the current one on and up to `most`, for which all guards hold.
+pub fn count(frame: &Frame, assumptions: &Assumptions, most: Value) -> Value {
+    let (growths, repeats, is_reached) = Default::default();
+    let mut guards = Guards { frame, b: frame.b, assumptions, growths, repeats, is_reached };
+    frame.source.nest.loops.order.iter().for_each(|&block| guards.visit(block));
+    assumptions.guards.iter().fold(most, |count, guard| frame.b.umin(count, guards.count(guard)))
+}
+
+impl Guards<'_, '_> {
+    fn growth(&self, value: Value) -> Growth {
+        self.growths[value].clone().unwrap_or_else(|| Growth { first: self.frame.invariant(value), steps: BTreeMap::new() })
+    }
+
+    fn visit(&mut self, block: Block) {
+        let (b, source, linear) = (self.b, self.frame.source, &self.assumptions.linear);
+        if let Some((test, truth)) = self.assumptions.deciding_test(source, block) {
+            let holds = b.icmp(if truth { IntCC::Ne } else { IntCC::Eq }, self.frame.invariant(test), 0);
+            let above = source.nest.dominators.parent(block).and_then(|parent| self.is_reached[self.assumptions.within[parent]?]);
+            self.is_reached[block] = Some(above.map_or(holds, |above| b.band(above, holds)));
+        }
+        if let Some(this) = source.nest.loops.headed_by(block) {
+            self.repeats[this] = source.bounded_counter(this).map(|counter| self.most_repeats(&counter));
+            let inductions = (0..source.func[block].params.len()).filter_map(|index| source.nest.induction(source.func, this, index));
+            for induction in inductions.filter(|induction| linear.contains(induction.param)) {
+                let mut growth = self.growth(induction.start);
+                growth.steps.insert(this, self.frame.invariant(induction.step));
+                self.growths[induction.param] = Some(growth);
+            }
+        }
+        for &inst in &source.func[block].insts {
+            if let Some(result) = source.func.results(inst).next().filter(|&result| linear.contains(result)) {
+                self.growths[result] = Some(match (self.assumptions.known[result], source.func[inst].imm) {
+                    (Some(Known::Operand(operand)), _) => self.growth(operand),
+                    (_, Imm::Builtin(id)) => Growth { first: self.frame.id(id), steps: BTreeMap::new() },
+                    _ => self.apply(&source.func[inst]),
+                });
+            }
+        }
+    }
+
+    fn apply(&self, data: &InstData) -> Growth {
+        let b = self.b;
+        let mut operands: alloc::vec::Vec<Growth> = data.args.iter().map(|&arg| self.growth(arg)).collect();
+        let firsts: lanelift_ir::Args = operands.iter().map(|operand| operand.first).collect();
+        let first = b.op(data.opcode, &firsts);
+        for (index, operand) in operands.iter_mut().enumerate() {
+            for step in operand.steps.values_mut() {
+                *step = match (data.opcode, index) {
+                    (Opcode::Ineg, _) | (Opcode::Isub, 1) => b.ineg(*step),
+                    (Opcode::Imul | Opcode::Ishl, _) => b.op(data.opcode, &[*step, firsts[1 - index]]),
+                    _ => *step,
+                };
+            }
+        }
+        Growth { first, steps: self.add_steps(operands.into_iter().flat_map(|operand| operand.steps)) }
+    }
+
+    fn add_steps(&self, steps: impl Iterator<Item = (Loop, Value)>) -> BTreeMap<Loop, Value> {
+        steps.fold(BTreeMap::new(), |mut sums, (this, step)| {
+            sums.entry(this).and_modify(|sum| *sum = self.b.iadd(*sum, step)).or_insert(step);
+            sums
+        })
+    }
+
+    /// The greatest number if the counter may wrap.
+    fn most_repeats(&self, counter: &Counter) -> Value {
+        let b = self.b;
+        let step = self.frame.source.func.constant(counter.induction.step).map_or(1, |step| step as i32);
+        // Flipping bits makes every counter an unsigned one that rises.
+        let flip = (if counter.cond.is_signed() { i32::MIN } else { 0 }) ^ (step >> 31);
+        let [start, limit] = [counter.induction.start, counter.limit].map(|value| b.bxor(self.frame.invariant(value), flip));
+        let last = match counter.cond.unsigned() {
+            IntCC::Ne => return b.iadd(b.isub(limit, start), -1),
+            IntCC::Ule | IntCC::Uge => limit,
+            _ => b.usub_sat(limit, 1),
+        };
+        let repeats = b.with(Flags::NOTRAP, || b.udiv(b.usub_sat(last, start), step.unsigned_abs()));
+        b.select(b.icmp(IntCC::Ule, b.umax(start, last), !step.unsigned_abs()), repeats, u32::MAX)
+    }
+
+    /// The interval's start and length.
+    fn interval(&self, guard: &Guard) -> (Value, Value) {
+        let b = self.b;
+        let (cond, limit) = match guard.limit {
+            Limit::Compare(cond, limit) => (cond, self.frame.invariant(limit)),
+            Limit::Room { region, scale, shift } => {
+                return (b.bits(I32, 0), b.ishl(b.umin(self.frame.room(region, scale, guard.reach), u32::MAX >> shift), shift));
+            }
+        };
+        let lowest = b.bits(I32, if cond.is_signed() { I32.sign_bit() } else { 0 });
+        let below = b.bxor(limit, lowest);
+        match cond.unsigned() {
+            IntCC::Ult => (lowest, below),
+            IntCC::Ule => (lowest, b.uadd_sat(below, 1)),
+            IntCC::Ugt => (b.iadd(limit, 1), b.bnot(below)),
+            IntCC::Uge => (limit, b.uadd_sat(b.bnot(below), 1)),
+            _ => (b.iadd(limit, 1), b.bits(I32, u64::MAX)),
+        }
+    }
+
+    fn count(&self, guard: &Guard) -> Value {
+        let b = self.b;
+        let (start, length) = self.interval(guard);
+        let first = self.frame.sum(&guard.terms, &|term| self.growth(term).first);
+        let mut least = b.isub(b.iadd(first, guard.low), start);
+        let mut spread = b.bits(I32, guard.high.abs_diff(guard.low).into());
+        let scaled = |&(term, scale): &(Value, u32)| self.growth(term).steps.into_iter().map(move |(this, step)| (this, b.imul(step, scale)));
+        for (this, step) in self.add_steps(guard.terms.iter().flat_map(scaled)) {
+            let (size, repeats) = (b.iabs(step), self.repeats[this].expect("a loop with linear values has a bound"));
+            let gain = b.select(b.umulhi(repeats, size), u32::MAX, b.imul(repeats, size));
+            least = b.select(b.icmp(IntCC::Slt, step, 0), b.isub(least, gain), least);
+            spread = b.uadd_sat(spread, gain);
+        }
+        let slack = b.usub_sat(b.usub_sat(length, spread), least);
+        let steps_within = |distance| b.with(Flags::NOTRAP, || b.udiv(distance, guard.stride.unsigned_abs()));
+        let count = match guard.stride {
+            1 => slack,
+            0 => b.bmask(I32, slack),
+            2.. => b.select(slack, b.iadd(steps_within(b.iadd(slack, -1)), 1), 0),
+            _ => b.select(slack, b.iadd(steps_within(least), 1), 0),
+        };
+        guard.within.and_then(|block| self.is_reached[block]).map_or(count, |is_reached| b.select(is_reached, count, u32::MAX))
+    }
+}

@@ -1,0 +1,190 @@
+//! How many lanes a kernel gets, and which invocations share them.
+
+use alloc::vec;
+
+use lanelift_ir::entity::{EntityRef, SecondaryMap};
+use lanelift_ir::target::{Action, Machine, Operation};
+use lanelift_ir::types::{F32, I32, MAX_LANES};
+use lanelift_ir::{Block, Flags, Imm, Inst, Narrow, Opcode, Props, Type, Value};
+use lanelift_opt::Context;
+
+use crate::analysis::{Assumptions, Shape, Shapes, Source};
+use crate::names;
+use crate::prepare::{Usage, kernel};
+
+/// What one lane of an operation costs when it goes through memory to the scalar unit, in scalar operations.
+const LANE_BY_LANE_COST: u32 = 3;
+/// Values that the expansion of a transcendental function keeps alive.
+const MATHS_TEMPORARIES: u32 = 2;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Grouping {
+    /// Invocations are independent. A chunk is part of a row that runs through all workgroups along x.
+    FusedRows,
+    /// Invocations are independent. A chunk is part of a row of one workgroup.
+    Rows,
+    /// Invocations cooperate. A chunk is a run of local indices.
+    Workgroups,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Layout {
+    pub lanes: u32,
+    pub grouping: Grouping,
+    /// The workgroup's size.
+    pub size: [u32; 3],
+    /// The type of masks that no one operation decides.
+    pub mask: Type,
+}
+
+impl Layout {
+    pub fn invocations(&self) -> u32 {
+        self.size.iter().product()
+    }
+
+    /// The greatest power of two that divides a workgroup's width.
+    pub fn row_alignment(&self) -> u32 {
+        1 << self.size[0].trailing_zeros()
+    }
+}
+
+/// What the varying work in a kernel's deepest loops is like.
+struct Profile {
+    /// The least and most bytes in a lane.
+    narrowest: u32,
+    widest: u32,
+    /// The most bytes of one lane that are alive at once.
+    pressure: u32,
+    operations: u32,
+    without_vector_form: u32,
+}
+
+pub fn choose(source: &Source, context: Context, usage: &Usage, subgroup_size: u32) -> Layout {
+    let traits = context.machine.traits();
+    let cooperates = usage.barriers || usage.subgroups || usage.workgroup_memory;
+    let size = kernel(source.func).workgroup_size;
+    let mut layout = Layout { lanes: (traits.vector_bytes / 4).max(4), grouping: Grouping::FusedRows, size, mask: I32 };
+    let profile = Profile::of(source, &Shapes::new(source, &layout, &Assumptions::default()), context.machine);
+    let is_worthwhile = traits.vector_bytes > 0 && profile.without_vector_form * LANE_BY_LANE_COST <= profile.operations;
+    let mut lanes = if is_worthwhile && context.controls.enabled(names::VECTORIZE) { profile.lanes(context.machine) } else { 1 };
+    let (row, all) = (layout.row_alignment(), layout.invocations().next_power_of_two());
+    if usage.subgroups {
+        lanes = subgroup_size;
+    } else if cooperates && layout.invocations() > size[0] && row >= 4 {
+        // Within one row of the workgroup, accesses are contiguous.
+        lanes = lanes.min(row);
+    } else if cooperates {
+        // With one chunk, barriers cost nothing, which is worth some spills.
+        lanes = if usage.barriers && lanes > 1 && all <= lanes * 2 { all } else { lanes.min(all) };
+    }
+    let fills_register = row * profile.narrowest >= traits.vector_bytes;
+    layout.grouping = match cooperates {
+        true => Grouping::Workgroups,
+        false if usage.local_ids && fills_register => Grouping::Rows,
+        false => Grouping::FusedRows,
+    };
+    layout.lanes = if layout.grouping == Grouping::Rows { lanes.min(row) } else { lanes };
+    layout.mask = Type::int(profile.widest.min(4) * 8).with_lanes(layout.lanes).as_mask();
+    layout
+}
+
+impl Profile {
+    fn of(source: &Source, shapes: &Shapes, machine: &dyn Machine) -> Profile {
+        let (func, loops) = (source.func, &source.nest.loops);
+        let is_vector = |value: Value| shapes.of(value) == Shape::Varying && !source.is_bool[value];
+        let data_of = |inst: Inst| func.results(inst).chain(func[inst].args.iter().copied());
+        let varies = |&inst: &Inst| func[inst].opcode != Opcode::IndexOffset && data_of(inst).any(is_vector);
+        let has_work = |&&block: &&Block| func[block].insts.iter().any(varies);
+        let depth = loops.order.iter().filter(has_work).map(|&block| loops.depth(block)).max().unwrap_or(0);
+        let hot_blocks = || loops.order.iter().copied().filter(|&block| loops.depth(block) == depth);
+        let hot = || hot_blocks().flat_map(|block| func[block].insts.iter().copied()).filter(varies);
+        let accesses = hot().filter(|&inst| source.addresses[inst].is_some());
+        let narrowest = accesses.map(|inst| func[inst].ty.bytes()).min().unwrap_or(4).min(4);
+        // The optimiser will narrow integers as far as their ranges allow.
+        let bytes = |value: Value| {
+            let (ty, fact) = (func.ty(value), source.facts.get(func, value));
+            let fits = |&bytes: &u32| ty.is_int() && (fact.fits_signed(bytes * 8) || fact.fits_unsigned(bytes * 8));
+            let held = [1, 2].into_iter().find(fits).unwrap_or(ty.bytes()).max(narrowest);
+            let has_arithmetic = || selects(machine, Opcode::Fmul, ty);
+            if ty.is_float() && ty.bytes() == 2 && !has_arithmetic() { 4 } else { held }
+        };
+        let lacks_vector_form = |&inst: &Inst| match (&source.addresses[inst], func[inst].ty) {
+            (Some(address), ty) => shapes.of_terms(&address.terms) == Shape::Varying && !selects(machine, Opcode::Gather, ty),
+            (_, ty) if ty.bytes() == 8 => !selects(machine, if ty.is_float() { Opcode::Fmul } else { Opcode::Iadd }, ty),
+            _ => matches!(func[inst].opcode, Opcode::Fadd | Opcode::Fsub | Opcode::Fmul | Opcode::Fma | Opcode::Fdiv) && !selects(machine, Opcode::Fmul, F32),
+        };
+        Profile {
+            narrowest,
+            widest: hot().flat_map(data_of).filter(|&value| is_vector(value)).map(bytes).max().unwrap_or(4),
+            pressure: pressure(source, depth, |value| if is_vector(value) { bytes(value) } else { 0 }),
+            operations: hot().count() as u32,
+            without_vector_form: hot().filter(lacks_vector_form).count() as u32,
+        }
+    }
+
+    /// Fills a register with the narrowest lanes, then doubles while the processor has slack and registers.
+    fn lanes(&self, machine: &dyn Machine) -> u32 {
+        let traits = machine.traits();
+        let registers = |lanes: u32, bytes: u32| (lanes * bytes).div_ceil(traits.vector_bytes);
+        // Some are left for constants and masks.
+        let fits = |lanes| registers(lanes, self.pressure) <= traits.vector_registers * 3 / 4;
+        let mut lanes = traits.vector_bytes / self.narrowest;
+        let narrow = Imm::Narrow(Narrow { bits: self.narrowest as u8 * 8, offset: 0 });
+        let extends_as_it_loads = |lanes: u32| {
+            let ty = Type::int(traits.vector_bytes / lanes * 8).with_lanes(lanes);
+            let other = Type::int(self.narrowest * 8).with_lanes(lanes);
+            machine.action(&Operation { opcode: Opcode::Uload, ty, other, flags: Flags::LANE_ALIGNED, imm: narrow }) == Action::Legal
+        };
+        while !fits(lanes) && lanes * self.widest.min(4) > traits.vector_bytes && extends_as_it_loads(lanes / 2) {
+            lanes /= 2;
+        }
+        while registers(lanes * 2, self.widest) <= traits.vectors_in_flight && fits(lanes * 2) && lanes * 2 <= MAX_LANES {
+            lanes *= 2;
+        }
+        lanes
+    }
+}
+
+/// Whether the target has a way of its own to do `opcode` on registers full of `lane`.
+pub fn selects(machine: &dyn Machine, opcode: Opcode, lane: Type) -> bool {
+    let lanes = (machine.traits().vector_bytes / lane.bytes()).max(2);
+    let flags = (Flags::RELAXED | Flags::LANE_ALIGNED | Flags::NOTRAP) & opcode.allowed_flags();
+    let imm = if opcode.has_any(Props::READS | Props::WRITES) { Imm::Offset(0) } else { Imm::None };
+    let action = |ty| machine.action(&Operation { flags, imm, ..Operation::new(opcode, ty) });
+    machine.register_for(lane.with_lanes(lanes)).is_some_and(|ty| action(ty) != Action::Expand)
+}
+
+/// The greatest sum of `weight` over the values that are alive at one place in loops of `depth`. A value that such a
+/// loop does not use can wait on the stack, so it does not count.
+fn pressure(source: &Source, depth: u32, weight: impl Fn(Value) -> u32) -> u32 {
+    let (func, loops) = (source.func, &source.nest.loops);
+    let mut spans: SecondaryMap<Value, Option<(usize, usize)>> = SecondaryMap::new();
+    let (mut place, mut extra) = (0, vec![]);
+    for &block in loops.order.iter().filter(|&&block| loops.depth(block) == depth) {
+        let is_outside = |value: Value| loops.depth(source.homes[value]) != depth;
+        let mut touch = |value: Value, place: usize| match &mut spans[value] {
+            span if is_outside(value) => *span = Some((0, usize::MAX)),
+            span => *span = Some((span.map_or(place, |(start, _)| start), place)),
+        };
+        func[block].params.iter().for_each(|&param| touch(param, place));
+        for &inst in &func[block].insts {
+            place += 1;
+            let edges = func[block].edges.iter().filter(|_| inst == func.terminator(block)).flat_map(|edge| &edge.args);
+            func[inst].args.iter().chain(edges).copied().chain(func.results(inst)).for_each(|value| touch(value, place));
+            if func[inst].opcode.has(Props::APPROXIMATE) {
+                extra.push((place, MATHS_TEMPORARIES * weight(func.result(inst))));
+            }
+        }
+    }
+    let mut changes = vec![0i64; place + 2];
+    let spans = (0..func.value_count()).map(Value::new).filter_map(|value| Some((spans[value]?, weight(value))));
+    for ((start, end), weight) in spans.chain(extra.into_iter().map(|(place, weight)| ((place, place + 1), weight))) {
+        changes[start] += i64::from(weight);
+        changes[end.min(place + 1)] -= i64::from(weight);
+    }
+    let alive = changes.iter().scan(0, |sum, change| {
+        *sum += change;
+        Some(*sum)
+    });
+    alive.max().unwrap_or(0) as u32
+}

@@ -1,0 +1,57 @@
+//! The vectoriser: turns one invocation of a kernel into a function with the kernel ABI, in which each vector lane
+//! is an invocation.
+//!
+//! `analysis` finds what is the same for all lanes, `body` emits the kernel for one *chunk* of lanes, and `driver`
+//! builds the loops that run the chunks. The result has vectors of any width, and much for the optimiser to fold.
+//!
+//! This crate is internal. Programs should depend on `lanelift`, whose interface is stable.
+#![no_std]
+
+extern crate alloc;
+
+mod abi;
+mod analysis;
+mod body;
+mod driver;
+mod lanes;
+mod prepare;
+
+use lanelift_ir::Function;
+use lanelift_opt::Context;
+
+use crate::analysis::Source;
+use crate::prepare::Usage;
+
+/// The names of the transformations, for [`lanelift_ir::Controls::disabled`].
+pub mod names {
+    /// More than one lane, where subgroups do not need it.
+    pub const VECTORIZE: &str = "vectorize";
+    /// A second body, without masks or bounds checks, for the chunks that are shown not to need them.
+    pub const FAST_BODY: &str = "fast-body";
+}
+
+/// What the caller of a vectorised kernel must know.
+#[derive(Clone, Copy, Debug)]
+pub struct Needs {
+    /// The scratch memory that each thread must supply.
+    pub scratch_bytes: u32,
+    /// The invocations in a subgroup.
+    pub subgroup_size: u32,
+}
+
+/// The kernel needs more scratch memory than an offset can reach.
+#[derive(Clone, Copy, Debug)]
+pub struct TooMuchScratch;
+
+/// Replaces a verified kernel with its vectorised form. Takes time linear in its size, except for the values that
+/// live across barriers.
+pub fn vectorize(func: &mut Function, context: Context, checks_bounds: bool) -> Result<Needs, TooMuchScratch> {
+    let subgroup_size = prepare::fix_subgroup_size(func, context);
+    let usage = Usage::of(func);
+    prepare::normalize(func);
+    let layout = lanes::choose(&Source::new(func), context, &usage, subgroup_size);
+    prepare::derive_ids(func, &layout);
+    let (vectorized, scratch_bytes) = driver::build(&Source::new(func), &layout, context, checks_bounds)?;
+    *func = vectorized;
+    Ok(Needs { scratch_bytes, subgroup_size })
+}

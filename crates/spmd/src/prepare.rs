@@ -1,0 +1,173 @@
+//! Brings a kernel into the few forms that the rest of this crate handles.
+
+use alloc::vec::Vec;
+use core::mem::take;
+
+use lanelift_ir::Builtin::*;
+use lanelift_ir::entity::SecondaryMap;
+use lanelift_ir::types::I32;
+use lanelift_ir::{Builder, Builtin, Flags, Function, Imm, InstData, IntCC, Kernel, Opcode, Props, RegionData, Value};
+use lanelift_opt::Context;
+
+use crate::lanes::{Grouping, Layout};
+
+/// The most invocations in one run along x. Runs do not cross a multiple of it, so that ids do not wrap inside one.
+pub const MAX_RUN: u32 = 1 << 30;
+
+/// How a kernel's invocations depend on each other.
+#[derive(Default)]
+pub struct Usage {
+    pub barriers: bool,
+    pub subgroups: bool,
+    pub workgroup_memory: bool,
+    /// It tells its place in a workgroup from its workgroup's place, along x.
+    pub local_ids: bool,
+}
+
+impl Usage {
+    pub fn of(func: &Function) -> Usage {
+        let mut usage = Usage::default();
+        for data in func.layout_insts().map(|inst| &func[inst]) {
+            usage.barriers |= data.opcode == Opcode::Barrier;
+            usage.subgroups |= data.opcode != Opcode::Barrier && data.opcode.has(Props::CONVERGENT);
+            usage.local_ids |= matches!(data.imm, Imm::Builtin(LocalX | GroupX | LocalIndex));
+            let region = data.imm.region_access().map(|access| &kernel(func).regions[access.region]);
+            usage.workgroup_memory |= matches!(region, Some(RegionData::Workgroup { .. }));
+        }
+        usage
+    }
+}
+
+pub fn kernel(func: &Function) -> &Kernel {
+    func.kernel.as_ref().expect("only kernels are vectorised")
+}
+
+/// Chooses the subgroup size unless the caller did, and folds what depends on it.
+pub fn fix_subgroup_size(func: &mut Function, context: Context) -> u32 {
+    let size = kernel(func).subgroup_size.unwrap_or((context.machine.traits().vector_bytes / 4).clamp(4, 32));
+    let readers: Vec<_> = func.layout_insts().filter(|&inst| func[inst].imm == Imm::Builtin(SubgroupSize)).collect();
+    readers.iter().for_each(|&inst| func[inst] = InstData::scalar_constant(I32, size.into()));
+    if !readers.is_empty() {
+        lanelift_opt::simplify_kernel(func, context);
+    }
+    size
+}
+
+/// Leaves one `return`, no `br_table`, and `index_offset` only in the offsets of accesses.
+pub fn normalize(func: &mut Function) {
+    let exit = func.add_block();
+    for block in func.layout.clone().into_iter().filter(|&block| block != exit) {
+        let terminator = func[func.terminator(block)].clone();
+        if matches!(terminator.opcode, Opcode::Return | Opcode::BrTable) {
+            func[block].insts.pop();
+            let edges = take(&mut func[block].edges);
+            let b = Builder::new(func, block);
+            let Some((default, table)) = edges.split_first() else {
+                b.jump(exit, &[]);
+                continue;
+            };
+            let mut end = 0;
+            for run in table.chunk_by(|first, second| first == second) {
+                end += run.len() as u32;
+                let next = b.new_block(&[]);
+                b.brif(b.icmp(IntCC::Ult, terminator.args[0], end), run[0].clone(), next);
+                b.switch_to(next);
+            }
+            b.jump(default.block, &default.args);
+        }
+    }
+    Builder::new(func, exit).return_(&[]);
+    spell_out_offsets(func);
+}
+
+/// Whether operand number `index` is an offset whose parts the bounds check looks at one by one.
+fn takes_offset(data: &InstData, index: usize) -> bool {
+    let is_access = data.imm.region_access().is_some();
+    (is_access || data.opcode == Opcode::IndexOffset) && index == usize::from(data.opcode == Opcode::RegionStore)
+}
+
+/// Replaces each `index_offset` that is used as a number with saturating arithmetic.
+fn spell_out_offsets(func: &mut Function) {
+    let order = lanelift_ir::cfg::Cfg::new(func).order;
+    let mut is_number: SecondaryMap<Value, bool> = SecondaryMap::new();
+    order.iter().flat_map(|&block| &func[block].edges).flat_map(|edge| &edge.args).for_each(|&arg| is_number[arg] = true);
+    for block in order.into_iter().rev() {
+        let mut reversed = Vec::new();
+        while let Some(inst) = func[block].insts.pop() {
+            let data = func[inst].clone();
+            let spells_out = data.opcode == Opcode::IndexOffset && is_number[func.result(inst)];
+            for (index, &arg) in data.args.iter().enumerate() {
+                is_number[arg] |= spells_out || !takes_offset(&data, index);
+            }
+            reversed.push(inst);
+            if spells_out {
+                let (start, b) = (func[block].insts.len(), Builder::new(func, block));
+                let (index, stride) = (data.args[1], data.imm.index());
+                let fits = b.icmp(IntCC::Ule, index, u32::MAX / stride.max(1));
+                let scaled = b.select(fits, b.imul(index, stride), u32::MAX);
+                func[inst] = InstData::new(Opcode::UaddSat, I32, &[data.args[0], scaled]);
+                reversed.extend(func[block].insts.drain(start..).rev());
+            }
+        }
+        func[block].insts.extend(reversed.into_iter().rev());
+    }
+}
+
+/// Writes the ids in terms of those that the driver counts.
+///
+/// For whole workgroups that is `local_index`. For rows it is `global_x` and `local_x`, the second counted from the
+/// start of a run of workgroups, whose first is `group_x`.
+pub fn derive_ids(func: &mut Function, layout: &Layout) {
+    for block in func.layout.clone() {
+        for inst in take(&mut func[block].insts) {
+            match func[inst].imm {
+                Imm::Builtin(id) => {
+                    let value = derive(&Builder::new(func, block), id, layout);
+                    func.alias(func.result(inst), value);
+                }
+                _ => func[block].insts.push(inst),
+            }
+        }
+    }
+    func.resolve_aliases();
+    // Ranges must hold for the lanes that are off too.
+    if let Some(kernel) = &mut func.kernel {
+        kernel.workgroup_size = match layout.grouping {
+            Grouping::Workgroups => [layout.invocations().next_multiple_of(layout.lanes), 1, 1],
+            _ => [MAX_RUN * 2, layout.size[1], layout.size[2]],
+        };
+    }
+}
+
+fn derive(b: &Builder, id: Builtin, layout: &Layout) -> Value {
+    let [width, height, depth] = layout.size;
+    let quotient = |x, by: u32| match by {
+        1 => x,
+        _ if by.is_power_of_two() => b.ushr(x, by.ilog2()),
+        _ => b.with(Flags::NOTRAP, || b.udiv(x, by)),
+    };
+    let remainder = |x, by: u32| match by {
+        1 => b.bits(I32, 0),
+        _ if by.is_power_of_two() => b.band(x, by - 1),
+        _ => b.with(Flags::NOTRAP, || b.urem(x, by)),
+    };
+    let global = |group, size: u32, local| b.iadd(b.imul(b.builtin(group), size), derive(b, local, layout));
+    match (id, layout.grouping) {
+        (GlobalY, _) => global(GroupY, height, LocalY),
+        (GlobalZ, _) => global(GroupZ, depth, LocalZ),
+        (LocalZ, _) if depth == 1 => b.bits(I32, 0),
+        (GlobalX, Grouping::Workgroups) => global(GroupX, width, LocalX),
+        (LocalX, Grouping::Workgroups) if height * depth == 1 => b.builtin(LocalIndex),
+        (LocalX, Grouping::Workgroups) => remainder(b.builtin(LocalIndex), width),
+        (LocalY, Grouping::Workgroups) => remainder(quotient(b.builtin(LocalIndex), width), height),
+        (LocalZ, Grouping::Workgroups) => quotient(b.builtin(LocalIndex), width * height),
+        (_, Grouping::Workgroups) => b.builtin(id),
+        (LocalIndex, _) => {
+            let row = b.iadd(b.imul(b.builtin(LocalZ), height), b.builtin(LocalY));
+            b.iadd(b.imul(row, width), derive(b, LocalX, layout))
+        }
+        (LocalX, Grouping::FusedRows) => remainder(b.builtin(LocalX), width),
+        (GroupX, Grouping::FusedRows) => b.iadd(b.builtin(GroupX), quotient(b.builtin(LocalX), width)),
+        _ => b.builtin(id),
+    }
+}
