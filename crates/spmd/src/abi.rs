@@ -60,22 +60,28 @@ impl Dispatch {
     /// Reads the structure at `address`, places the `used` regions and fills in the tables.
     pub fn new(b: &Builder, address: Value, kernel: &Kernel, used: impl Fn(Region) -> bool, lanes: u32) -> Dispatch {
         let pointer = b.ty(address);
-        let field = |ty, base, words: u32, bytes: u32| b.with(CONSTANT, || b.load(ty, (words * pointer.bytes() + bytes) as i32, base));
+        let field = |ty, base, words: u32, bytes: u32| {
+            b.with(CONSTANT, || b.load(ty, (words * pointer.bytes() + bytes) as i32, base))
+        };
         let [buffers, push, scratch] = [0, 1, 2].map(|index| field(pointer, address, index, 0));
         let group_count = [0, 4, 8].map(|bytes| field(I32, address, 3, bytes));
         let (mut regions, mut shared, mut private) = (SecondaryMap::new(), Arena::default(), Arena::default());
         for (region, data) in kernel.regions.iter().filter(|&(region, _)| used(region)) {
             let size = data.fixed_bytes().unwrap_or(0);
-            let mut in_scratch = || b.iadd(scratch, shared.take(u64::from(size).next_multiple_of(SCRATCH_ALIGN.into()), SCRATCH_ALIGN));
+            let mut in_scratch =
+                || b.iadd(scratch, shared.take(u64::from(size).next_multiple_of(SCRATCH_ALIGN.into()), SCRATCH_ALIGN));
             let base = match data {
                 RegionData::Buffer { index } => {
                     let bytes = b.umin(field(pointer, buffers, index * 2 + 1, 0), Kernel::MAX_BUFFER_BYTES);
-                    regions[region] = Some((Base::Address(field(pointer, buffers, index * 2, 0)), b.uresize(I32, bytes)));
+                    regions[region] =
+                        Some((Base::Address(field(pointer, buffers, index * 2, 0)), b.uresize(I32, bytes)));
                     continue;
                 }
                 RegionData::Push { .. } => Base::Address(push),
                 RegionData::Workgroup { .. } => Base::Address(in_scratch()),
-                RegionData::Private { .. } => Base::Private(private.take(u64::from(size) * u64::from(lanes), lanes * 8)),
+                RegionData::Private { .. } => {
+                    Base::Private(private.take(u64::from(size) * u64::from(lanes), lanes * 8))
+                }
                 RegionData::Table { data } => Base::Address(write_table(b, in_scratch(), data)),
             };
             regions[region] = Some((base, b.bits(I32, size.min(Kernel::MAX_BUFFER_BYTES).into())));

@@ -65,8 +65,10 @@ pub fn choose(source: &Source, context: Context, usage: &Usage, subgroup_size: u
     let size = kernel(source.func).workgroup_size;
     let mut layout = Layout { lanes: (traits.vector_bytes / 4).max(4), grouping: Grouping::FusedRows, size, mask: I32 };
     let profile = Profile::of(source, &Shapes::new(source, &layout, &Assumptions::default()), context.machine);
-    let is_worthwhile = traits.vector_bytes > 0 && profile.without_vector_form * LANE_BY_LANE_COST <= profile.operations;
-    let mut lanes = if is_worthwhile && context.controls.enabled(names::VECTORIZE) { profile.lanes(context.machine) } else { 1 };
+    let is_worthwhile =
+        traits.vector_bytes > 0 && profile.without_vector_form * LANE_BY_LANE_COST <= profile.operations;
+    let mut lanes =
+        if is_worthwhile && context.controls.enabled(names::VECTORIZE) { profile.lanes(context.machine) } else { 1 };
     let (row, all) = (layout.row_alignment(), layout.invocations().next_power_of_two());
     if usage.subgroups {
         lanes = subgroup_size;
@@ -109,9 +111,16 @@ impl Profile {
             if ty.is_float() && ty.bytes() == 2 && !has_arithmetic() { 4 } else { held }
         };
         let lacks_vector_form = |&inst: &Inst| match (&source.addresses[inst], func[inst].ty) {
-            (Some(address), ty) => shapes.of_terms(&address.terms) == Shape::Varying && !selects(machine, Opcode::Gather, ty),
-            (_, ty) if ty.bytes() == 8 => !selects(machine, if ty.is_float() { Opcode::Fmul } else { Opcode::Iadd }, ty),
-            _ => matches!(func[inst].opcode, Opcode::Fadd | Opcode::Fsub | Opcode::Fmul | Opcode::Fma | Opcode::Fdiv) && !selects(machine, Opcode::Fmul, F32),
+            (Some(address), ty) => {
+                shapes.of_terms(&address.terms) == Shape::Varying && !selects(machine, Opcode::Gather, ty)
+            }
+            (_, ty) if ty.bytes() == 8 => {
+                !selects(machine, if ty.is_float() { Opcode::Fmul } else { Opcode::Iadd }, ty)
+            }
+            _ => {
+                matches!(func[inst].opcode, Opcode::Fadd | Opcode::Fsub | Opcode::Fmul | Opcode::Fma | Opcode::Fdiv)
+                    && !selects(machine, Opcode::Fmul, F32)
+            }
         };
         Profile {
             narrowest,
@@ -133,12 +142,14 @@ impl Profile {
         let extends_as_it_loads = |lanes: u32| {
             let ty = Type::int(traits.vector_bytes / lanes * 8).with_lanes(lanes);
             let other = Type::int(self.narrowest * 8).with_lanes(lanes);
-            machine.action(&Operation { opcode: Opcode::Uload, ty, other, flags: Flags::LANE_ALIGNED, imm: narrow }) == Action::Legal
+            machine.action(&Operation { opcode: Opcode::Uload, ty, other, flags: Flags::LANE_ALIGNED, imm: narrow })
+                == Action::Legal
         };
         while !fits(lanes) && lanes * self.widest.min(4) > traits.vector_bytes && extends_as_it_loads(lanes / 2) {
             lanes /= 2;
         }
-        while registers(lanes * 2, self.widest) <= traits.vectors_in_flight && fits(lanes * 2) && lanes * 2 <= MAX_LANES {
+        while registers(lanes * 2, self.widest) <= traits.vectors_in_flight && fits(lanes * 2) && lanes * 2 <= MAX_LANES
+        {
             lanes *= 2;
         }
         lanes
@@ -170,7 +181,13 @@ fn pressure(source: &Source, depth: u32, weight: impl Fn(Value) -> u32) -> u32 {
         for &inst in &func[block].insts {
             place += 1;
             let edges = func[block].edges.iter().filter(|_| inst == func.terminator(block)).flat_map(|edge| &edge.args);
-            func[inst].args.iter().chain(edges).copied().chain(func.results(inst)).for_each(|value| touch(value, place));
+            func[inst]
+                .args
+                .iter()
+                .chain(edges)
+                .copied()
+                .chain(func.results(inst))
+                .for_each(|value| touch(value, place));
             if func[inst].opcode.has(Props::APPROXIMATE) {
                 extra.push((place, MATHS_TEMPORARIES * weight(func.result(inst))));
             }

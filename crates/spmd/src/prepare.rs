@@ -90,7 +90,11 @@ fn takes_offset(data: &InstData, index: usize) -> bool {
 fn spell_out_offsets(func: &mut Function) {
     let order = lanelift_ir::cfg::Cfg::new(func).order;
     let mut is_number: SecondaryMap<Value, bool> = SecondaryMap::new();
-    order.iter().flat_map(|&block| &func[block].edges).flat_map(|edge| &edge.args).for_each(|&arg| is_number[arg] = true);
+    order
+        .iter()
+        .flat_map(|&block| &func[block].edges)
+        .flat_map(|edge| &edge.args)
+        .for_each(|&arg| is_number[arg] = true);
     for block in order.into_iter().rev() {
         let mut reversed = Vec::new();
         while let Some(inst) = func[block].insts.pop() {

@@ -264,7 +264,8 @@ fn subgroups_of_every_size_under_divergence() {
         let mut faults = Vec::new();
         for (runner, results) in run(&spirv, Some(size), &start) {
             for ((expression, meaning), got) in SUBGROUP_CASES.iter().zip(results.chunks(150).skip(1)) {
-                let wanted = |index: usize| if start[index].is_multiple_of(5) { Some(0) } else { meaning(&group(index as u32)) };
+                let wanted =
+                    |index: usize| if start[index].is_multiple_of(5) { Some(0) } else { meaning(&group(index as u32)) };
                 if let Some(index) = (0..150).find(|&index| wanted(index).is_some_and(|wanted| wanted != got[index])) {
                     faults.push(format!(
                         "{runner}, size {size}: {expression} is {} in invocation {index}, not {:?}",

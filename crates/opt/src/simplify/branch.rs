@@ -18,8 +18,9 @@ impl Simplifier<'_> {
         for &pred in cfg.preds(block) {
             let edges = &self.func[pred.block].edges;
             // A branch may have had its two edges swapped, or have become a jump.
-let is_there = edges.get(pred.index as usize).is_some_and(|edge| edge.block == block);
-let pred = if is_there { pred } else { Pred { index: u32::from(pred.index == 0 && edges.len() == 2), ..pred } };
+            let is_there = edges.get(pred.index as usize).is_some_and(|edge| edge.block == block);
+            let pred =
+                if is_there { pred } else { Pred { index: u32::from(pred.index == 0 && edges.len() == 2), ..pred } };
             if !visited[pred.block.index()] {
                 has_later_edge |= !self.dominators.dominates(block, pred.block) || !incoming.is_empty();
             } else if edges.get(pred.index as usize).is_some_and(|edge| edge.block == block)

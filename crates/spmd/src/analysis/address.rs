@@ -49,7 +49,8 @@ impl Address {
         let access = data.imm.region_access()?;
         let (region, size) = (access.region, data.ty.bytes());
         let mut indices = Terms::new();
-        let (mut offset, mut fixed) = (data.args[usize::from(data.opcode == Opcode::RegionStore)], u64::from(access.offset));
+        let (mut offset, mut fixed) =
+            (data.args[usize::from(data.opcode == Opcode::RegionStore)], u64::from(access.offset));
         let mut add = |index: Value, scale: u32| match func.constant(index) {
             Some(index) => fixed = fixed.saturating_add(index * u64::from(scale)),
             None => indices.extend((scale > 0).then_some((index, scale))),
@@ -62,11 +63,14 @@ impl Address {
 
         let fixed = fixed.min(Kernel::MAX_BUFFER_BYTES.into()) as u32;
         let bound = |terms, constant, scale| Bound { terms, constant, scale, reach: fixed + size, region };
-        let mut address = Address { region, terms: Terms::new(), displacement: fixed as i32, size, bounds: SmallVec::new() };
+        let mut address =
+            Address { region, terms: Terms::new(), displacement: fixed as i32, size, bounds: SmallVec::new() };
         let (mut shift, mut room) = (0, MAX_SHIFT);
         for (index, scale) in indices {
             let moves_by = |constant: i64| constant.unsigned_abs() * u64::from(scale);
-            let (index, constant) = Some(split_constant(func, index)).filter(|&(_, constant)| moves_by(constant) <= room).unwrap_or((index, 0));
+            let (index, constant) = Some(split_constant(func, index))
+                .filter(|&(_, constant)| moves_by(constant) <= room)
+                .unwrap_or((index, 0));
             room -= moves_by(constant);
             shift += (constant * i64::from(scale)) as i32;
             address.terms.push((index, scale));
@@ -87,9 +91,11 @@ impl Address {
     pub fn window(&self, stride: i32) -> Option<Window> {
         let count = u32::try_from(stride).ok().filter(|stride| stride.is_multiple_of(self.size))? / self.size;
         let start = self.displacement - self.displacement.checked_rem_euclid(stride)?;
-        let bound = Bound { terms: self.terms.clone(), constant: start, scale: 1, reach: stride as u32, region: self.region };
+        let bound =
+            Bound { terms: self.terms.clone(), constant: start, scale: 1, reach: stride as u32, region: self.region };
         let is_aligned = ((self.displacement - start) as u32).is_multiple_of(self.size);
-        (count.is_power_of_two() && (2..=MAX_INTERLEAVING).contains(&count) && is_aligned).then_some(Window { bound, count })
+        (count.is_power_of_two() && (2..=MAX_INTERLEAVING).contains(&count) && is_aligned)
+            .then_some(Window { bound, count })
     }
 
     /// Which element of each lane's stretch of `window` this is.

@@ -40,7 +40,11 @@ pub enum Proof {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Limit {
     /// As in [`Bound`], after a right shift.
-    Room { region: Region, scale: u32, shift: u32 },
+    Room {
+        region: Region,
+        scale: u32,
+        shift: u32,
+    },
     Compare(IntCC, Value),
 }
 
@@ -85,12 +89,18 @@ impl Assumptions {
         let mut block = func.entry();
         while is_idle(source, block) && source.nest.loops.depth(block) == 0 {
             let edges = &func[block].edges;
-            let Some(leaving) = edges.iter().position(|edge| only_returns(source, edge.block)).filter(|_| edges.len() == 2) else { break };
+            let Some(leaving) =
+                edges.iter().position(|edge| only_returns(source, edge.block)).filter(|_| edges.len() == 2)
+            else {
+                break;
+            };
             let mut pending = alloc::vec![(func[func.terminator(block)].args[0], leaving == 1)];
             let mut passes = true;
             while let Some((test, truth)) = pending.pop() {
                 match func.def(test).filter(|_| source.is_bool[test] && !source.is_invariant[test]) {
-                    Some(data) if data.opcode == if truth { Band } else { Bor } => pending.extend(data.args.iter().map(|&arg| (arg, truth))),
+                    Some(data) if data.opcode == if truth { Band } else { Bor } => {
+                        pending.extend(data.args.iter().map(|&arg| (arg, truth)))
+                    }
                     _ => passes &= assumptions.add_exit(source, test, truth, ids_wrap),
                 }
             }
@@ -106,7 +116,11 @@ impl Assumptions {
         let beyond = || {
             let data = source.func.def(test).filter(|data| data.opcode == Icmp && !ids_wrap)?;
             let cond = if truth { data.imm.int_cc() } else { data.imm.int_cc().inverse() };
-            let (cond, x, limit) = if source.is_invariant[data.args[1]] { (cond, data.args[0], data.args[1]) } else { (cond.swapped(), data.args[1], data.args[0]) };
+            let (cond, x, limit) = if source.is_invariant[data.args[1]] {
+                (cond, data.args[0], data.args[1])
+            } else {
+                (cond.swapped(), data.args[1], data.args[0])
+            };
             let is_upper_limit = cond.unsigned() == IntCC::Ult && source.is_invariant[limit];
             source.builtin(x).filter(|_| is_upper_limit).map(|id| Exit::Beyond(id, cond, limit))
         };
@@ -159,7 +173,8 @@ impl Assumptions {
         let (func, data) = (source.func, &source.func[inst]);
         let swaps = source.is_invariant[data.args[0]];
         let (x, limit) = (data.args[usize::from(swaps)], data.args[usize::from(!swaps)]);
-        let stride = self.linear.stride(source, x, block).filter(|&stride| stride != 0 && source.is_invariant[limit])?;
+        let stride =
+            self.linear.stride(source, x, block).filter(|&stride| stride != 0 && source.is_invariant[limit])?;
         let (holding, known) = match data.opcode {
             Smin => (IntCC::Sle, Known::Operand(x)),
             Smax => (IntCC::Sge, Known::Operand(x)),
@@ -173,9 +188,18 @@ impl Assumptions {
         };
         self.known[func.result(inst)] = Some(known);
         self.linear.set(func.result(inst), matches!(known, Known::Operand(_)).then_some(stride));
-        let (x, constant) = Some(split_constant(func, x)).filter(|(_, constant)| constant.abs() < 1 << 20).unwrap_or((x, 0));
+        let (x, constant) =
+            Some(split_constant(func, x)).filter(|(_, constant)| constant.abs() < 1 << 20).unwrap_or((x, 0));
         let (low, limit) = (constant as i32, Limit::Compare(holding, limit));
-        self.add(Guard { terms: smallvec![(x, 1)], low, high: low, stride, limit, reach: 0, within: self.within[block] });
+        self.add(Guard {
+            terms: smallvec![(x, 1)],
+            low,
+            high: low,
+            stride,
+            limit,
+            reach: 0,
+            within: self.within[block],
+        });
         Some(())
     }
 
@@ -183,9 +207,12 @@ impl Assumptions {
         if matches!(source.region(address), RegionData::Private { .. }) {
             return Proof::None;
         }
-        let window = self.linear.stride_of_terms(source, &address.terms, block).and_then(|stride| address.window(stride));
+        let window =
+            self.linear.stride_of_terms(source, &address.terms, block).and_then(|stride| address.window(stride));
         let bounds = address.bounds.iter().chain(window.as_ref().map(|window| &window.bound));
-        let Some(guards) = bounds.map(|bound| self.guard_for(source, bound, block)).collect::<Option<Vec<_>>>() else { return Proof::None };
+        let Some(guards) = bounds.map(|bound| self.guard_for(source, bound, block)).collect::<Option<Vec<_>>>() else {
+            return Proof::None;
+        };
         let proof = guards.iter().map(|&(_, proof)| proof).min().unwrap_or_default();
         guards.into_iter().for_each(|(guard, _)| self.add(guard));
         proof
@@ -194,14 +221,26 @@ impl Assumptions {
     fn guard_for(&self, source: &Source, bound: &Bound, block: Block) -> Option<(Guard, Proof)> {
         let guard = |terms, constant, stride, shift| {
             let limit = Limit::Room { region: bound.region, scale: bound.scale, shift };
-            Guard { terms, low: constant, high: constant, stride, limit, reach: bound.reach, within: self.within[block] }
+            Guard {
+                terms,
+                low: constant,
+                high: constant,
+                stride,
+                limit,
+                reach: bound.reach,
+                within: self.within[block],
+            }
         };
         if let Some(stride) = self.linear.stride_of_terms(source, &bound.terms, block) {
             return Some((guard(bound.terms.clone(), bound.constant, stride, 0), Proof::AllLanes));
         }
         let (&[(index, 1)], 0) = (&bound.terms[..], bound.constant) else { return None };
         let shifted = || {
-            let &[x, amount] = source.func.args_of(index, Ushr).filter(|_| source.loops_left(index, block).next().is_none())? else { return None };
+            let &[x, amount] =
+                source.func.args_of(index, Ushr).filter(|_| source.loops_left(index, block).next().is_none())?
+            else {
+                return None;
+            };
             let (stride, shift) = (self.linear.stride(source, x, block)?, source.func.constant(amount)? as u32 % 32);
             Some((guard(smallvec![(x, 1)], 0, stride, shift), Proof::AllLanes))
         };
@@ -215,7 +254,10 @@ impl Assumptions {
     fn add(&mut self, new: Guard) {
         let is_alike = |old: &&mut Guard| (&old.terms, old.limit, old.within) == (&new.terms, new.limit, new.within);
         match self.guards.iter_mut().rev().take(32).find(is_alike) {
-            Some(old) => (old.low, old.high, old.reach) = (old.low.min(new.low), old.high.max(new.high), old.reach.max(new.reach)),
+            Some(old) => {
+                (old.low, old.high, old.reach) =
+                    (old.low.min(new.low), old.high.max(new.high), old.reach.max(new.reach))
+            }
             None => self.guards.push(new),
         }
     }
@@ -225,7 +267,8 @@ impl Assumptions {
 fn likely_outcome(source: &Source, cond: IntCC, limit: Value, branch: Option<Block>) -> Option<bool> {
     let (func, loops) = (source.func, &source.nest.loops);
     let edges = branch.map_or(&[][..], |block| &func[block].edges);
-    let leaves_loop = |block| loops.innermost(block).is_some_and(|this| edges.iter().any(|edge| !loops.contains(this, edge.block)));
+    let leaves_loop =
+        |block| loops.innermost(block).is_some_and(|this| edges.iter().any(|edge| !loops.contains(this, edge.block)));
     let is_border = func.constant(limit).is_some_and(|limit| I32.signed(limit).unsigned_abs() <= BORDER);
     Some(match (cond.unsigned(), edges.iter().position(|edge| only_returns(source, edge.block))) {
         _ if branch.is_some_and(leaves_loop) => return None,

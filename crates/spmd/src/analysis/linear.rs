@@ -23,7 +23,9 @@ impl Source<'_> {
                 IntCC::Ugt | IntCC::Uge => step < 0,
                 _ => counter.cond == IntCC::Ne && step.abs() == 1,
             };
-            ends && self.func.ty(counter.limit) == I32 && self.is_invariant[counter.limit] && self.is_invariant[counter.induction.start]
+            ends && self.func.ty(counter.limit) == I32
+                && self.is_invariant[counter.limit]
+                && self.is_invariant[counter.induction.start]
         })
     }
 }
@@ -46,14 +48,19 @@ impl Linear {
     }
 
     pub fn stride_of_terms(&self, source: &Source, terms: &Terms, block: Block) -> Option<i32> {
-        let scaled = |&(value, scale): &(Value, u32)| Some(self.stride(source, value, block)?.wrapping_mul(scale as i32));
+        let scaled =
+            |&(value, scale): &(Value, u32)| Some(self.stride(source, value, block)?.wrapping_mul(scale as i32));
         terms.iter().try_fold(0i32, |sum, term| Some(sum.wrapping_add(scaled(term)?)))
     }
 
     /// Adds the inductions of the loop that `block` heads.
     pub fn visit_params(&mut self, source: &Source, block: Block) {
-        let Some(this) = source.nest.loops.headed_by(block).filter(|&this| source.bounded_counter(this).is_some()) else { return };
-        let inductions = (0..source.func[block].params.len()).filter_map(|index| source.nest.induction(source.func, this, index));
+        let Some(this) = source.nest.loops.headed_by(block).filter(|&this| source.bounded_counter(this).is_some())
+        else {
+            return;
+        };
+        let inductions =
+            (0..source.func[block].params.len()).filter_map(|index| source.nest.induction(source.func, this, index));
         for induction in inductions.filter(|induction| source.is_invariant[induction.step]) {
             self.0[induction.param] = self.stride(source, induction.start, block);
         }

@@ -73,7 +73,9 @@ pub fn counts_lanes(id: Builtin) -> bool {
 /// Starts by taking every `i8` parameter for a truth value, and drops those that turn out not to be.
 fn bools(func: &Function, nest: &Nest) -> SecondaryMap<Value, bool> {
     let mut is_bool = SecondaryMap::new();
-    let params = || nest.cfg.order.iter().flat_map(|&block| func[block].params.iter().enumerate().map(move |param| (block, param)));
+    let params = || {
+        nest.cfg.order.iter().flat_map(|&block| func[block].params.iter().enumerate().map(move |param| (block, param)))
+    };
     params().for_each(|(_, (_, &param))| is_bool[param] = func.ty(param) == I8);
     loop {
         for &inst in nest.cfg.order.iter().flat_map(|&block| &func[block].insts) {

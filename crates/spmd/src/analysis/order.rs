@@ -70,7 +70,12 @@ pub struct Order {
 impl Order {
     /// Orders the blocks, given those whose branch is divergent. Says whether it found a new divergent loop, which
     /// makes the result stale. `cost` estimates the blocks between two places.
-    pub fn update(&mut self, source: &Source, diverges: impl Fn(Block) -> bool, cost: impl Fn(u32, u32) -> u32) -> bool {
+    pub fn update(
+        &mut self,
+        source: &Source,
+        diverges: impl Fn(Block) -> bool,
+        cost: impl Fn(u32, u32) -> u32,
+    ) -> bool {
         let (func, nest, loops) = (source.func, &source.nest, &source.nest.loops);
         let mut arriving = alloc::vec![Waiting::default(); loops.order.len()];
         let mut found = false;
@@ -79,27 +84,42 @@ impl Order {
             let is_join = waiting.first() == Some(place);
             waiting.0.retain(|entry| entry.0 != place);
             let divergent_loop = loops.headed_by(block).filter(|&this| self.is_divergent[this]);
-            let (mask, has_lanes) = match nest.dominators.parent(block).map(|parent| outside_ended_loops(source, parent, block)) {
-                None => (Mask::Entry, true),
-                Some(_) if divergent_loop.is_some() => (Mask::Own, true),
-                Some(above) if waiting.has_any_from(loops.position(above)) => (Mask::Own, false),
-                Some(above) => (Mask::Like(above), self.steps[above].has_lanes),
-            };
+            let (mask, has_lanes) =
+                match nest.dominators.parent(block).map(|parent| outside_ended_loops(source, parent, block)) {
+                    None => (Mask::Entry, true),
+                    Some(_) if divergent_loop.is_some() => (Mask::Own, true),
+                    Some(above) if waiting.has_any_from(loops.position(above)) => (Mask::Own, false),
+                    Some(above) => (Mask::Like(above), self.steps[above].has_lanes),
+                };
             for exit in divergent_loop.into_iter().flat_map(|this| nest.exits(func, this)) {
                 waiting.add(loops.position(exit.edge(func).block), place - 1);
             }
-            let mut pass_on = |waiting: &Waiting, next: u32| waiting.0.iter().for_each(|&(at, from)| arriving[next as usize].add(at, from));
+            let mut pass_on = |waiting: &Waiting, next: u32| {
+                waiting.0.iter().for_each(|&(at, from)| arriving[next as usize].add(at, from))
+            };
             let first = waiting.first();
             let skips = !has_lanes && first.is_some_and(|first| cost(place, first) >= SKIP_FACTOR);
             // A divergent loop also ends when its last lane has left.
-            let may_run_dry = func[block].edges.iter().any(|edge| loops.position(edge.block) <= place && self.is_divergent[loops.headed_by(edge.block).expect("flow is reducible")]);
+            let may_run_dry = func[block].edges.iter().any(|edge| {
+                loops.position(edge.block) <= place
+                    && self.is_divergent[loops.headed_by(edge.block).expect("flow is reducible")]
+            });
             if let Some(first) = first.filter(|_| skips || may_run_dry) {
                 pass_on(&waiting, first);
             }
-            self.steps[block] = Step { mask, is_join, waiting: first.map(|first| loops.order[first as usize]), skips, has_lanes: has_lanes || skips };
+            self.steps[block] = Step {
+                mask,
+                is_join,
+                waiting: first.map(|first| loops.order[first as usize]),
+                skips,
+                has_lanes: has_lanes || skips,
+            };
 
-            let onward = || func[block].edges.iter().map(|edge| edge.block).filter(|&next| loops.position(next) > place);
-            for this in onward().flat_map(|next| loops.enclosing(block).take_while(move |&this| !loops.contains(this, next))) {
+            let onward =
+                || func[block].edges.iter().map(|edge| edge.block).filter(|&next| loops.position(next) > place);
+            for this in
+                onward().flat_map(|next| loops.enclosing(block).take_while(move |&this| !loops.contains(this, next)))
+            {
                 if diverges(block) || waiting.has_any_from(loops.position(loops[this].header)) {
                     found |= !core::mem::replace(&mut self.is_divergent[this], true);
                 }

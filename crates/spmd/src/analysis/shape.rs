@@ -15,7 +15,10 @@ use crate::lanes::Layout;
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Shape {
     /// Lane `i` is lane 0 plus `i * stride`, and lane 0 has `zeros` trailing zeros. With no stride it is uniform.
-    Affine { stride: i32, zeros: u32 },
+    Affine {
+        stride: i32,
+        zeros: u32,
+    },
     Varying,
 }
 
@@ -31,7 +34,10 @@ impl Shape {
     }
 
     fn combine(self, other: Shape, strides: impl FnOnce(i32, i32) -> Option<i32>) -> Shape {
-        let (Shape::Affine { stride: x, zeros: first }, Shape::Affine { stride: y, zeros: second }) = (self, other) else { return Shape::Varying };
+        let (Shape::Affine { stride: x, zeros: first }, Shape::Affine { stride: y, zeros: second }) = (self, other)
+        else {
+            return Shape::Varying;
+        };
         strides(x, y).map_or(Shape::Varying, |stride| Shape::Affine { stride, zeros: first.min(second) })
     }
 
@@ -65,15 +71,18 @@ pub struct Shapes<'a> {
 impl<'a> Shapes<'a> {
     pub fn new(source: &'a Source<'a>, layout: &Layout, assumptions: &Assumptions) -> Shapes<'a> {
         let func = source.func;
-        let mut shapes = Shapes { source, shapes: SecondaryMap::with_capacity(func.value_count()), order: Order::default() };
+        let mut shapes =
+            Shapes { source, shapes: SecondaryMap::with_capacity(func.value_count()), order: Order::default() };
         let mut changed = true;
         while core::mem::take(&mut changed) {
             for &block in &source.nest.loops.order {
                 for (index, &param) in func[block].params.iter().enumerate() {
-                    let preds = source.nest.cfg.preds(block).iter().map(|pred| (pred.edge(func).args[index], pred.block));
+                    let preds =
+                        source.nest.cfg.preds(block).iter().map(|pred| (pred.edge(func).args[index], pred.block));
                     let seen = preds.filter(|&(arg, _)| shapes.shapes[arg].is_some());
                     let shape = seen.map(|(arg, pred)| shapes.at(arg, pred)).reduce(Shape::or);
-                    changed |= shapes.lower(param, shape.filter(|_| !shapes.order.steps[block].is_join).unwrap_or(Shape::Varying));
+                    changed |= shapes
+                        .lower(param, shape.filter(|_| !shapes.order.steps[block].is_join).unwrap_or(Shape::Varying));
                 }
                 for &inst in &func[block].insts {
                     for result in func.results(inst) {
@@ -84,7 +93,8 @@ impl<'a> Shapes<'a> {
                             None => shapes.infer(inst, block, layout),
                         };
                         let zeros = source.facts.get(func, result).bits.trailing_zeros().min(32);
-                        changed |= shapes.lower(result, if shape.is_uniform() { Shape::Affine { stride: 0, zeros } } else { shape });
+                        changed |= shapes
+                            .lower(result, if shape.is_uniform() { Shape::Affine { stride: 0, zeros } } else { shape });
                     }
                 }
             }
@@ -92,7 +102,8 @@ impl<'a> Shapes<'a> {
             let diverging: Vec<bool> = func.blocks.keys().map(|block| shapes.diverges(block, &order)).collect();
             let joins = |order: &Order| order.steps.values().filter(|step| step.is_join).count();
             let joins_before = joins(&order);
-            changed |= order.update(source, |block| diverging[block.as_u32() as usize], |_, _| 0) || joins(&order) != joins_before;
+            changed |= order.update(source, |block| diverging[block.as_u32() as usize], |_, _| 0)
+                || joins(&order) != joins_before;
             shapes.order = order;
         }
         shapes
@@ -106,15 +117,25 @@ impl<'a> Shapes<'a> {
                 _ if func.results(inst).any(|result| source.is_invariant[result]) => 0,
                 (Some(address), _) if self.of_terms(&address.terms).stride() == Some(address.size as i32) => 4,
                 (Some(_), _) | (_, Udiv | Sdiv | Urem | Srem | Frem) => 64,
-                (_, opcode) if opcode.has_any(Props::APPROXIMATE | Props::CONVERGENT) || matches!(opcode, Fdiv | Sqrt) => 16,
+                (_, opcode)
+                    if opcode.has_any(Props::APPROXIMATE | Props::CONVERGENT) || matches!(opcode, Fdiv | Sqrt) =>
+                {
+                    16
+                }
                 _ => 1,
             };
             // A loop must never run with no lane on: its count would be anything.
-            if source.nest.loops.headed_by(block).is_some() { u64::from(u32::MAX) } else { func[block].insts.iter().map(of_inst).sum() }
+            if source.nest.loops.headed_by(block).is_some() {
+                u64::from(u32::MAX)
+            } else {
+                func[block].insts.iter().map(of_inst).sum()
+            }
         };
         let mut sums = alloc::vec![0];
         source.nest.loops.order.iter().for_each(|&block| sums.push(sums[sums.len() - 1] + cost(block)));
-        let between = |from: u32, to: u32| ((sums[to as usize] - sums[from as usize]) / u64::from(test_cost.max(1))).min(u32::MAX.into()) as u32;
+        let between = |from: u32, to: u32| {
+            ((sums[to as usize] - sums[from as usize]) / u64::from(test_cost.max(1))).min(u32::MAX.into()) as u32
+        };
         let mut order = core::mem::take(&mut self.order);
         let diverging: Vec<bool> = func.blocks.keys().map(|block| self.diverges(block, &order)).collect();
         order.update(source, |block| diverging[block.as_u32() as usize], between);
@@ -174,7 +195,8 @@ impl<'a> Shapes<'a> {
         let remainder = |zeros_kept: u32| arg(0).plus(Shape::Affine { stride: 0, zeros: zeros_kept });
         match (data.opcode, data.imm, constant) {
             (_, Imm::Builtin(id), _) if counts_lanes(id) => {
-                let alignment = if id == Builtin::GlobalX { layout.lanes.min(layout.row_alignment()) } else { layout.lanes };
+                let alignment =
+                    if id == Builtin::GlobalX { layout.lanes.min(layout.row_alignment()) } else { layout.lanes };
                 Shape::Affine { stride: 1, zeros: alignment.ilog2() }
             }
             (_, Imm::Cluster(how), _) => uniform_if(how.size == 0 || how.size >= layout.lanes),
@@ -200,6 +222,8 @@ impl<'a> Shapes<'a> {
 
 /// Terms whose strides cancel do not make a uniform sum, since each has a bound of its own.
 fn sum(terms: &Terms, shape: impl Fn(Value) -> Shape) -> Shape {
-    let sum = terms.iter().fold(Shape::Affine { stride: 0, zeros: 32 }, |sum, &(value, scale)| sum.plus(shape(value).times(scale as i32)));
+    let sum = terms.iter().fold(Shape::Affine { stride: 0, zeros: 32 }, |sum, &(value, scale)| {
+        sum.plus(shape(value).times(scale as i32))
+    });
     if sum.is_uniform() && terms.iter().any(|&(value, _)| !shape(value).is_uniform()) { Shape::Varying } else { sum }
 }

@@ -39,9 +39,18 @@ impl Body<'_, '_> {
         };
         let combines = if let Imm::Update(update) = data.imm { reduction(update.op) } else { None };
         match combines {
-            _ if self.lane_count() == 1 => Lanes::Affine(once(&|| data.args[1..].iter().map(|&arg| self.scalar(arg)).collect()), 0),
+            _ if self.lane_count() == 1 => {
+                Lanes::Affine(once(&|| data.args[1..].iter().map(|&arg| self.scalar(arg)).collect()), 0)
+            }
             Some(op) if is_one_place && is_unused => {
-                let total = || b.masked_reduce(op, op.identity(data.ty), self.vector(data.args[1]), self.mask_for(data.ty, self.active.get()));
+                let total = || {
+                    b.masked_reduce(
+                        op,
+                        op.identity(data.ty),
+                        self.vector(data.args[1]),
+                        self.mask_for(data.ty, self.active.get()),
+                    )
+                };
                 Lanes::Affine(once(&|| Args::from_slice(&[total()])), 0)
             }
             _ => Lanes::Vector(self.in_turn(&access)),
@@ -52,7 +61,11 @@ impl Body<'_, '_> {
         let (b, pointer, data) = (self.b, self.frame.dispatch.pointer, &self.source.func[access.inst]);
         b.edit(|func| func.remark(b.loc(), data, "runs lane by lane: atomics have no vector form"));
         let spill = |vector: Value| {
-            let slot = b.new_slot(pointer, b.ty(vector).bytes(), b.ty(vector).bytes().min(self.frame.machine.traits().vector_bytes.max(8)));
+            let slot = b.new_slot(
+                pointer,
+                b.ty(vector).bytes(),
+                b.ty(vector).bytes().min(self.frame.machine.traits().vector_bytes.max(8)),
+            );
             b.with(Flags::NOTRAP | Flags::LANE_ALIGNED, || b.store(0, vector, slot));
             slot
         };
@@ -70,7 +83,10 @@ impl Body<'_, '_> {
             let offset = read(offsets, I32);
             b.if_then(b.icmp(IntCC::Sge, offset, 0), || {
                 let operands: Args = operands.iter().map(|&array| read(array, data.ty)).collect();
-                let (old, result) = (self.update(access, b.iadd(base, b.uresize(pointer, offset)), &operands), element(results, data.ty));
+                let (old, result) = (
+                    self.update(access, b.iadd(base, b.uresize(pointer, offset)), &operands),
+                    element(results, data.ty),
+                );
                 b.with(PLACED, || b.store(0, old, result));
             });
             let next = b.iadd(lane, 1);

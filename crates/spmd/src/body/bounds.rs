@@ -17,14 +17,22 @@ impl Frame<'_, '_> {
     }
 
     pub fn sum(&self, terms: &Terms, operand: &dyn Fn(Value) -> Value) -> Value {
-        let scaled = terms.iter().map(|&(term, scale)| if scale == 1 { operand(term) } else { self.b.imul(operand(term), scale) });
+        let scaled = terms
+            .iter()
+            .map(|&(term, scale)| if scale == 1 { operand(term) } else { self.b.imul(operand(term), scale) });
         scaled.reduce(|x, y| self.b.iadd(x, y)).unwrap_or_else(|| self.b.bits(I32, 0))
     }
 
     /// Whether one lane's access is in range.
     pub(super) fn in_range(&self, address: &Address, operand: &dyn Fn(Value) -> Value) -> Value {
         let b = self.b;
-        let holds = |bound: &Bound| b.icmp(IntCC::Ult, b.iadd(self.sum(&bound.terms, operand), bound.constant), self.room(bound.region, bound.scale, bound.reach));
+        let holds = |bound: &Bound| {
+            b.icmp(
+                IntCC::Ult,
+                b.iadd(self.sum(&bound.terms, operand), bound.constant),
+                self.room(bound.region, bound.scale, bound.reach),
+            )
+        };
         address.bounds.iter().map(holds).reduce(|x, y| b.band(x, y)).expect("an address has a bound")
     }
 
@@ -42,9 +50,17 @@ impl Frame<'_, '_> {
     }
 
     /// One lane's load. If it is not valid it reads the stack instead, so that it needs no branch and can be moved.
-    pub(super) fn load_or_zero(&self, ty: Type, address: &Address, operand: &dyn Fn(Value) -> Value, flags: Flags, is_valid: Option<Value>) -> Value {
+    pub(super) fn load_or_zero(
+        &self,
+        ty: Type,
+        address: &Address,
+        operand: &dyn Fn(Value) -> Value,
+        flags: Flags,
+        is_valid: Option<Value>,
+    ) -> Value {
         let b = self.b;
-        let pointer = self.pointer(address, self.sum(&address.terms, operand), is_valid.is_none() && self.checks_bounds);
+        let pointer =
+            self.pointer(address, self.sum(&address.terms, operand), is_valid.is_none() && self.checks_bounds);
         let Some(is_valid) = is_valid else { return b.with(flags, || b.load(ty, address.displacement, pointer)) };
         let pointer = b.select(is_valid, b.iadd(pointer, i64::from(address.displacement)), self.sink());
         b.select(is_valid, b.with(flags, || b.load(ty, 0, pointer)), b.bits(ty, 0))
@@ -60,11 +76,18 @@ impl Body<'_, '_> {
     /// `terms + constant` in every lane.
     pub(super) fn sum(&self, terms: &Terms, constant: i32) -> Lanes {
         let b = self.b;
-        let (affine, varying): (Terms, Terms) = terms.iter().copied().partition(|&(term, _)| self.shapes.at(term, self.block.get()).stride().is_some());
-        let stride = |&(term, scale): &(Value, u32)| self.shapes.at(term, self.block.get()).stride().unwrap_or(0).wrapping_mul(scale as i32);
+        let (affine, varying): (Terms, Terms) =
+            terms.iter().copied().partition(|&(term, _)| self.shapes.at(term, self.block.get()).stride().is_some());
+        let stride = |&(term, scale): &(Value, u32)| {
+            self.shapes.at(term, self.block.get()).stride().unwrap_or(0).wrapping_mul(scale as i32)
+        };
         let first = b.iadd(self.frame.sum(&affine, &|term| self.scalar(term)), constant);
         let affine = Lanes::Affine(first, affine.iter().map(stride).fold(0, i32::wrapping_add));
-        if varying.is_empty() { affine } else { Lanes::Vector(b.iadd(self.frame.sum(&varying, &|term| self.vector(term)), self.to_vector(affine))) }
+        if varying.is_empty() {
+            affine
+        } else {
+            Lanes::Vector(b.iadd(self.frame.sum(&varying, &|term| self.vector(term)), self.to_vector(affine)))
+        }
     }
 
     /// A test that passes only if every lane is below `limit`, and fails otherwise only if the lanes wrap.
@@ -74,13 +97,20 @@ impl Body<'_, '_> {
             return b.vall_true(b.vicmp(cond, self.to_vector(lanes), self.to_vector(Lanes::Affine(limit, 0))));
         };
         let span = stride.unsigned_abs().saturating_mul(self.lane_count() - 1);
-        let [lowest, limit] = [if stride < 0 { b.isub(first, span) } else { first }, limit].map(|value| if cond.is_signed() { b.bxor(value, i32::MIN) } else { value });
+        let [lowest, limit] = [if stride < 0 { b.isub(first, span) } else { first }, limit]
+            .map(|value| if cond.is_signed() { b.bxor(value, i32::MIN) } else { value });
         b.icmp(IntCC::Ult, lowest, b.usub_sat(limit, span))
     }
 
     /// Whether the bounds hold for all lanes, on or off.
     pub(super) fn all_in_range<'b>(&self, bounds: impl IntoIterator<Item = &'b Bound>) -> Option<Value> {
-        let holds = |bound: &Bound| self.all_below(IntCC::Ult, self.sum(&bound.terms, bound.constant), self.frame.room(bound.region, bound.scale, bound.reach));
+        let holds = |bound: &Bound| {
+            self.all_below(
+                IntCC::Ult,
+                self.sum(&bound.terms, bound.constant),
+                self.frame.room(bound.region, bound.scale, bound.reach),
+            )
+        };
         bounds.into_iter().fold(None, |all, bound| both(self.b, all, Some(holds(bound))))
     }
 
@@ -91,8 +121,9 @@ impl Body<'_, '_> {
             let room = self.frame.room(bound.region, bound.scale, bound.reach);
             let never_wraps = || {
                 let shape = self.shapes.of_terms_at(&bound.terms, self.block.get());
-// Only a width that is no power of two lets ids wrap within a run.
-                let is_id = matches!(bound.terms[..], [(term, 1)] if self.source.builtin(term).is_some()) && self.frame.layout.size[0].is_power_of_two();
+                // Only a width that is no power of two lets ids wrap within a run.
+                let is_id = matches!(bound.terms[..], [(term, 1)] if self.source.builtin(term).is_some())
+                    && self.frame.layout.size[0].is_power_of_two();
                 bound.constant == 0 && (is_id || shape.counting_bits(self.lane_count()).is_some())
             };
             match self.sum(&bound.terms, bound.constant) {
@@ -104,9 +135,15 @@ impl Body<'_, '_> {
                     let end = b.usub_sat(b.iadd(room, before), b.iadd(first, before));
                     b.band(b.first_lanes(ty, end), b.bnot(b.first_lanes(ty, before)))
                 }
-                index => b.sresize(ty, b.vicmp(IntCC::Ult, self.to_vector(index), self.to_vector(Lanes::Affine(room, 0)))),
+                index => {
+                    b.sresize(ty, b.vicmp(IntCC::Ult, self.to_vector(index), self.to_vector(Lanes::Affine(room, 0))))
+                }
             }
         };
-        address.bounds.iter().fold(active, |mask, bound| Some(self.and(mask, holds(bound)))).expect("an address has a bound")
+        address
+            .bounds
+            .iter()
+            .fold(active, |mask, bound| Some(self.and(mask, holds(bound))))
+            .expect("an address has a bound")
     }
 }

@@ -62,7 +62,9 @@ impl Body<'_, '_> {
     /// Where control goes when it is headed for `next`.
     fn towards(&self, next: Option<Block>) -> Block {
         let candidates = next.into_iter().chain(self.step(self.block.get()).waiting);
-        self.start_of(candidates.min_by_key(|&block| self.source.nest.loops.position(block)).expect("lanes are somewhere"))
+        self.start_of(
+            candidates.min_by_key(|&block| self.source.nest.loops.position(block)).expect("lanes are somewhere"),
+        )
     }
 
     /// The latch's test, if it alone ends the loop and lanes fail it from the last one down, as in
@@ -70,13 +72,17 @@ impl Body<'_, '_> {
     fn peeling_test(&self, this: Loop) -> Option<(IntCC, Value, Value)> {
         let (func, nest) = (self.source.func, &self.source.nest);
         let latch = nest.back_edge(this).block;
-        let (cond, x, limit) = nest.latch_test(func, this).filter(|_| nest.exits(func, this).all(|exit| exit.block == latch))?;
+        let (cond, x, limit) =
+            nest.latch_test(func, this).filter(|_| nest.exits(func, this).all(|exit| exit.block == latch))?;
         let is_rising = self.shapes.at(x, latch).stride().is_some_and(|stride| stride > 0);
-        (cond.unsigned() == IntCC::Ult && is_rising && self.shapes.at(limit, latch).is_uniform()).then_some((cond, x, limit))
+        (cond.unsigned() == IntCC::Ult && is_rising && self.shapes.at(limit, latch).is_uniform())
+            .then_some((cond, x, limit))
     }
 
     fn is_peelable(&self, this: Loop) -> bool {
-        self.source.nest.loops[this].is_innermost && self.shapes.order.is_divergent[this] && self.peeling_test(this).is_some()
+        self.source.nest.loops[this].is_innermost
+            && self.shapes.order.is_divergent[this]
+            && self.peeling_test(this).is_some()
     }
 
     fn emit_peeled(&self, this: Loop) {
@@ -84,7 +90,11 @@ impl Body<'_, '_> {
         let [whole_start, masked_start] = [(); 2].map(|()| b.new_block(&[]));
         b.switch_to(self.start_of(blocks[0]));
         let entering = self.masks.borrow()[self.source.nest.entry(this).block];
-        b.brif(entering.map_or_else(|| b.bits(lanelift_ir::types::I8, 1), |mask| b.vall_true(mask)), whole_start, masked_start);
+        b.brif(
+            entering.map_or_else(|| b.bits(lanelift_ir::types::I8, 1), |mask| b.vall_true(mask)),
+            whole_start,
+            masked_start,
+        );
         self.starts.borrow_mut()[blocks[0]] = Some(whole_start);
         blocks.iter().for_each(|&block| self.emit_block(block, None, Some(Peeled { masked_start })));
         blocks.iter().for_each(|&block| self.starts.borrow_mut()[block] = None);
@@ -106,7 +116,10 @@ impl Body<'_, '_> {
         self.active.set(active);
         for &param in &func[block].params {
             let shape = self.shapes.of(param);
-            self.define(param, self.unpack(param, shape, self.take(Carried::Param(param), self.carrier_type(param, shape))));
+            self.define(
+                param,
+                self.unpack(param, shape, self.take(Carried::Param(param), self.carrier_type(param, shape))),
+            );
         }
         if let Some(mask) = active.filter(|_| step.skips) {
             let onward = b.new_block(&[]);
@@ -141,7 +154,9 @@ impl Body<'_, '_> {
     fn follow(&self, edge: &Edge) {
         self.send(edge, self.active.get());
         match (self.repeated_by(edge), self.any_active()) {
-            (Some(this), Some(any)) if self.shapes.order.is_divergent[this] => self.b.brif(any, self.start_of(edge.block), self.towards(None)),
+            (Some(this), Some(any)) if self.shapes.order.is_divergent[this] => {
+                self.b.brif(any, self.start_of(edge.block), self.towards(None))
+            }
             (Some(_), _) => self.b.jump(self.start_of(edge.block), &[]),
             (None, _) => self.b.jump(self.towards(Some(edge.block)), &[]),
         };
@@ -150,7 +165,8 @@ impl Body<'_, '_> {
     fn diverge(&self, test: Value, edges: [&Edge; 2], peeled: Option<Peeled>) {
         let b = self.b;
         let back = edges.iter().position(|edge| self.repeated_by(edge).is_some());
-        let peeling_test = back.filter(|_| peeled.is_some()).and_then(|back| self.peeling_test(self.repeated_by(edges[back])?));
+        let peeling_test =
+            back.filter(|_| peeled.is_some()).and_then(|back| self.peeling_test(self.repeated_by(edges[back])?));
         if let Some((back, (cond, x, limit))) = back.zip(peeling_test) {
             let [again, parting] = [(); 2].map(|()| b.new_block(&[]));
             b.brif(self.all_below(cond, self.lanes(x), self.scalar(limit)), again, parting);
@@ -167,7 +183,12 @@ impl Body<'_, '_> {
                 let header = peeled.map_or_else(|| self.start_of(edges[back].block), |peeled| peeled.masked_start);
                 b.brif(b.vany_true(masks[back]), header, self.towards(Some(edges[1 - back].block)))
             }
-            None => b.jump(self.towards(edges.iter().map(|edge| edge.block).min_by_key(|&block| self.source.nest.loops.position(block))), &[]),
+            None => b.jump(
+                self.towards(
+                    edges.iter().map(|edge| edge.block).min_by_key(|&block| self.source.nest.loops.position(block)),
+                ),
+                &[],
+            ),
         };
     }
 
@@ -176,7 +197,10 @@ impl Body<'_, '_> {
         let (b, loops, step) = (self.b, &self.source.nest.loops, self.step(edge.block));
         let entered = loops.headed_by(edge.block).filter(|_| self.repeated_by(edge).is_none());
         for (&(value, is_staggered), _) in self.escapes.iter().filter(|&(_, &outermost)| Some(outermost) == entered) {
-            self.take(Carried::Escaped { value, is_staggered }, self.carrier_type(value, self.escaped_shape(value, is_staggered)));
+            self.take(
+                Carried::Escaped { value, is_staggered },
+                self.carrier_type(value, self.escaped_shape(value, is_staggered)),
+            );
         }
         let was_entered = core::mem::replace(&mut self.is_entered.borrow_mut()[edge.block], true);
         let joins = step.is_join && (was_entered || loops.innermost(edge.block) != loops.innermost(self.block.get()));
@@ -201,7 +225,9 @@ impl Body<'_, '_> {
 
     pub(super) fn define(&self, value: Value, lanes: Lanes) {
         self.values.borrow_mut()[value] = Some(lanes);
-        for is_staggered in [false, true].into_iter().filter(|&is_staggered| self.escapes.contains_key(&(value, is_staggered))) {
+        for is_staggered in
+            [false, true].into_iter().filter(|&is_staggered| self.escapes.contains_key(&(value, is_staggered)))
+        {
             let packed = self.pack(value, self.escaped_shape(value, is_staggered), lanes);
             self.assign(Carried::Escaped { value, is_staggered }, packed, self.active.get().filter(|_| is_staggered));
         }

@@ -29,11 +29,23 @@ impl<'a> Body<'a, '_> {
         let address = self.source.addresses[inst].as_ref().expect("an access has an address");
         let proof = match self.frame.checks_bounds {
             true => self.assumptions.proofs[inst],
-            false if self.active.get().is_none() && address.terms.iter().all(|&(term, _)| !self.shapes.is_staggered(term, self.block.get())) => Proof::AllLanes,
+            false
+                if self.active.get().is_none()
+                    && address.terms.iter().all(|&(term, _)| !self.shapes.is_staggered(term, self.block.get())) =>
+            {
+                Proof::AllLanes
+            }
             false => Proof::ActiveLanes,
         };
         let flags = data.flags | Flags::NOTRAP | Flags::LANE_ALIGNED;
-        Access { inst, address, lane: data.ty, stored: (data.opcode == Opcode::RegionStore).then(|| data.args[0]), flags, proof }
+        Access {
+            inst,
+            address,
+            lane: data.ty,
+            stored: (data.opcode == Opcode::RegionStore).then(|| data.args[0]),
+            flags,
+            proof,
+        }
     }
 
     pub(super) fn access(&self, inst: Inst) {
@@ -45,7 +57,9 @@ impl<'a> Body<'a, '_> {
         let loaded = match self.shapes.of_terms_at(&access.address.terms, self.block.get()).stride() {
             Some(0) if is_private && self.lane_count() > 1 => self.private(&access).map(Lanes::Vector),
             Some(0) => self.uniform(&access).map(|value| Lanes::Affine(value, 0)),
-            Some(stride) if stride == access.address.size as i32 && !is_private => self.contiguous(&access).map(Lanes::Vector),
+            Some(stride) if stride == access.address.size as i32 && !is_private => {
+                self.contiguous(&access).map(Lanes::Vector)
+            }
             _ => self.in_runs(&access).filter(|_| !is_private).or_else(|| self.scattered(&access)).map(Lanes::Vector),
         };
         loaded.into_iter().for_each(|lanes| self.define(self.source.func.result(inst), lanes));
@@ -77,21 +91,31 @@ impl<'a> Body<'a, '_> {
     fn uniform(&self, access: &Access) -> Option<Value> {
         let (b, is_valid) = (self.b, self.place_is_valid(access));
         let Some(stored) = access.stored else {
-            return Some(self.frame.load_or_zero(access.lane, access.address, &|term| self.scalar(term), access.flags, is_valid));
+            return Some(self.frame.load_or_zero(
+                access.lane,
+                access.address,
+                &|term| self.scalar(term),
+                access.flags,
+                is_valid,
+            ));
         };
         let store = || {
             let value = match self.lanes(stored) {
                 Lanes::Affine(value, 0) => value,
                 // Lanes that store to one place race, so any of them may win.
-                lanes => b.masked_reduce(ReduceOp::Umax, 0, b.int_bits(self.to_vector(lanes)), self.mask_for(access.lane, self.active.get())),
+                lanes => b.masked_reduce(
+                    ReduceOp::Umax,
+                    0,
+                    b.int_bits(self.to_vector(lanes)),
+                    self.mask_for(access.lane, self.active.get()),
+                ),
             };
             let pointer = self.first_pointer(access);
-b.with(access.flags, || b.store(access.address.displacement, value, pointer));
+            b.with(access.flags, || b.store(access.address.displacement, value, pointer));
         };
         both(b, is_valid, self.any_active()).map_or_else(store, |test| b.if_then(test, store));
         None
     }
-
 
     fn contiguous(&self, access: &Access) -> Option<Value> {
         let (b, ty, offset) = (self.b, self.vector_type(access.lane), access.address.displacement);
@@ -113,8 +137,13 @@ b.with(access.flags, || b.store(access.address.displacement, value, pointer));
             })
         };
         // No other thread sees workgroup memory, so lanes that are off may write back what was there.
-        let may_be_plain = stored.is_none() || is_whole || matches!(self.source.region(access.address), RegionData::Workgroup { .. });
-        let has_masked = selects(self.frame.machine, if stored.is_some() { Opcode::MaskedStore } else { Opcode::MaskedLoad }, access.lane);
+        let may_be_plain =
+            stored.is_none() || is_whole || matches!(self.source.region(access.address), RegionData::Workgroup { .. });
+        let has_masked = selects(
+            self.frame.machine,
+            if stored.is_some() { Opcode::MaskedStore } else { Opcode::MaskedLoad },
+            access.lane,
+        );
         let results = match access.proof {
             Proof::AllLanes if may_be_plain && (is_whole || stored.is_none() || !has_masked) => plain(),
             _ if !may_be_plain || has_masked && !is_whole => masked(),
@@ -127,7 +156,11 @@ b.with(access.flags, || b.store(access.address.displacement, value, pointer));
     fn private(&self, access: &Access) -> Option<Value> {
         let (b, ty, address) = (self.b, self.vector_type(access.lane), access.address);
         let is_valid = self.frame.in_range(address, &|term| self.scalar(term));
-        let offset = b.select(is_valid, b.iadd(self.frame.sum(&address.terms, &|term| self.scalar(term)), address.displacement), 0);
+        let offset = b.select(
+            is_valid,
+            b.iadd(self.frame.sum(&address.terms, &|term| self.scalar(term)), address.displacement),
+            0,
+        );
         let pointer = self.frame.pointer(address, b.imul(offset, self.lane_count()), false);
         // The ABI promises no more alignment than that.
         let flags = if ty.bytes() <= crate::abi::SCRATCH_ALIGN { crate::abi::PLACED } else { access.flags };
@@ -158,7 +191,8 @@ b.with(access.flags, || b.store(access.address.displacement, value, pointer));
         if !b.read(|func| func[b.block()].cold) {
             b.edit(|func| func.remark(self.source.func.loc(access.inst), data, reason));
         }
-        let (base, offsets, mask) = (self.frame.base(access.address), self.offsets(access), self.valid_lanes(access, access.lane));
+        let (base, offsets, mask) =
+            (self.frame.base(access.address), self.offsets(access), self.valid_lanes(access, access.lane));
         let stored = access.stored.map(|value| self.vector(value));
         b.with(access.flags, || match stored {
             None => Some(b.gather(ty, 0, base, offsets, mask)),
@@ -169,18 +203,24 @@ b.with(access.flags, || b.store(access.address.displacement, value, pointer));
     /// A load whose index is an id divided by a power of two, such as the scale of a quantised block.
     fn in_runs(&self, access: &Access) -> Option<Value> {
         let (b, lanes) = (self.b, self.lane_count());
-        let run = access.address.terms.iter().try_fold(lanes, |run, &(term, _)| Some(run.min(self.run_length(term, 3)?)))?;
+        let run =
+            access.address.terms.iter().try_fold(lanes, |run, &(term, _)| Some(run.min(self.run_length(term, 3)?)))?;
         if access.stored.is_some() || lanes / run > MAX_RUNS.min(lanes / 2) {
             return None;
         }
         let element = |first: u32| {
             let operand = |term| self.in_lane(term, first);
             let is_valid = (access.proof != Proof::AllLanes).then(|| self.frame.in_range(access.address, &operand));
-            b.splat(self.vector_type(access.lane), self.frame.load_or_zero(access.lane, access.address, &operand, access.flags, is_valid))
+            b.splat(
+                self.vector_type(access.lane),
+                self.frame.load_or_zero(access.lane, access.address, &operand, access.flags, is_valid),
+            )
         };
         let mut vectors: Args = (0..lanes).step_by(run as usize).map(element).collect();
         while vectors.len() > 1 {
-            let is_first = b.lanes(self.vector_type(access.lane).as_mask(), |lane| (lane & (lanes / vectors.len() as u32) == 0).into());
+            let is_first = b.lanes(self.vector_type(access.lane).as_mask(), |lane| {
+                (lane & (lanes / vectors.len() as u32) == 0).into()
+            });
             vectors = vectors.chunks(2).map(|pair| b.vselect(is_first, pair[0], pair[1])).collect();
         }
         Some(vectors[0])
@@ -193,10 +233,13 @@ b.with(access.flags, || b.store(access.address.displacement, value, pointer));
             return Some(self.lane_count());
         }
         let is_near = |value| self.source.loops_left(value, block).next().is_none();
-        let data = func.def(value).filter(|data| depth > 0 && data.is_pure() && data.args.len() == 2 && is_near(value))?;
+        let data =
+            func.def(value).filter(|data| depth > 0 && data.is_pure() && data.args.len() == 2 && is_near(value))?;
         match self.shapes.at(data.args[0], block) {
             _ if !data.args.iter().all(|&arg| is_near(arg)) || self.assumptions.known[value].is_some() => None,
-            crate::analysis::Shape::Affine { stride: 1, zeros } if matches!(data.opcode, Opcode::Ushr | Opcode::Sshr) => {
+            crate::analysis::Shape::Affine { stride: 1, zeros }
+                if matches!(data.opcode, Opcode::Ushr | Opcode::Sshr) =>
+            {
                 Some(1 << zeros.min(func.constant(data.args[1])? as u32 % 32))
             }
             _ => Some(self.run_length(data.args[0], depth - 1)?.min(self.run_length(data.args[1], depth - 1)?)),
@@ -210,7 +253,10 @@ b.with(access.flags, || b.store(access.address.displacement, value, pointer));
             (Lanes::Affine(first, stride), _) => self.b.iadd(first, stride.wrapping_mul(lane as i32)),
             (_, data) => {
                 let data = data.expect("a value with runs has an instruction");
-                self.b.value(lanelift_ir::InstData { args: data.args.iter().map(|&arg| self.in_lane(arg, lane)).collect(), ..data.clone() })
+                self.b.value(lanelift_ir::InstData {
+                    args: data.args.iter().map(|&arg| self.in_lane(arg, lane)).collect(),
+                    ..data.clone()
+                })
             }
         }
     }

@@ -206,12 +206,19 @@ impl Body<'_, '_> {
     }
 
     /// Builds `if test { usual() } else { rare() }`, or just `usual()` if there is no test.
-    fn usually(&self, test: Option<Value>, usual: impl FnOnce() -> lanelift_ir::Args, rare: impl FnOnce() -> lanelift_ir::Args) -> lanelift_ir::Args {
+    fn usually(
+        &self,
+        test: Option<Value>,
+        usual: impl FnOnce() -> lanelift_ir::Args,
+        rare: impl FnOnce() -> lanelift_ir::Args,
+    ) -> lanelift_ir::Args {
         let Some(test) = test else { return usual() };
         self.b.if_else(test, usual, || {
             let (first, later) = (self.b.block(), self.b.read(|func| func.layout.len()));
             let results = rare();
-            self.b.edit(|func| [first].into_iter().chain(func.layout[later..].to_vec()).for_each(|block| func[block].cold = true));
+            self.b.edit(|func| {
+                [first].into_iter().chain(func.layout[later..].to_vec()).for_each(|block| func[block].cold = true)
+            });
             results
         })
     }

@@ -15,12 +15,19 @@ impl Body<'_, '_> {
         let pick_one = |from: Value| uniform(b.extractlane(0, pick(self.to_vector(uniform(from)))));
         let active = |lane| self.mask_for(lane, self.active.get());
         let padded = |op: ReduceOp| b.vselect(active(data.ty), self.to_vector(x), op.identity(data.ty));
-        let moved = |x: Value, from: &dyn Fn(u32) -> u32| b.permute(x, b.lanes(ty.as_int(), |lane| (from(lane) % lanes).into()));
+        let moved = |x: Value, from: &dyn Fn(u32) -> u32| {
+            b.permute(x, b.lanes(ty.as_int(), |lane| (from(lane) % lanes).into()))
+        };
         match data.opcode {
             SubgroupBallot => uniform(self.ballot(self.and(self.active.get(), self.to_mask(x)), data.imm.index())),
             SubgroupFirst | SubgroupShuffle if matches!(x, Lanes::Affine(_, 0)) => x,
             SubgroupFirst if self.active.get().is_none() => uniform(b.extractlane(0, self.to_vector(x))),
-            SubgroupFirst => pick_one(b.masked_reduce(ReduceOp::Umin, lanes - 1, b.lanes(self.vector_type(I32), u64::from), active(I32))),
+            SubgroupFirst => pick_one(b.masked_reduce(
+                ReduceOp::Umin,
+                lanes - 1,
+                b.lanes(self.vector_type(I32), u64::from),
+                active(I32),
+            )),
             SubgroupShuffle => match self.lanes(data.args[1]) {
                 Lanes::Affine(from, 0) => match b.constant(from) {
                     Some(from) => uniform(b.extractlane(from as u32 % lanes, self.to_vector(x))),
@@ -31,7 +38,12 @@ impl Body<'_, '_> {
             SubgroupReduce => {
                 let how = data.imm.cluster();
                 if how.size == 0 || how.size >= lanes {
-                    return uniform(b.masked_reduce(how.op, how.op.identity(data.ty), self.to_vector(x), active(data.ty)));
+                    return uniform(b.masked_reduce(
+                        how.op,
+                        how.op.identity(data.ty),
+                        self.to_vector(x),
+                        active(data.ty),
+                    ));
                 }
                 let exchange = |x, log: u32| b.op(how.op.opcode(), &[x, moved(x, &|lane| lane ^ 1 << log)]);
                 Lanes::Vector((0..how.size.ilog2()).fold(padded(how.op), exchange))

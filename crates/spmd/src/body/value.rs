@@ -19,7 +19,11 @@ impl Frame<'_, '_> {
                 self.load_or_zero(data.ty, address, operand, flags, is_valid)
             }
             _ if data.opcode == IndexOffset => return Args::new(),
-            _ => return self.b.results(self.b.push(InstData { args: data.args.iter().map(|&arg| operand(arg)).collect(), ..data.clone() })),
+            _ => {
+                return self.b.results(
+                    self.b.push(InstData { args: data.args.iter().map(|&arg| operand(arg)).collect(), ..data.clone() }),
+                );
+            }
         };
         Args::from_slice(&[value])
     }
@@ -66,11 +70,15 @@ impl Body<'_, '_> {
             _ if data.opcode.has(Props::CONVERGENT) => self.define(result, self.subgroup(inst)),
             (_, Shape::Affine { stride, .. }) => {
                 let firsts = self.frame.scalar(inst, &|arg| self.scalar(arg), Flags::NONE, false);
-                func.results(inst).zip(firsts).for_each(|(result, first)| self.define(result, Lanes::Affine(first, stride)));
+                func.results(inst)
+                    .zip(firsts)
+                    .for_each(|(result, first)| self.define(result, Lanes::Affine(first, stride)));
             }
             _ if data.opcode.info().results.len() == 2 => {
                 let (wrapped, overflow) = self.overflowing(data);
-                func.results(inst).zip([Lanes::Vector(wrapped), Lanes::Mask(overflow)]).for_each(|(result, lanes)| self.define(result, lanes));
+                func.results(inst)
+                    .zip([Lanes::Vector(wrapped), Lanes::Mask(overflow)])
+                    .for_each(|(result, lanes)| self.define(result, lanes));
             }
             _ => self.define(result, self.varying(data, self.source.is_bool[result])),
         }
@@ -123,7 +131,9 @@ impl Body<'_, '_> {
             let ty = b.ty(if is_uniform(first) { y } else { x });
             [b.sresize(ty, x), b.sresize(ty, y)]
         };
-        let select = |[x, y]: [Value; 2]| b.choose(if is_uniform(0) { self.scalar(data.args[0]) } else { self.mask(data.args[0]) }, x, y);
+        let select = |[x, y]: [Value; 2]| {
+            b.choose(if is_uniform(0) { self.scalar(data.args[0]) } else { self.mask(data.args[0]) }, x, y)
+        };
         Lanes::Vector(match data.opcode {
             Icmp => return Lanes::Mask(self.compare(data.imm.int_cc(), data.args[0], data.args[1])),
             Fcmp => return Lanes::Mask(b.vfcmp(data.imm.float_cc(), vector(0), vector(1))),
@@ -136,8 +146,12 @@ impl Body<'_, '_> {
             _ => {
                 let stays_scalar = |rule| matches!(rule, Rule::AnyInt | Rule::Word);
                 let rules = data.opcode.info().args.iter().map(|&(_, rule)| rule);
-                let args = data.args.iter().zip(rules).map(|(&arg, rule)| if stays_scalar(rule) { self.scalar(arg) } else { self.vector(arg) });
-                
+                let args = data
+                    .args
+                    .iter()
+                    .zip(rules)
+                    .map(|(&arg, rule)| if stays_scalar(rule) { self.scalar(arg) } else { self.vector(arg) });
+
                 b.value(InstData { ty, args: args.collect(), flags: data.flags.without(Flags::NOWRAP), ..data.clone() })
             }
         })
@@ -152,7 +166,8 @@ impl Body<'_, '_> {
         if !counts || !self.shapes.at(y, block).is_uniform() || !matches!(cond.unsigned(), IntCC::Ult | IntCC::Uge) {
             return b.vicmp(cond, self.vector(x), self.vector(y));
         }
-        let [first, limit] = [x, y].map(|value| if cond.is_signed() { b.bxor(self.scalar(value), i32::MIN) } else { self.scalar(value) });
+        let [first, limit] = [x, y]
+            .map(|value| if cond.is_signed() { b.bxor(self.scalar(value), i32::MIN) } else { self.scalar(value) });
         let below = b.first_lanes(self.frame.layout.mask, b.usub_sat(limit, first));
         if cond.unsigned() == IntCC::Ult { below } else { b.bnot(below) }
     }
@@ -190,7 +205,9 @@ impl Body<'_, '_> {
         }
         let top_bit_tells = match data.opcode {
             UmulOverflow => return (b.imul(x, y), b.vicmp(IntCC::Ne, b.umulhi(x, y), 0)),
-            SmulOverflow => return (b.imul(x, y), b.vicmp(IntCC::Ne, b.smulhi(x, y), b.sshr(b.imul(x, y), ty.lane_bits() - 1))),
+            SmulOverflow => {
+                return (b.imul(x, y), b.vicmp(IntCC::Ne, b.smulhi(x, y), b.sshr(b.imul(x, y), ty.lane_bits() - 1)));
+            }
             UaddOverflow | UaddOverflowCin => b.bitselect(b.bxor(x, y), b.bnot(wrapped), x),
             UsubOverflow | UsubOverflowBin => b.bitselect(b.bxor(x, y), y, wrapped),
             _ => b.band(b.bxor(x, wrapped), b.bxor(y, if subtracts { x } else { wrapped })),

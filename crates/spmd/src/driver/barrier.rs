@@ -12,7 +12,9 @@ use core::ops::Range;
 use lanelift_ir::cfg::Cfg;
 use lanelift_ir::entity::{EntityRef, SecondaryMap};
 use lanelift_ir::types::I32;
-use lanelift_ir::{Block, Builder, Edge, Flags, Function, Imm, InstData, IntCC, Opcode, Type, Value, ValueDef, Variables};
+use lanelift_ir::{
+    Block, Builder, Edge, Flags, Function, Imm, InstData, IntCC, Opcode, Type, Value, ValueDef, Variables,
+};
 
 use crate::TooMuchScratch;
 use crate::abi::{Arena, PLACED, SCRATCH_ALIGN};
@@ -42,7 +44,8 @@ impl Phases {
     pub fn emit(frame: &Frame, run_chunk: impl FnOnce(Value)) -> Phases {
         let (b, layout, pointer) = (frame.b, frame.layout, frame.dispatch.pointer);
         let place = frame.dispatch.private.bytes.next_multiple_of(4) as i32;
-        let [phase, resume, next, phase_end, done] = [&[I32][..], &[I32, pointer, I32], &[I32], &[], &[]].map(|params| b.new_block(params));
+        let [phase, resume, next, phase_end, done] =
+            [&[I32][..], &[I32, pointer, I32], &[I32], &[], &[]].map(|params| b.new_block(params));
         let (zero, size) = (b.bits(I32, 0), b.bits(pointer, 0));
         b.jump(phase, &[zero]);
         b.switch_to(phase);
@@ -58,7 +61,11 @@ impl Phases {
 
         b.switch_to(next);
         let (following, waits) = (b.iadd(index, layout.lanes), b.param(next, 0));
-        b.brif(b.icmp(IntCC::Ult, following, layout.invocations()), Edge::new(resume, &[following, b.iadd(memory, size), waits]), phase_end);
+        b.brif(
+            b.icmp(IntCC::Ult, following, layout.invocations()),
+            Edge::new(resume, &[following, b.iadd(memory, size), waits]),
+            phase_end,
+        );
         b.switch_to(phase_end);
         b.brif(waits, Edge::new(phase, &[b.bits(I32, u64::MAX)]), done);
 
@@ -71,7 +78,12 @@ impl Phases {
     }
 
     /// Makes the chunk stop at the end of each of `barriers`, and go on from there in the next phase.
-    pub fn suspend_at(&self, func: &mut Function, barriers: &[Block], memory: &mut Arena) -> Result<(), TooMuchScratch> {
+    pub fn suspend_at(
+        &self,
+        func: &mut Function,
+        barriers: &[Block],
+        memory: &mut Arena,
+    ) -> Result<(), TooMuchScratch> {
         memory.take(4, 4);
         let cfg = Cfg::new(func);
         let barriers: Vec<Block> = barriers.iter().copied().filter(|&block| cfg.is_reachable(block)).collect();
@@ -97,9 +109,12 @@ impl Phases {
                     b.switch_to(resume);
                     recompute(&b, &homes, value)
                 } else {
-                    let offset = *offsets.entry(value).or_insert_with(|| memory.take(ty.bytes().into(), ty.bytes())) as i32;
+                    let offset =
+                        *offsets.entry(value).or_insert_with(|| memory.take(ty.bytes().into(), ty.bytes())) as i32;
                     b.switch_to(block);
-                    b.with(flags, || b.store(offset, if ty == b.ty(value) { value } else { b.bmask(ty, value) }, self.memory));
+                    b.with(flags, || {
+                        b.store(offset, if ty == b.ty(value) { value } else { b.bmask(ty, value) }, self.memory)
+                    });
                     b.switch_to(resume);
                     let loaded = b.with(flags, || b.load(ty, offset, self.memory));
                     if ty == b.ty(value) { loaded } else { b.vicmp(IntCC::Ne, loaded, 0) }
@@ -119,7 +134,9 @@ impl Phases {
                 Some(variables.get(&Builder::new(func, block), *name))
             });
         }
-        resumed.into_iter().for_each(|(block, value, restored)| variables.set(&Builder::new(func, block), names[&value], restored));
+        resumed
+            .into_iter()
+            .for_each(|(block, value, restored)| variables.set(&Builder::new(func, block), names[&value], restored));
         variables.finish(func);
         barriers.iter().for_each(|&block| self.drop_unchanged_saves(func, block));
         let ValueDef::Result(size) = func.value_def(self.size) else { unreachable!("the size is a constant") };
@@ -155,16 +172,26 @@ fn stored_type(ty: Type) -> Type {
 }
 
 /// For each barrier, the kernel's values that are used after it and defined before.
-fn live_across(func: &Function, cfg: &Cfg, homes: &SecondaryMap<Value, Option<Block>>, barriers: &[Block]) -> Vec<Vec<Value>> {
+fn live_across(
+    func: &Function,
+    cfg: &Cfg,
+    homes: &SecondaryMap<Value, Option<Block>>,
+    barriers: &[Block],
+) -> Vec<Vec<Value>> {
     let mut uses = Vec::new();
     for &block in &cfg.order {
-        let used = func[block].insts.iter().flat_map(|&inst| &func[inst].args).chain(func[block].edges.iter().flat_map(|edge| &edge.args));
+        let used = func[block]
+            .insts
+            .iter()
+            .flat_map(|&inst| &func[inst].args)
+            .chain(func[block].edges.iter().flat_map(|edge| &edge.args));
         uses.extend(used.filter(|&&value| homes[value].is_some_and(|home| home != block)).map(|&value| (value, block)));
     }
     uses.sort_unstable();
     let mut numbers = vec![None; func.blocks.len()];
     barriers.iter().enumerate().for_each(|(number, &block)| numbers[func[block].edges[0].block.index()] = Some(number));
-    let (mut live, mut last_seen, mut pending) = (vec![Vec::new(); barriers.len()], vec![None; func.blocks.len()], Vec::new());
+    let (mut live, mut last_seen, mut pending) =
+        (vec![Vec::new(); barriers.len()], vec![None; func.blocks.len()], Vec::new());
     for (value, block) in uses {
         pending.push(block);
         while let Some(block) = pending.pop() {
@@ -179,14 +206,21 @@ fn live_across(func: &Function, cfg: &Cfg, homes: &SecondaryMap<Value, Option<Bl
 
 fn can_recompute(func: &Function, homes: &SecondaryMap<Value, Option<Block>>, value: Value, depth: u32) -> bool {
     use Opcode::*;
-    let is_cheap = |data: &InstData| matches!(data.opcode, Iadd | Isub | Imul | Ishl | Ushr | Band | Splat | Bnot | UsubSat | FirstLanes | Icmp) || data.args.is_empty();
-    let operands_can = |data: &InstData| data.args.is_empty() || depth > 0 && data.args.iter().all(|&arg| can_recompute(func, homes, arg, depth - 1));
+    let is_cheap = |data: &InstData| {
+        matches!(data.opcode, Iadd | Isub | Imul | Ishl | Ushr | Band | Splat | Bnot | UsubSat | FirstLanes | Icmp)
+            || data.args.is_empty()
+    };
+    let operands_can = |data: &InstData| {
+        data.args.is_empty() || depth > 0 && data.args.iter().all(|&arg| can_recompute(func, homes, arg, depth - 1))
+    };
     homes[value].is_none() || func.def(value).is_some_and(|data| is_cheap(data) && operands_can(data))
 }
 
 fn recompute(b: &Builder, homes: &SecondaryMap<Value, Option<Block>>, value: Value) -> Value {
     match b.def(value).filter(|_| homes[value].is_some()) {
-        Some(data) => b.value(InstData { args: data.args.iter().map(|&arg| recompute(b, homes, arg)).collect(), ..data }),
+        Some(data) => {
+            b.value(InstData { args: data.args.iter().map(|&arg| recompute(b, homes, arg)).collect(), ..data })
+        }
         None => value,
     }
 }

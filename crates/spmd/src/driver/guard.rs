@@ -42,19 +42,26 @@ pub fn count(frame: &Frame, assumptions: &Assumptions, most: Value) -> Value {
 
 impl Guards<'_, '_> {
     fn growth(&self, value: Value) -> Growth {
-        self.growths[value].clone().unwrap_or_else(|| Growth { first: self.frame.invariant(value), steps: BTreeMap::new() })
+        self.growths[value]
+            .clone()
+            .unwrap_or_else(|| Growth { first: self.frame.invariant(value), steps: BTreeMap::new() })
     }
 
     fn visit(&mut self, block: Block) {
         let (b, source, linear) = (self.b, self.frame.source, &self.assumptions.linear);
         if let Some((test, truth)) = self.assumptions.deciding_test(source, block) {
             let holds = b.icmp(if truth { IntCC::Ne } else { IntCC::Eq }, self.frame.invariant(test), 0);
-            let above = source.nest.dominators.parent(block).and_then(|parent| self.is_reached[self.assumptions.within[parent]?]);
+            let above = source
+                .nest
+                .dominators
+                .parent(block)
+                .and_then(|parent| self.is_reached[self.assumptions.within[parent]?]);
             self.is_reached[block] = Some(above.map_or(holds, |above| b.band(above, holds)));
         }
         if let Some(this) = source.nest.loops.headed_by(block) {
             self.repeats[this] = source.bounded_counter(this).map(|counter| self.most_repeats(&counter));
-            let inductions = (0..source.func[block].params.len()).filter_map(|index| source.nest.induction(source.func, this, index));
+            let inductions = (0..source.func[block].params.len())
+                .filter_map(|index| source.nest.induction(source.func, this, index));
             for induction in inductions.filter(|induction| linear.contains(induction.param)) {
                 let mut growth = self.growth(induction.start);
                 growth.steps.insert(this, self.frame.invariant(induction.step));
@@ -102,7 +109,8 @@ impl Guards<'_, '_> {
         let step = self.frame.source.func.constant(counter.induction.step).map_or(1, |step| step as i32);
         // Flipping bits makes every counter an unsigned one that rises.
         let flip = (if counter.cond.is_signed() { i32::MIN } else { 0 }) ^ (step >> 31);
-        let [start, limit] = [counter.induction.start, counter.limit].map(|value| b.bxor(self.frame.invariant(value), flip));
+        let [start, limit] =
+            [counter.induction.start, counter.limit].map(|value| b.bxor(self.frame.invariant(value), flip));
         let last = match counter.cond.unsigned() {
             IntCC::Ne => return b.iadd(b.isub(limit, start), -1),
             IntCC::Ule | IntCC::Uge => limit,
@@ -118,7 +126,10 @@ impl Guards<'_, '_> {
         let (cond, limit) = match guard.limit {
             Limit::Compare(cond, limit) => (cond, self.frame.invariant(limit)),
             Limit::Room { region, scale, shift } => {
-                return (b.bits(I32, 0), b.ishl(b.umin(self.frame.room(region, scale, guard.reach), u32::MAX >> shift), shift));
+                return (
+                    b.bits(I32, 0),
+                    b.ishl(b.umin(self.frame.room(region, scale, guard.reach), u32::MAX >> shift), shift),
+                );
             }
         };
         let lowest = b.bits(I32, if cond.is_signed() { I32.sign_bit() } else { 0 });
@@ -138,7 +149,9 @@ impl Guards<'_, '_> {
         let first = self.frame.sum(&guard.terms, &|term| self.growth(term).first);
         let mut least = b.isub(b.iadd(first, guard.low), start);
         let mut spread = b.bits(I32, guard.high.abs_diff(guard.low).into());
-        let scaled = |&(term, scale): &(Value, u32)| self.growth(term).steps.into_iter().map(move |(this, step)| (this, b.imul(step, scale)));
+        let scaled = |&(term, scale): &(Value, u32)| {
+            self.growth(term).steps.into_iter().map(move |(this, step)| (this, b.imul(step, scale)))
+        };
         for (this, step) in self.add_steps(guard.terms.iter().flat_map(scaled)) {
             let (size, repeats) = (b.iabs(step), self.repeats[this].expect("a loop with linear values has a bound"));
             let gain = b.select(b.umulhi(repeats, size), u32::MAX, b.imul(repeats, size));
@@ -153,6 +166,9 @@ impl Guards<'_, '_> {
             2.. => b.select(slack, b.iadd(steps_within(b.iadd(slack, -1)), 1), 0),
             _ => b.select(slack, b.iadd(steps_within(least), 1), 0),
         };
-        guard.within.and_then(|block| self.is_reached[block]).map_or(count, |is_reached| b.select(is_reached, count, u32::MAX))
+        guard
+            .within
+            .and_then(|block| self.is_reached[block])
+            .map_or(count, |is_reached| b.select(is_reached, count, u32::MAX))
     }
 }

@@ -20,7 +20,12 @@ use crate::prepare::{MAX_RUN, kernel};
 use crate::{TooMuchScratch, names};
 
 /// Gives the function and the size of its scratch memory.
-pub fn build(source: &Source, layout: &Layout, context: Context, checks_bounds: bool) -> Result<(Function, u32), TooMuchScratch> {
+pub fn build(
+    source: &Source,
+    layout: &Layout,
+    context: Context,
+    checks_bounds: bool,
+) -> Result<(Function, u32), TooMuchScratch> {
     let pointer = context.machine.traits().pointer;
     let mut func = Function::new(&source.func.name, Signature::new(&[pointer, I32, I32], &[]));
     let prologue = func.entry();
@@ -28,7 +33,10 @@ pub fn build(source: &Source, layout: &Layout, context: Context, checks_bounds: 
     let mut is_used = SecondaryMap::new();
     for data in source.insts().map(|(_, inst)| &source.func[inst]) {
         let sized = if let Imm::Region(region) = data.imm { Some(region) } else { None };
-        sized.or(data.imm.region_access().map(|access| access.region)).into_iter().for_each(|region| is_used[region] = true);
+        sized
+            .or(data.imm.region_access().map(|access| access.region))
+            .into_iter()
+            .for_each(|region| is_used[region] = true);
     }
     let dispatch = Dispatch::new(&b, b.param(prologue, 0), kernel(source.func), |region| is_used[region], layout.lanes);
     let shared_bytes = dispatch.shared.size()?;
@@ -88,7 +96,9 @@ fn each_run(frame: &Frame, emit: impl FnOnce(Value)) {
     let (row, x) = divide(first, width);
     let (z, y) = divide(row, height);
     b.do_while([b.isub(end, first), x, y, z], |[left, x, y, z]| {
-        [(Builtin::GroupX, x), (Builtin::GroupY, y), (Builtin::GroupZ, z)].into_iter().for_each(|(id, value)| frame.set_id(id, value));
+        [(Builtin::GroupX, x), (Builtin::GroupY, y), (Builtin::GroupZ, z)]
+            .into_iter()
+            .for_each(|(id, value)| frame.set_id(id, value));
         let most = MAX_RUN / frame.layout.size[0].next_power_of_two();
         let count = match frame.layout.grouping {
             Grouping::FusedRows => b.umin(b.umin(left, b.isub(width, x)), b.isub(most, b.band(x, most - 1))),

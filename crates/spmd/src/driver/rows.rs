@@ -16,7 +16,8 @@ pub fn emit(frame: &Frame, count: Value, has_fast_body: bool) {
     let (b, [width, height, depth]) = (frame.b, frame.layout.size);
     let ids_wrap = !width.is_power_of_two();
     let careful = Assumptions::from_exits(frame.source, ids_wrap);
-    let fast = has_fast_body.then(|| Assumptions::from_exits(frame.source, ids_wrap).with_guards(frame.source, frame.checks_bounds));
+    let fast = has_fast_body
+        .then(|| Assumptions::from_exits(frame.source, ids_wrap).with_guards(frame.source, frame.checks_bounds));
     let start = b.imul(frame.id(Builtin::GroupX), width);
     repeat(b, depth, 1, |z| {
         repeat(b, height, 1, |y| {
@@ -36,7 +37,8 @@ fn shorten(frame: &Frame, length: Value, exit: Exit) -> Value {
         Exit::Unless(test, true) => b.select(frame.invariant(test), length, 0),
         Exit::Unless(test, false) => b.select(frame.invariant(test), 0, length),
         Exit::Beyond(id, cond, limit) => {
-            let [first, limit] = [frame.id(id), frame.invariant(limit)].map(|value| if cond.is_signed() { b.bxor(value, i32::MIN) } else { value });
+            let [first, limit] = [frame.id(id), frame.invariant(limit)]
+                .map(|value| if cond.is_signed() { b.bxor(value, i32::MIN) } else { value });
             b.umin(length, b.usub_sat(limit, first))
         }
     }
@@ -91,7 +93,12 @@ impl Row<'_, '_> {
         let left = b.isub(left, count);
         b.brif(b.icmp(IntCC::Ne, left, 0), Edge::new(ask, &[b.iadd(x, lanes), left]), done);
         if self.fast.is_some() {
-            b.edit(|func| [careful].into_iter().chain(func.layout[first_added..].to_vec()).for_each(|block| func[block].cold = true));
+            b.edit(|func| {
+                [careful]
+                    .into_iter()
+                    .chain(func.layout[first_added..].to_vec())
+                    .for_each(|block| func[block].cold = true)
+            });
         }
         b.switch_to(done);
     }

@@ -17,7 +17,9 @@ const CLEARED_WORDS: u32 = 8;
 pub fn emit(frame: &Frame, peels_loops: bool) -> Option<Phases> {
     let (b, func, lanes, invocations) = (frame.b, frame.source.func, frame.layout.lanes, frame.layout.invocations());
     for (region, data) in &kernel(func).regions {
-        if let (&RegionData::Workgroup { bytes: bytes @ 1.., zeroed: true }, Some(Base::Address(base))) = (data, frame.dispatch.base(region)) {
+        if let (&RegionData::Workgroup { bytes: bytes @ 1.., zeroed: true }, Some(Base::Address(base))) =
+            (data, frame.dispatch.base(region))
+        {
             repeat(b, bytes, CLEARED_WORDS * 4, |offset| {
                 let address = b.iadd(base, b.uresize(frame.dispatch.pointer, offset));
                 b.with(PLACED, || b.store(0, b.bits(I32.with_lanes(CLEARED_WORDS), 0), address));
