@@ -106,7 +106,7 @@ impl Simulator {
             if let Some(patience) = patience
                 .filter(|&patience| self.clock.packets.is_multiple_of(1 << 16) && last_call.elapsed() > patience)
             {
-                return Err(Error(format!("the code was stopped after {patience:?}")));
+                return Err(Error(format!("it was stopped after {patience:?}")));
             }
         }
     }

@@ -127,7 +127,7 @@ fn with_compound(insts: &[Inst]) -> Option<smallvec::SmallVec<[Inst; 4]>> {
 fn packet(buffer: &mut Buffer, listing: &Listing, group: &Group, site: u32) {
     let growth = buffer.growth(site);
     let compound = with_compound(&group.insts).filter(|_| growth == 0);
-    let insts = compound.as_ref().unwrap_or(&group.insts);
+    let insts = compound.as_deref().unwrap_or(&group.insts);
     let mut packet = Packet { ends_loop: group.ends_loop, ..Packet::default() };
     for inst in insts {
         let may_grow = crate::schedule::may_need_extender(inst, group.is_far);

@@ -26,7 +26,7 @@ fn simulate(elf: &[u8], mut input: &[u8], timeout: Option<Duration>) -> (Vec<u8>
     let streams = Streams { input: &mut input, output: &mut output, errors: &mut io::sink() };
     let ending = match Simulator::load(elf).and_then(|mut simulator| simulator.run(streams, timeout)) {
         Ok(status) => format!("the code ended with exit status {status}"),
-        Err(fault) => fault.to_string(),
+        Err(fault) => format!("the code ended with a fault: {fault}"),
     };
     (output, ending)
 }

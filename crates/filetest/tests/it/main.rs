@@ -1,3 +1,4 @@
+mod hvx;
 mod language;
 mod large;
 mod maths;

@@ -32,13 +32,16 @@ pub struct Edge {
     pub sharing: Sharing,
 }
 
+/// A register, and the node that last wrote it.
+type Base = (Reg, Option<usize>);
+
 pub struct Node {
     pub inst: Inst,
     /// For a conditional jump, the registers that are live if it is taken and if it is not.
     pub exit: Option<[u128; 2]>,
     pub edges: Range<usize>,
-    /// For an access, its base register with that register's writer, and the bytes from there.
-    span: Option<((Reg, Option<usize>), Range<i32>)>,
+    /// For an access, its base and the bytes from there.
+    span: Option<(Base, Range<i32>)>,
 }
 
 #[derive(Clone, Copy, Default)]

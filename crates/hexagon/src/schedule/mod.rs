@@ -34,7 +34,7 @@ const MAX_NEAR_ITEMS: usize = 5000;
 /// The instructions of a packet, from the highest slot down.
 #[derive(Clone, Debug, Default)]
 pub struct Group {
-    pub insts: SmallVec<[Inst; 4]>,
+    pub insts: Vec<Inst>,
     pub ends_loop: [bool; 2],
     /// It has room for each jump to take an extender.
     pub is_far: bool,
@@ -89,7 +89,7 @@ pub fn packets(items: &[Item], controls: &Controls) -> Vec<Line> {
             {
                 return;
             }
-            lines.push(Line::Packet(Group { insts, ends_loop: [false; 2], is_far }));
+            lines.push(Line::Packet(Group { insts: insts.into_vec(), ends_loop: [false; 2], is_far }));
         });
         graph.clear();
     };
@@ -144,8 +144,8 @@ fn join_as_new_value_jump(last: &mut Group, next: &[Inst], live: u128) -> bool {
         && writer(x).is_some_and(is_ready)
         && y.regs().iter().all(|&y| writer(y).is_none())
         && last.insts.iter().all(is_calm);
-    let mut insts = last.insts.clone();
+    let mut insts = SmallVec::<[Inst; 5]>::from_slice(&last.insts);
     insts.push(Inst { op, args: Inst::new(op, &[x.into(), y, jump.args[1]]).args, new: false, ..jump });
     let ordered = resources::arrange(&insts, last.is_far).filter(|_| is_worthwhile);
-    ordered.map(|ordered| last.insts = ordered).is_some()
+    ordered.map(|ordered| last.insts = ordered.into_vec()).is_some()
 }

@@ -135,8 +135,7 @@ pub fn latency(producer: &Inst, consumer: &Inst, position: Option<usize>, reg: R
 /// Whether a new-value store or jump in the same packet can take `reg` from `producer`.
 pub fn forwards(producer: &Inst, reg: Reg) -> bool {
     let first = producer.fields().find(|(field, _)| field.access() != Access::Read);
-    !producer.op.is_predicated
-        && !producer.op.class.is_store()
-        && first.is_some_and(|(_, &arg)| arg == Arg::Reg(reg))
-        && !(producer.op.class.is_vector() && producer.op.class.is_load())
+    let class = producer.op.class;
+    let is_unfit = producer.op.is_predicated || class.is_store() || (class.is_vector() && class.is_load());
+    !is_unfit && first.is_some_and(|(_, &arg)| arg == Arg::Reg(reg))
 }
