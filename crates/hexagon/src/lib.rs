@@ -9,6 +9,7 @@ extern crate alloc;
 mod abi;
 mod actions;
 mod emit;
+mod facts;
 mod flatten;
 mod frame;
 mod inst;

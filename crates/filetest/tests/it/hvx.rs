@@ -100,9 +100,17 @@ impl Generator<'_, '_> {
         if ty == I32X32 || self.random.below(2) == 0 {
             return b.iadd(self.vector(ty), b.iadd(products[0], products[1]));
         }
-        let words = self.vector(I32X32);
-        let byte = |at: u32| b.band(b.ushr(words, 8 * at), 255);
-        let terms: Vec<_> = (0..2 + self.random.below(3) as u32).map(|at| b.imul(byte(at), self.random.below(300) as u32)).collect();
+        let ([words, others], kinds) = ([(); 2].map(|()| self.vector(I32X32)), self.random.bits());
+        let byte = |x, at: u32, is_signed| if is_signed { b.sshr(b.ishl(x, 24 - 8 * at), 24) } else { b.band(b.ushr(x, 8 * at), 255) };
+        let widen = |x| self.random.pick(&[[UwidenEven, UwidenOdd], [SwidenEven, SwidenOdd]]).map(|opcode| b.op(opcode, &[x]));
+        if kinds & 24 == 0 {
+            return products.map(widen).concat().into_iter().reduce(|sum, term| b.iadd(sum, term)).unwrap();
+        }
+        let term = |at| {
+            let constant = b.bits(I32X32, (self.random.below(300) as u64).wrapping_sub(40));
+            b.imul(byte(words, at, kinds & 1 != 0), if kinds & 2 != 0 { constant } else { byte(others, at, kinds & 4 != 0) })
+        };
+        let terms: Vec<_> = (0..4 - u32::from(kinds & 96 == 0)).map(term).collect();
         terms.into_iter().reduce(|sum, term| b.iadd(sum, term)).unwrap()
     }
 
@@ -199,8 +207,7 @@ impl Generator<'_, '_> {
 fn program(seed: u64) -> Function {
     let params = [[I32X32; 4], [I32; 4]].concat();
     let mut func = Function::new(&format!("hvx{seed}"), Signature::new(&params, &[I32X32; 2]));
-    let entry = func.add_block();
-    let values: Vec<_> = params.iter().map(|&ty| func.add_param(entry, ty)).collect();
+    let (entry, values) = (func.entry(), func[func.entry()].params.clone());
     let b = &Builder::new(&mut func, entry);
     let (slot, blocks) = (b.new_slot(I32, SLOT_BYTES, 128), (0..SLOT_BYTES as i32).step_by(128));
     blocks.clone().zip(values[..4].iter().cycle()).for_each(|(offset, &x)| _ = b.with(Flags::ALIGNED, || b.store(offset, x, slot)));
@@ -212,6 +219,13 @@ fn program(seed: u64) -> Function {
     let stored = blocks.map(|offset| b.load(I32X32, offset, slot)).reduce(|sum, x| b.iadd(sum, x));
     b.return_(&[after.unwrap(), stored.unwrap()]);
     func
+}
+
+/// Prints a failing case as a filetest.
+fn report(func: &Function, args: &[Vec<u8>], results: &[Vec<u8>]) {
+    let hex = |bytes: &Vec<u8>| bytes.iter().rev().fold("0x".to_owned(), |text, byte| text + &format!("{byte:02x}"));
+    let [args, results] = [args, results].map(|values| values.iter().map(hex).collect::<Vec<_>>().join(", "));
+    eprintln!("{func}; run: %{}({args}) == [{results}]", func.name);
 }
 
 #[test]
@@ -227,7 +241,8 @@ fn random_vector_programs_agree_with_the_interpreter() {
         let mut faults = Vec::new();
         for machine in &machines {
             let outcomes = calls.iter().zip(&expected).zip(machine.call(&functions, &calls));
-            for ((call, _), got) in outcomes.filter(|((_, expected), got)| *expected != got) {
+            for ((call, expected), got) in outcomes.filter(|((_, expected), got)| *expected != got) {
+                report(&functions[call.function], &call.args, expected.as_ref().unwrap());
                 faults.push(format!("{machine}: %{}: {}", functions[call.function].name, got.err().unwrap_or("wrong results".into())));
             }
         }

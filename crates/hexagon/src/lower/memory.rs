@@ -145,7 +145,7 @@ fn straddled(context: &mut Context, address: Value, offset: i32, mask: Value) ->
         let sums = emit!(context, PREFIXSUM_B_Q, mask);
         let boundary = emit!(context, SUB_IR, -1, start);
         let [in_first, in_both] = [Src::from(boundary), (-1).into()].map(|at| emit!(context, VEXTRACT_R_V_R, sums, at));
-        let shift = emit!(context, AND_ASL_IRI, 24, boundary, 3);
+        let shift = emit!(context, AND_ASL_IRI, boundary, 24, 3);
         let in_first = emit!(context, LSR_RR, in_first, shift);
         let in_both = emit!(context, LSR_RI, in_both, 24);
         let in_first = emit!(context, AND_RI, in_first, 255);
@@ -155,8 +155,15 @@ fn straddled(context: &mut Context, address: Value, offset: i32, mask: Value) ->
     [start, emit!(context, MUX_PRR, is_needed[0], start, SP), emit!(context, MUX_PRR, is_needed[1], last, SP)]
 }
 
+fn straddling_order(context: &Context) -> Memory {
+    match order(context.func[context.root()].flags) {
+        Memory::Any => Memory::Around,
+        other => other,
+    }
+}
+
 pub fn masked_load(context: &mut Context, address: Value, offset: i32, mask: Value) -> Regs {
-    let memory = order(context.func[context.root()].flags);
+    let memory = straddling_order(context);
     let [start, blocks @ ..] = straddled(context, address, offset, mask);
     let [low, high] =
         blocks.map(|at| context.build_with(LOAD_VMEM, &[at.into(), 0.into()], |inst| inst.memory = memory));
@@ -165,7 +172,7 @@ pub fn masked_load(context: &mut Context, address: Value, offset: i32, mask: Val
 }
 
 pub fn masked_store(context: &mut Context, value: Value, address: Value, offset: i32, mask: Value) -> Regs {
-    let memory = order(context.func[context.root()].flags);
+    let memory = straddling_order(context);
     let [start, blocks @ ..] = straddled(context, address, offset, mask);
     let value = context.fetch(value);
     let rotated = emit!(context, VLALIGN_V_R, value, value, start);

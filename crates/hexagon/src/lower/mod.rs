@@ -1,7 +1,6 @@
 //! Instruction selection: the rules, and the terms that they leave to Rust.
 
 mod build;
-mod facts;
 mod memory;
 mod narrow;
 mod permute;
@@ -20,7 +19,7 @@ use self::prelude::*;
 use crate::inst::Arg;
 use crate::machine_inst::{CompareSwap, Cond, MInst};
 use crate::regs::{self, PREDICATE, SCALAR};
-use crate::{Hexagon, abi, prepare};
+use crate::{Hexagon, abi, facts, prepare};
 
 include!(concat!(env!("OUT_DIR"), "/rules.rs"));
 
@@ -188,16 +187,7 @@ impl rules::Context for Context<'_> {
     }
 
     fn extended(&mut self, value: Value) -> Option<(bool, bool, Value)> {
-        use Opcode::*;
-        let data = self
-            .func
-            .def(value)
-            .filter(|data| matches!(data.opcode, UwidenEven | UwidenOdd | SwidenEven | SwidenOdd))?;
-        Some((
-            matches!(data.opcode, SwidenEven | SwidenOdd),
-            matches!(data.opcode, UwidenOdd | SwidenOdd),
-            data.args[0],
-        ))
+        facts::extended(self.func, value)
     }
 
     fn narrowing(&mut self, even: Value, odd: Value) -> Option<Narrowing> {

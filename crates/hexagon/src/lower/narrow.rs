@@ -5,7 +5,7 @@ use lanelift_hexagon_isa::table::*;
 use lanelift_ir::Opcode::{self, *};
 use lanelift_ir::{Function, Value};
 
-use super::facts::upper_bound;
+use crate::facts::{signed_bits, upper_bound};
 
 /// A row, the inputs for its even and odd lanes, and its shift.
 pub type Narrowing = (Op, Value, Value, u32);
@@ -78,7 +78,7 @@ fn steps(func: &Function, narrowed: Value) -> Option<(Value, Steps)> {
     let unrounded = match clamp {
         Clamp::None => None,
         Clamp::Unsigned => bounded(value, Iadd, bias).filter(|&x| upper_bound(func, x) <= ty.lane_ones() - bias),
-        _ => bounded(value, Iadd, bias).filter(|&x| super::facts::signed_bits(func, x) < ty.lane_bits()),
+        _ => bounded(value, Iadd, bias).filter(|&x| signed_bits(func, x) < ty.lane_bits()),
     };
     Some((unrounded.unwrap_or(value), Steps { clamp, shift: shift as u32, rounds: unrounded.is_some() }))
 }

@@ -1,5 +1,6 @@
 //! Hexagon's own rewrites of legal IR.
 
+mod dots;
 mod extract;
 mod halves;
 mod qfloat;
@@ -18,6 +19,9 @@ pub fn run(func: &mut Function, version: u8, controls: &Controls) {
     if version >= 68 && controls.enabled("qfp") {
         qfloat::run(func, controls);
     }
+    if controls.enabled("dots") {
+        dots::run(func, controls);
+    }
     halves::promote(func);
     windows::slide(func, controls);
 }
@@ -30,6 +34,9 @@ static NATIVE: &[Op] = &[
     VADD_QF16_HF, VADD_QF16_QF16_HF, VADD_QF16, VSUB_QF16_HF, VSUB_QF16_QF16_HF, VSUB_QF16,
     VMPY_QF16_HF, VMPY_QF16_QF16_HF, VMPY_QF16, VMPY_QF32X2_HF, VMPY_QF32X2_QF16_HF, VMPY_QF32X2_QF16,
     MOVE_SF_QF32, MOVE_HF_QF16,
+    VRMPY_UW_UB_RUB, ADD_VRMPY_UW_UB_RUB, VRMPY_UW_UB, ADD_VRMPY_UW_UB, VRMPY_W_UB_RB, ADD_VRMPY_W_UB_RB,
+    VRMPY_W_UB_B, ADD_VRMPY_W_UB_B, VRMPY_W_B, ADD_VRMPY_W_B, VDMPY_W_H_RB, ADD_VDMPY_W_H_RB,
+    VDMPY_H_UB_RB, ADD_VDMPY_H_UB_RB,
 ];
 
 pub fn native_op(native: Native) -> Option<Op> {

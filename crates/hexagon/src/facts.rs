@@ -76,3 +76,10 @@ pub fn signed_bits(func: &Function, value: Value) -> u32 {
 pub fn uniform(func: &Function, value: Value) -> Option<Value> {
     func.constant(value).map(|_| value).or_else(|| func.args_of(value, Splat).map(|args| args[0]))
 }
+
+/// If `value` is the even or odd lanes of a vector, extended: whether they are signed, whether they are the odd
+/// ones, and the vector.
+pub fn extended(func: &Function, value: Value) -> Option<(bool, bool, Value)> {
+    let data = func.def(value).filter(|data| matches!(data.opcode, UwidenEven | UwidenOdd | SwidenEven | SwidenOdd))?;
+    Some((matches!(data.opcode, SwidenEven | SwidenOdd), matches!(data.opcode, UwidenOdd | SwidenOdd), data.args[0]))
+}
