@@ -174,7 +174,12 @@ impl Inst {
     /// For an access of the form `base + offset`, the position of the base and the bytes accessed.
     pub fn base(&self) -> Option<(usize, i32)> {
         let is_offset = |field: &Field| field.letter == b'i' && field.kind == Kind::Signed;
-        let position = self.op.fields().iter().position(is_offset) .filter(|_| self.accesses_memory() && self.memory != Memory::Around)?;
+        let position = self
+            .op
+            .fields()
+            .iter()
+            .position(is_offset)
+            .filter(|_| self.accesses_memory() && self.memory != Memory::Around)?;
         let (base, offset) = (&self.op.fields()[position - 1], &self.op.fields()[position]);
         let bytes = if self.op.class.is_vector() { VECTOR_BYTES } else { 1 << offset.shift };
         (base.access() == Access::Read).then_some((position - 1, bytes))

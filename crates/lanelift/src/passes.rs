@@ -71,7 +71,17 @@ pub static PASSES: &[Pass] = &[
     optimizer!("clean-up", clean_up at Legal, &[], false),
     Pass {
         name: "prepare",
-        switches: &["extract", "qfp", "fp16-moves", "addressing", "hardware-loops", "dots", "windows", "schedule", "predicate"],
+        switches: &[
+            "extract",
+            "qfp",
+            "fp16-moves",
+            "addressing",
+            "hardware-loops",
+            "dots",
+            "windows",
+            "schedule",
+            "predicate",
+        ],
         kernels_only: false,
         run: |func, context| {
             context.backend.prepare(func, context.controls);

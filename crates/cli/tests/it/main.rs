@@ -1,6 +1,7 @@
 //! Drives the program as a user would.
 
 mod compile;
+mod hexagon;
 mod run;
 
 use std::fs;

@@ -33,8 +33,16 @@ impl Generator<'_, '_> {
     /// The same in every lane, and often narrow.
     fn uniform(&mut self, ty: Type) -> Value {
         let (b, narrow) = (self.b, self.random.pick(&[I8, I16, I32]));
-        let scalar = if self.random.below(2) == 0 { b.bits(narrow, self.random.bits()) } else { b.uresize(narrow, self.scalar()) };
-        let lane = if self.random.below(2) == 0 { b.uresize(ty.lane_type(), scalar) } else { b.sresize(ty.lane_type(), scalar) };
+        let scalar = if self.random.below(2) == 0 {
+            b.bits(narrow, self.random.bits())
+        } else {
+            b.uresize(narrow, self.scalar())
+        };
+        let lane = if self.random.below(2) == 0 {
+            b.uresize(ty.lane_type(), scalar)
+        } else {
+            b.sresize(ty.lane_type(), scalar)
+        };
         b.splat(ty, lane)
     }
 
@@ -45,7 +53,10 @@ impl Generator<'_, '_> {
             0 => b.first_lanes(ty.as_mask(), b.band(self.scalar(), 2 * ty.lanes() - 1)),
             1 => {
                 let (count, bits) = (self.random.below(ty.lanes() as usize + 1) as u32, self.random.bits());
-                b.lanes(ty.as_mask(), |lane| if bits & 1 == 0 { (lane < count).into() } else { bits >> (lane % 64) & 1 })
+                b.lanes(
+                    ty.as_mask(),
+                    |lane| if bits & 1 == 0 { (lane < count).into() } else { bits >> (lane % 64) & 1 },
+                )
             }
             _ => b.vicmp(self.random.pick(IntCC::ALL), self.vector(ty), self.vector(ty)),
         };
@@ -95,20 +106,29 @@ impl Generator<'_, '_> {
     /// Sums of the products of neighbouring lanes.
     fn dot(&mut self) -> Value {
         let (b, ty) = (self.b, self.random.pick(&TYPES[1..]));
-        let (x, y) = (self.widened(ty), if self.random.below(2) == 0 { self.widened(ty) } else { [self.uniform(ty), self.uniform(ty)] });
+        let (x, y) = (
+            self.widened(ty),
+            if self.random.below(2) == 0 { self.widened(ty) } else { [self.uniform(ty), self.uniform(ty)] },
+        );
         let products = [0, 1].map(|half| b.imul(x[half], y[half]));
         if ty == I32X32 || self.random.below(2) == 0 {
             return b.iadd(self.vector(ty), b.iadd(products[0], products[1]));
         }
         let ([words, others], kinds) = ([(); 2].map(|()| self.vector(I32X32)), self.random.bits());
-        let byte = |x, at: u32, is_signed| if is_signed { b.sshr(b.ishl(x, 24 - 8 * at), 24) } else { b.band(b.ushr(x, 8 * at), 255) };
-        let widen = |x| self.random.pick(&[[UwidenEven, UwidenOdd], [SwidenEven, SwidenOdd]]).map(|opcode| b.op(opcode, &[x]));
+        let byte = |x, at: u32, is_signed| {
+            if is_signed { b.sshr(b.ishl(x, 24 - 8 * at), 24) } else { b.band(b.ushr(x, 8 * at), 255) }
+        };
+        let widen =
+            |x| self.random.pick(&[[UwidenEven, UwidenOdd], [SwidenEven, SwidenOdd]]).map(|opcode| b.op(opcode, &[x]));
         if kinds & 24 == 0 {
             return products.map(widen).concat().into_iter().reduce(|sum, term| b.iadd(sum, term)).unwrap();
         }
         let term = |at| {
             let constant = b.bits(I32X32, (self.random.below(300) as u64).wrapping_sub(40));
-            b.imul(byte(words, at, kinds & 1 != 0), if kinds & 2 != 0 { constant } else { byte(others, at, kinds & 4 != 0) })
+            b.imul(
+                byte(words, at, kinds & 1 != 0),
+                if kinds & 2 != 0 { constant } else { byte(others, at, kinds & 4 != 0) },
+            )
         };
         let terms: Vec<_> = (0..4 - u32::from(kinds & 96 == 0)).map(term).collect();
         terms.into_iter().reduce(|sum, term| b.iadd(sum, term)).unwrap()
@@ -116,7 +136,9 @@ impl Generator<'_, '_> {
 
     fn permutation(&mut self, ty: Type) -> Value {
         let (kind, number, x) = (self.random.below(5), self.random.bits() as u32 >> 8, self.vector(ty));
-        let index = |lane: u32| [lane + number, lane >> (number % 5), lane ^ number, lane.wrapping_mul(number) >> 3][kind].into();
+        let index = |lane: u32| {
+            [lane + number, lane >> (number % 5), lane ^ number, lane.wrapping_mul(number) >> 3][kind].into()
+        };
         self.b.permute(x, if kind == 4 { self.vector(ty) } else { self.b.lanes(ty, index) })
     }
 
@@ -146,7 +168,9 @@ impl Generator<'_, '_> {
             }
             2 => self.narrowing(wide),
             3 => b.iadd(x, b.imul(y, self.uniform(ty))),
-            4 => b.iadd(x, b.op(self.random.pick(&[Ishl, Sshr, Ushr]), &[y, b.bits(I32, self.random.below(20) as u64)])),
+            4 => {
+                b.iadd(x, b.op(self.random.pick(&[Ishl, Sshr, Ushr]), &[y, b.bits(I32, self.random.below(20) as u64)]))
+            }
             5 => b.vselect(self.mask(ty), b.iadd(x, y), x),
             6 => b.vselect(self.mask(ty), x, self.random.pick(&[y, b.bits(ty, 0)])),
             7 => self.permutation(ty),
@@ -159,7 +183,10 @@ impl Generator<'_, '_> {
                 self.scalars.push(b.select(any, lane, b.iadd(lane, other)));
                 b.select(any, x, y)
             }
-            _ => b.op(self.random.pick(&[Isub, Imul, Umulhi, Umin, Umax, Bxor, ZipLow, ZipHigh, UnzipEven, UnzipOdd]), &[x, y]),
+            _ => b.op(
+                self.random.pick(&[Isub, Imul, Umulhi, Umin, Umax, Bxor, ZipLow, ZipHigh, UnzipEven, UnzipOdd]),
+                &[x, y],
+            ),
         };
         self.vectors.push(value);
     }
@@ -210,7 +237,10 @@ fn program(seed: u64) -> Function {
     let (entry, values) = (func.entry(), func[func.entry()].params.clone());
     let b = &Builder::new(&mut func, entry);
     let (slot, blocks) = (b.new_slot(I32, SLOT_BYTES, 128), (0..SLOT_BYTES as i32).step_by(128));
-    blocks.clone().zip(values[..4].iter().cycle()).for_each(|(offset, &x)| _ = b.with(Flags::ALIGNED, || b.store(offset, x, slot)));
+    blocks
+        .clone()
+        .zip(values[..4].iter().cycle())
+        .for_each(|(offset, &x)| _ = b.with(Flags::ALIGNED, || b.store(offset, x, slot)));
     let (vectors, scalars) = (values[..4].into(), values[4..].into());
     let mut generator = Generator { b, random: Random(seed), vectors, masks: Vec::new(), scalars, slot };
     let before = generator.run(2);
@@ -230,11 +260,18 @@ fn report(func: &Function, args: &[Vec<u8>], results: &[Vec<u8>]) {
 
 #[test]
 fn random_vector_programs_agree_with_the_interpreter() {
-    let machines: Vec<_> = machines(&checked()).into_iter().filter(|runner| ["hexagonv66", "hexagonv73"].contains(&&*runner.to_string())).collect();
+    let machines: Vec<_> = machines(&checked())
+        .into_iter()
+        .filter(|runner| ["hexagonv66", "hexagonv73"].contains(&&*runner.to_string()))
+        .collect();
     let seeds: Vec<u64> = (0..if is_thorough() { 4000 } else { 160 }).collect();
     assert_no_faults(&faults_in(&seeds.chunks(20).collect::<Vec<_>>(), |seeds| {
-        let (functions, random): (Vec<_>, _) = (seeds.iter().map(|&seed| program(seed)).collect(), &mut Random(seeds[0]));
-        let mut call = |function| Call { function, args: [128, 128, 128, 128, 4, 4, 4, 4].map(|bytes| random.bytes(bytes)).into() };
+        let (functions, random): (Vec<_>, _) =
+            (seeds.iter().map(|&seed| program(seed)).collect(), &mut Random(seeds[0]));
+        let mut call = |function| Call {
+            function,
+            args: [128, 128, 128, 128, 4, 4, 4, 4].map(|bytes| random.bytes(bytes)).into(),
+        };
         let calls: Vec<_> = (0..functions.len()).flat_map(|function| [function; 3]).map(&mut call).collect();
         let expected = Runner::new("interp", &checked()).unwrap().call(&functions, &calls);
         assert!(expected.iter().all(Result::is_ok), "{:?}", expected.iter().find(|outcome| outcome.is_err()));
@@ -243,7 +280,11 @@ fn random_vector_programs_agree_with_the_interpreter() {
             let outcomes = calls.iter().zip(&expected).zip(machine.call(&functions, &calls));
             for ((call, expected), got) in outcomes.filter(|((_, expected), got)| *expected != got) {
                 report(&functions[call.function], &call.args, expected.as_ref().unwrap());
-                faults.push(format!("{machine}: %{}: {}", functions[call.function].name, got.err().unwrap_or("wrong results".into())));
+                faults.push(format!(
+                    "{machine}: %{}: {}",
+                    functions[call.function].name,
+                    got.err().unwrap_or("wrong results".into())
+                ));
             }
         }
         faults.dedup();

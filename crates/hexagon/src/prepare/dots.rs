@@ -95,7 +95,8 @@ fn take_dot(func: &Function, values: &mut Vec<Value>) -> Option<Dot> {
     let terms: Vec<_> = values.iter().map(|&value| term(func, value)).collect();
     let other = |term: &Term| if let Factor::Other(parts) = term.factor { Some(parts) } else { None };
     let (dot, members) = terms.iter().flatten().find_map(|first| {
-        let belongs = |term: &Term, position| (term.parts, other(term), term.position) == (first.parts, other(first), position);
+        let belongs =
+            |term: &Term, position| (term.parts, other(term), term.position) == (first.parts, other(first), position);
         let member = |position| terms.iter().position(|term| term.as_ref().is_some_and(|term| belongs(term, position)));
         let members: Vec<usize> = (0..4).filter_map(member).collect();
         let terms: Vec<Term> = members.iter().filter_map(|&at| terms[at]).collect();
@@ -110,7 +111,13 @@ fn take_dot(func: &Function, values: &mut Vec<Value>) -> Option<Dot> {
 fn rows(func: &Function, terms: &[Term], lane_bits: u32) -> Option<[Op; 2]> {
     let all_fit = |is_signed: bool| {
         terms.iter().all(|term| match term.factor {
-            Factor::Constant(number) => if is_signed { i8::try_from(number).is_ok() } else { u8::try_from(number).is_ok() },
+            Factor::Constant(number) => {
+                if is_signed {
+                    i8::try_from(number).is_ok()
+                } else {
+                    u8::try_from(number).is_ok()
+                }
+            }
             Factor::Scalar(value) if is_signed => facts::signed_bits(func, value) <= 8,
             Factor::Scalar(value) => facts::upper_bound(func, value) <= 255,
             Factor::Other(parts) => terms.len() == 4 && parts.bits == 8 && parts.is_signed == is_signed,
@@ -156,7 +163,11 @@ fn term(func: &Function, value: Value) -> Option<Term> {
     }
     // A product of two bytes may have been made in halfwords, and widened.
     let Some((is_signed, is_odd, inner)) = facts::extended(func, value) else { return product(func, value) };
-    let fits = if is_signed { facts::signed_bits(func, inner) < 16 || is_byte_product(func, inner) } else { facts::upper_bound(func, inner) < 0xffff };
+    let fits = if is_signed {
+        facts::signed_bits(func, inner) < 16 || is_byte_product(func, inner)
+    } else {
+        facts::upper_bound(func, inner) < 0xffff
+    };
     let term = product(func, inner).filter(|_| fits && func.ty(inner) == I16X64)?;
     Some(Term { position: term.position + 2 * u32::from(is_odd), ..term })
 }
@@ -165,7 +176,8 @@ fn term(func: &Function, value: Value) -> Option<Term> {
 fn is_byte_product(func: &Function, value: Value) -> bool {
     let is_signed = |factor| facts::signed_bits(func, factor) <= 8;
     let is_byte = |factor| is_signed(factor) || facts::upper_bound(func, factor) <= 255;
-    func.args_of(value, Imul).is_some_and(|args| args.iter().copied().all(is_byte) && args.iter().copied().any(is_signed))
+    func.args_of(value, Imul)
+        .is_some_and(|args| args.iter().copied().all(is_byte) && args.iter().copied().any(is_signed))
 }
 
 fn product(func: &Function, value: Value) -> Option<Term> {
@@ -179,7 +191,9 @@ fn product(func: &Function, value: Value) -> Option<Term> {
             (Some(bits), _) => Factor::Constant(func.ty(y).signed(bits)),
             (_, Some(scalar)) => Factor::Scalar(scalar),
             // The unsigned vector goes first.
-            _ => Factor::Other(part(func, y).filter(|other| other.1 == position && other.0.is_signed >= parts.is_signed)?.0),
+            _ => Factor::Other(
+                part(func, y).filter(|other| other.1 == position && other.0.is_signed >= parts.is_signed)?.0,
+            ),
         };
         Some(Term { parts, position, factor })
     };

@@ -51,6 +51,7 @@ pub fn run(func: &mut Function, controls: &Controls) {
     if !func.layout_insts().any(|inst| is_arithmetic(&func[inst])) {
         return;
     }
+    split_edges(func);
     let cfg = Cfg::new(func);
     let dominators = Dominators::new(func, &cfg);
     let (loops, mut homes) = (Loops::new(func, &cfg, &dominators), SecondaryMap::new());
@@ -82,6 +83,7 @@ pub fn run(func: &mut Function, controls: &Controls) {
                 raw.unwrap_or_else(|| before_terminator(func, pred.block, |b| lift(b, given)));
         }
     }
+    pass.convert_after_loops(func);
     for (from, to, value) in pass.hoisted {
         let ValueDef::Result(inst) = func.value_def(value) else { continue };
         func[from].insts.retain(|&other| other != inst);
@@ -93,6 +95,25 @@ pub fn run(func: &mut Function, controls: &Controls) {
         func.alias(value, moved);
     }
     func.resolve_aliases();
+}
+
+/// Gives each branch that passes float vectors a block of its own, so that a conversion can wait until it is taken.
+fn split_edges(func: &mut Function) {
+    for position in 0..func.layout.len() {
+        let block = func.layout[position];
+        for index in 0..func[block].edges.len() {
+            let edge = func[block].edges[index].clone();
+            let passes_floats = edge.args.iter().any(|&arg| matches!(func.ty(arg), F32X32 | F16X64));
+            // An edge that may go back stays, as a hardware loop is recognised by it.
+            let counts_down =
+                index == 0 && func[func.terminator(block)].args.first().is_some_and(|test| edge.args.contains(test));
+            if func[block].edges.len() > 1 && passes_floats && !counts_down {
+                let between = func.add_block();
+                Builder::new(func, between).jump(edge.block, &edge.args);
+                func[block].edges[index] = between.into();
+            }
+        }
+    }
 }
 
 fn before_terminator(func: &mut Function, block: Block, build: impl FnOnce(&Builder) -> Value) -> Value {
@@ -159,6 +180,28 @@ impl Pass<'_> {
         let value = native(b, if ty == F32X32 { MOVE_SF_QF32 } else { MOVE_HF_QF16 }, ty, &[raw.value])[0];
         (self.raw[value], self.homes[value]) = (Some(raw), Some(b.block()));
         value
+    }
+
+    /// Repeats a conversion for each user that is outside its loop, so that the loop may not need it.
+    fn convert_after_loops(&mut self, func: &mut Function) {
+        for block in func.layout.clone() {
+            let mut again = |func: &mut Function, value: Value| {
+                let home = self.homes[value].and_then(|home| self.loops.innermost(home));
+                let raw = self.raw[value].filter(|_| home.is_some_and(|home| !self.loops.contains(home, block)));
+                raw.map_or(value, |raw| self.converted(&Builder::new(func, block), raw))
+            };
+            for inst in core::mem::take(&mut func[block].insts) {
+                for at in 0..func[inst].args.len() {
+                    func[inst].args[at] = again(func, func[inst].args[at]);
+                }
+                if func[inst].opcode == Jump {
+                    for at in 0..func[block].edges[0].args.len() {
+                        func[block].edges[0].args[at] = again(func, func[block].edges[0].args[at]);
+                    }
+                }
+                func[block].insts.push(inst);
+            }
+        }
     }
 
     /// Gives `block` a qfloat parameter in place of one, whose users get its conversion.
