@@ -18,8 +18,8 @@ mod lower;
 use alloc::string::String;
 use alloc::vec::Vec;
 
-use lanelift_arm_common::{MInst, addressing, build};
-use lanelift_ir::Function;
+use lanelift_arm_common::{MInst, addressing, build, interleave};
+use lanelift_ir::{Controls, Function};
 use lanelift_isel::{Backend, Error, MachineCode, Options, Platform, TargetSpec};
 
 use crate::frame::Layout;
@@ -41,6 +41,10 @@ impl AArch64 {
 impl Backend for AArch64 {
     fn platform(&self) -> Platform {
         cpu::platform(self.features)
+    }
+
+    fn prepare(&self, func: &mut Function, controls: &Controls) {
+        interleave::join_halves(func, controls, false);
     }
 
     fn compile(&self, func: &Function, options: &Options) -> Result<MachineCode, Error> {

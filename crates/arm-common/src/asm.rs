@@ -180,8 +180,10 @@ pub trait Isa {
 pub struct Asm {
     /// Its row.
     pub op: Op,
-    /// The row's operands, then zeros; but see [`Asm::with_partner`].
+    /// The row's operands, then zeros.
     pub args: [Arg; MAX_OPERANDS],
+    /// The second register of a list, which no operand names.
+    pub partner: Option<Reg>,
     /// When it takes effect.
     pub guard: Guard,
     /// Whether it may be joined with its neighbour.
@@ -202,7 +204,7 @@ impl Asm {
         debug_assert_eq!(given.len(), op.operands().len(), "{op:?}");
         let mut args = [Arg::Number(0); MAX_OPERANDS];
         args[..given.len()].copy_from_slice(given);
-        Asm { op, args, guard: Guard::None, merging: Merging::Never }
+        Asm { op, args, partner: None, guard: Guard::None, merging: Merging::Never }
     }
 
     /// The register that is operand `index`.
@@ -246,12 +248,6 @@ impl Asm {
         self
     }
 
-    /// This instruction, noting that its register list also holds `second`, which no operand names.
-    pub fn with_partner(mut self, second: Reg) -> Asm {
-        self.args[MAX_OPERANDS - 1] = second.into();
-        self
-    }
-
     /// Whether the instruction can hold its offset, if it has one.
     pub fn reaches(&self) -> bool {
         self.address().is_none_or(|address| address.offset == 0 || self.op.takes(self.size(), address.offset))
@@ -274,9 +270,9 @@ impl Asm {
         let is_limited_update = |arg: &Arg| matches!(arg, Arg::Reg(Operand { old: Some(_), limit: Some(_), .. }));
         let read = if self.args.iter().any(is_limited_update) { Access::ReadLate } else { Access::Read };
         let mut has_tie = false;
-        if let Some(Arg::Reg(partner)) = self.args[self.op.operands().len()..].last_mut() {
+        if let Some(partner) = &mut self.partner {
             let access = if self.op.effect == Effect::Load { Access::Write } else { Access::Read };
-            visitor.operand(&mut partner.reg, access, Constraint::Register);
+            visitor.operand(partner, access, Constraint::Register);
         }
         for (arg, field) in self.args.iter_mut().zip(self.op.operands()) {
             let Arg::Reg(Operand { reg, old, limit, .. }) = arg else { continue };

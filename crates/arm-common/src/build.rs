@@ -6,7 +6,7 @@ use lanelift_arm_isa::{Class, Kind, MAX_OPERANDS, Op, Role, is_input};
 use lanelift_ir::float::Format;
 use lanelift_ir::types::F32;
 use lanelift_ir::{Flags, Function, Inst, Opcode, Type, Value};
-use lanelift_isel::{Lower, Reg, Regs, Selector};
+use lanelift_isel::{Lower, Pinned, Reg, Regs, Selector};
 
 use crate::{Address, Arg, Asm, Atomic, AtomicKind, CORE, Guard, MInst, Merging, Operand, P0, VECTOR};
 
@@ -17,6 +17,9 @@ pub trait Target: Selector<Inst = MInst> {
 
     /// Whether moving a half to a core register clears the rest of it.
     fn has_exact_half_moves(&self) -> bool;
+
+    /// Two neighbouring vector registers. Accesses to successive memory take turns, so that neighbours need not wait for each other.
+    fn register_pair(&self, turn: u8) -> [Reg; 2];
 
     /// Changes the address of an access that cannot be brought in reach after allocation.
     fn settle(_lower: &mut Lower<Self>, access: Asm) -> Asm {
@@ -44,7 +47,7 @@ pub fn inst<T: Target>(lower: &mut Lower<T>, op: Op, inputs: &[Arg]) -> Asm {
             (_, input) => input.expect("the rule gives every input"),
         };
     }
-    Asm { op, args, guard: Guard::None, merging: Merging::Never }
+    Asm { op, args, partner: None, guard: Guard::None, merging: Merging::Never }
 }
 
 /// Emits `asm`, and gives its results.
@@ -140,4 +143,18 @@ pub fn index_of<T: Target>(
     };
     let is_fixed = func.constant(y).is_some();
     scaled(x, y).or_else(|| scaled(y, x)).or((!is_fixed).then_some((x, y, 0)))
+}
+
+/// Emits `access` with its first vector operand, a list, pinned to neighbouring registers. Gives those that a load writes.
+pub fn interleaved<T: Target>(lower: &mut Lower<T>, mut access: Asm, stored: Option<[Reg; 2]>) -> Regs {
+    let physical = lower.target.register_pair(access.address().map_or(0, |address| (address.offset / 32) as u8));
+    let regs = stored.unwrap_or_else(|| [(); 2].map(|()| lower.temp(VECTOR)));
+    let list = access.args.iter_mut().find(|arg| matches!(arg, Arg::Reg(operand) if operand.reg.class() == VECTOR));
+    *list.expect("the access has a list") = physical[0].into();
+    let access = Box::new(T::settle(lower, access));
+    lower.emit(MInst::Interleaved {
+        access,
+        pinned: [0, 1].map(|half| Pinned { reg: regs[half], physical: physical[half] }),
+    });
+    regs.into_iter().filter(|_| stored.is_none()).collect()
 }

@@ -1,6 +1,6 @@
 //! What the instructions that define a value show about it.
 
-use lanelift_ir::{Function, InstData, Opcode, Type, Value};
+use lanelift_ir::{Function, InstData, Opcode, Type, Value, ValueDef};
 
 /// A run of bits, packed as the tables want it: the lowest plus 64 times the width.
 fn bit_field(lowest: u32, width: u32) -> i32 {
@@ -78,16 +78,24 @@ pub fn low_mask(ty: Type, mask: u64) -> Option<i32> {
     run_of_ones(mask).filter(|&(lowest, width)| lowest == 0 && width < ty.bits()).map(|(_, width)| bit_field(0, width))
 }
 
+/// The instruction, if `value` is the flag of an addition or a subtraction that may overflow.
+pub fn overflow_of(func: &Function, value: Value) -> Option<&InstData> {
+    use Opcode::*;
+    let ValueDef::Result(inst) = func.value_def(value) else { return None };
+    let has_flag = matches!(func[inst].opcode, UaddOverflow | SaddOverflow | UsubOverflow | SsubOverflow);
+    (has_flag && func.result(inst) != value).then(|| &func[inst])
+}
+
 /// Whether every rule for the narrow `value`'s instruction clears the rest of its register. `exact_half_moves` says
 /// that the move of a half to a core register does.
 pub fn is_zero_extended(func: &Function, value: Value, exact_half_moves: bool) -> bool {
     use Opcode::*;
-    func.def(value).is_some_and(|data| match data.opcode {
-        Iconst | Load | Uload | AtomicLoad | Icmp | Fcmp | VanyTrue | VallTrue | Extractlane | Uextend => true,
-        UaddOverflow | SaddOverflow | UsubOverflow | SsubOverflow => data.ty.bits() >= 32,
-        Bitcast => exact_half_moves && func.ty(data.args[0]) == lanelift_ir::types::F16,
-        _ => false,
-    })
+    overflow_of(func, value).is_some()
+        || func.def(value).is_some_and(|data| match data.opcode {
+            Iconst | Load | Uload | AtomicLoad | Icmp | Fcmp | VanyTrue | VallTrue | Extractlane | Uextend => true,
+            Bitcast => exact_half_moves && func.ty(data.args[0]) == lanelift_ir::types::F16,
+            _ => false,
+        })
 }
 
 /// The value whose low `bits` are those of `value`, looking through conversions and masks that keep them.

@@ -189,7 +189,7 @@ pub fn expand_copies(code: &mut Code<MInst>, copy: impl Fn(Reg, Reg, &mut Vec<MI
     rewrite_blocks(code, |inst, out| match inst {
         MInst::Copy { to, from } => copy(to, from, out),
         MInst::Entry(_) => {}
-        MInst::Interleaved { access, pinned } => out.push(access.with_partner(pinned[1].reg).into()),
+        MInst::Interleaved { access, pinned } => out.push(Asm { partner: Some(pinned[1].reg), ..*access }.into()),
         MInst::Real(mut asm) => {
             for operand in asm.results() {
                 if let Some(old) = operand.old.filter(|&old| old != operand.reg) {

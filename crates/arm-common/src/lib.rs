@@ -14,6 +14,7 @@ pub mod dot;
 mod emit;
 pub mod facts;
 mod inst;
+pub mod interleave;
 mod methods;
 pub mod rewrite;
 

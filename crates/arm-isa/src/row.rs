@@ -152,7 +152,7 @@ impl Form {
     }
 }
 
-/// Defines a static for each row, and `ROWS`, which lists them. Rows are grouped by their [`Effect`].
+/// Defines a constant for each row, and `ROWS`, which lists them. Rows are grouped by their [`Effect`].
 macro_rules! rows {
     ($($effect:ident {
         $($(#[$doc:meta])* $name:ident $($text:literal $bits:literal [$($field:expr),*])|+;)*
@@ -160,9 +160,13 @@ macro_rules! rows {
         $($(
             $(#[$doc])*
             #[doc = concat!($("`", $text, "` "),+)]
-            pub static $name: $crate::Op = &$crate::Row {
-                effect: $crate::Effect::$effect,
-                forms: &[$($crate::Form { text: $text, bits: $bits, fields: &[$(&$field),*] }),+],
+            pub const $name: $crate::Op = {
+                // Rows are told apart by their addresses, which only a static keeps unique.
+                static ROW: $crate::Row = $crate::Row {
+                    effect: $crate::Effect::$effect,
+                    forms: &[$($crate::Form { text: $text, bits: $bits, fields: &[$(&$field),*] }),+],
+                };
+                &ROW
             };
         )*)*
         /// Every row of this module.

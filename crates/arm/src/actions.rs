@@ -60,6 +60,7 @@ static SCALAR: &[Row] = &[
     Row::legal(&[Load, Store], &[I8, I16, I32, F16, F32, F64]),
     Row::legal(&[Uload, Sload, Istore, AtomicLoad, AtomicStore, AtomicCas], INTS),
     Row::legal(&[AtomicRmw], INTS).when(has_exclusive_loop),
+    Row::new(Action::Custom, &[Bitcast], &[I64, F64]).needs(DOUBLE),
     // Floats. Without their arithmetic, halves can be moved and converted.
     Row::legal(&[Fadd, Fsub, Fmul, Fdiv, Fma, Sqrt, Fneg, Fabs, Fcmp], FLOATS),
     Row::legal(&[Fadd, Fsub, Fmul, Fdiv, Fma, Sqrt, Fneg, Fabs, Fcmp], &[F16]).needs(HALF_ARITHMETIC),
@@ -169,6 +170,9 @@ impl Machine for Thumb {
     }
 
     fn custom(&self, b: &Builder, data: &InstData) -> Option<Args> {
-        lanelift_arm_common::rewrite::permute_as_bytes(b, data)
+        match data.opcode {
+            Bitcast => Some(crate::prepare::bitcast_double(b, data)),
+            _ => lanelift_arm_common::rewrite::permute_as_bytes(b, data),
+        }
     }
 }

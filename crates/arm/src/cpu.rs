@@ -129,11 +129,18 @@ impl Cpu {
         let largest = if self.has(A_PROFILE) { PROCESSORS[6] } else { PROCESSORS[4] };
         let is_larger = self.features & !own & ALL_FLOAT != 0;
         let (name, architecture, _, emulated) = if is_larger { largest } else { (name, architecture, own, emulated) };
+        let fpu = match () {
+            () if self.has(NEON) => "neon-vfpv4",
+            () if self.has(HALF_ARITHMETIC) => "fp-armv8-fullfp16-d16",
+            () if self.has(ROUNDING | HELIUM) => "fpv5-d16",
+            () => "vfpv4-d16",
+        };
+        let helium = if self.has(HELIUM) { ".arch_extension mve.fp\n" } else { "" };
         Platform {
             elf_machine: 40,
             elf_flags: EABI_VERSION_5 | if self.has(HARD_FLOAT_ABI) { 0x400 } else { 0x200 },
             address_tag: 1,
-            assembly_prelude: format!(".syntax unified\n.cpu {name}\n.thumb\n"),
+            assembly_prelude: format!(".syntax unified\n.cpu {name}\n.fpu {fpu}\n.thumb\n{helium}"),
             assembler_arguments: [format!("-triple={architecture}-none-eabi"), format!("-mcpu={name}")].into(),
             emulator: "qemu-arm",
             emulator_cpu: emulated.into(),

@@ -161,6 +161,10 @@ impl Writer<'_, '_> {
     }
 
     fn function_address(&mut self, result: Reg, name: &str) {
+        // See `patch::LOW_HALF`.
+        if self.out.buffer.offset() == 0 {
+            self.out.put(asm!(NOP));
+        }
         let (at, addition) = (self.out.buffer.offset(), self.out.buffer.new_label());
         let distance = (Symbol(name), self.out.buffer.names().of(addition));
         let number = i32::from(hardware_number(result));
@@ -175,8 +179,6 @@ impl Writer<'_, '_> {
         }
         self.out.buffer.bind(addition);
         self.out.put(asm!(ADD_PC, result));
-        // A linker's distance has the Thumb bit already, but the JIT's does not.
-        self.out.put(asm!(ORR_IMM, result, result, 1));
     }
 
     // Branches.

@@ -35,20 +35,27 @@ static STEPPING: [(Op, Op); 20] = [
     (VSTRH_NARROW, VSTRH_NARROW_POST),
 ];
 
-/// NEON's accesses can only step by what they transfer: this many bytes, or with 0, one lane.
-static STEPPING_BY_SIZE: [(Op, Op, i32); 11] = [
+/// These accesses can only step by what they transfer: this many bytes, or with 0, one lane.
+static STEPPING_BY_SIZE: [(Op, Op, i32); 13] = [
     (VLD1, VLD1_POST, 16),
     (VST1, VST1_POST, 16),
     (VLD1_TWO, VLD1_TWO_POST, 32),
     (VST1_TWO, VST1_TWO_POST, 32),
     (VLD2, VLD2_POST, 32),
     (VST2, VST2_POST, 32),
+    (VLD2_STAGE, VLD2_STAGE_POST, 32),
+    (VST2_STAGE, VST2_STAGE_POST, 32),
     (VLD1_D, VLD1_D_POST, 8),
     (VST1_D, VST1_D_POST, 8),
     (VLD1_DUP, VLD1_DUP_POST, 0),
     (VLD1_LANE, VLD1_LANE_POST, 0),
     (VST1_LANE, VST1_LANE_POST, 0),
 ];
+
+/// Helium interleaves with two instructions, each of which moves half of both registers.
+pub fn is_first_stage(access: &Asm) -> bool {
+    (access.op == VLD2_STAGE || access.op == VST2_STAGE) && access.number(1) == 0
+}
 
 impl Isa for Thumb2 {
     const SCRATCH: Reg = LR;
@@ -118,6 +125,7 @@ impl Isa for Thumb2 {
             _ if access.args[..position].iter().any(|arg| matches!(arg, Arg::Reg(data) if data.reg == base)) => {
                 return None;
             }
+            _ if is_first_stage(access) => return None,
             Arg::Number(bytes) => match STEPPING.iter().find(|row| row.0 == access.op) {
                 Some(&(_, op)) => op.takes(access.size(), bytes).then_some(op)?,
                 None => {
@@ -146,6 +154,6 @@ impl Isa for Thumb2 {
             return None;
         }
         let op = if low.op == VLD1 { VLD1_TWO } else { VST1_TWO };
-        Some(Asm { op, merging: Merging::Never, ..*low }.with_partner(high.reg(0)))
+        Some(Asm { op, merging: Merging::Never, partner: Some(high.reg(0)), ..*low })
     }
 }

@@ -19,11 +19,12 @@ mod patch;
 mod predicates;
 mod prepare;
 mod regs;
+mod tails;
 
 use alloc::string::String;
 use alloc::vec::Vec;
 
-use lanelift_arm_common::addressing;
+use lanelift_arm_common::{addressing, interleave};
 use lanelift_ir::target::Traits;
 use lanelift_ir::{Controls, Function};
 use lanelift_isel::{Backend, Error, MachineCode, Options, Platform, TargetSpec};
@@ -53,7 +54,8 @@ impl Backend for Thumb {
         self.cpu.platform()
     }
 
-    fn prepare(&self, func: &mut Function, _controls: &Controls) {
+    fn prepare(&self, func: &mut Function, controls: &Controls) {
+        interleave::join_halves(func, controls, self.cpu.has(HELIUM));
         if self.cpu.has(HELIUM) {
             prepare::splat_from_core_registers(func);
         }
@@ -66,14 +68,13 @@ impl Backend for Thumb {
         if cpu.has(HELIUM) {
             predicates::drop_needless_moves(&mut code);
         }
-        if cpu.has(LOW_OVERHEAD_LOOPS) {
-            loops::make_low_overhead(&mut code, options.controls);
-        }
+        let tails = cpu.has(LOW_OVERHEAD_LOOPS).then(|| loops::make_low_overhead(&mut code, options.controls));
 
         // A spilled vector needs no more alignment than the stack always has.
         let align = code.stack.align;
         code.allocate(&regs::banks(cpu, width, align > STACK_ALIGN), options.verify)?;
         code.stack.align = align;
+        tails.iter().flatten().for_each(|tail| tails::predicate(&mut code, tail, options.controls));
         code.simplify();
         code.arrange();
         frame::expand_copies(&mut code, cpu, width);

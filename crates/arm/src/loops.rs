@@ -11,6 +11,8 @@ use lanelift_arm_isa::thumb::integer::SUBS_IMM;
 use lanelift_ir::Controls;
 use lanelift_isel::{Code, Label, MachineInst, Reg, for_each_operand};
 
+use crate::tails::{self, Candidate};
+
 /// A longer loop gains next to nothing, and may want `lr` to reach its spill slots.
 const MAX_INSTRUCTIONS: usize = 400;
 
@@ -64,15 +66,18 @@ fn inner_loops(code: &Code<MInst>) -> Vec<Shape> {
     loops
 }
 
-pub fn make_low_overhead(code: &mut Code<MInst>, controls: &Controls) {
+/// Converts the loops that count iterations, and gives those that count lanes and may be converted after allocation.
+pub fn make_low_overhead(code: &mut Code<MInst>, controls: &Controls) -> Vec<Candidate> {
     let loops = inner_loops(code);
     if loops.is_empty() {
-        return;
+        return Vec::new();
     }
     let reads = read_counts(code);
-    for shape in loops {
-        convert(code, &shape, &reads, controls);
-    }
+    let attempt = |shape| match convert(code, &shape, &reads, controls) {
+        Some(()) => None,
+        None => tails::candidate(code, shape, &reads),
+    };
+    loops.into_iter().filter_map(attempt).collect()
 }
 
 fn convert(code: &mut Code<MInst>, shape: &Shape, reads: &[u32], controls: &Controls) -> Option<()> {

@@ -2,6 +2,7 @@
 
 use core::cell::Cell;
 
+use lanelift_arm_common::interleave::{STORED_ZIP, UNZIP, ZIP};
 use lanelift_arm_common::*;
 use lanelift_arm_isa::thumb::{float::*, helium::*, integer::*, memory::*, neon::*, vector::*};
 use lanelift_arm_isa::{Class, Op};
@@ -11,6 +12,7 @@ use lanelift_isel::{Convention, Location, Lower, Selector};
 use self::prelude::*;
 use crate::abi;
 use crate::cpu::*;
+use crate::prepare::{JOIN_DOUBLE, SPLIT_DOUBLE};
 use crate::regs::Width;
 
 include!(concat!(env!("OUT_DIR"), "/rules.rs"));
@@ -43,6 +45,11 @@ impl build::Target for Target {
 
     fn has_exact_half_moves(&self) -> bool {
         self.cpu.has(HALF_ARITHMETIC)
+    }
+
+    fn register_pair(&self, turn: u8) -> [Reg; 2] {
+        let first = if self.cpu.has(NEON) { 16 + turn % 4 * 4 } else { turn % 2 * 4 };
+        [first, first + 2].map(|number| Reg::physical(VECTOR, number))
     }
 
     /// `lr` cannot stand in for a low register, and a low-overhead loop needs it. NEON's accesses wait for it all the
@@ -156,6 +163,12 @@ impl rules::Context for Context<'_> {
 
     fn counts_down(&mut self, inst: Inst) -> Option<()> {
         (self.func[inst].flags.has(Flags::NOWRAP) && self.func[inst].ty == I32).then_some(())
+    }
+
+    fn carry_of(&mut self, value: Value) -> Option<(Opcode, Value, Value)> {
+        let flag = self.func.args_of(value, Opcode::Uextend)?[0];
+        let data = facts::overflow_of(self.func, flag).filter(|_| self.is_local(flag))?;
+        Some((data.opcode, data.args[0], data.args[1]))
     }
 
     // Numbers.

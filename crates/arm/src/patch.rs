@@ -37,16 +37,14 @@ pub const ADDRESS: Patch = |bytes, to| replace_last(bytes, ADR, 0, AHEAD, to);
 pub static CALL: RelocationKind =
     RelocationKind { elf_type: 10, patch: |bytes, to| replace_last(bytes, BL, 0, AHEAD, to + 4) };
 
-/// `R_ARM_THM_MOVW_PREL_NC` and `R_ARM_THM_MOVT_PREL`. In an object file each holds the same small negative addend,
-/// so the high one cannot simply be shifted; [`is_addend`] tells that case from a real distance.
-pub static LOW_HALF: RelocationKind =
-    RelocationKind { elf_type: 49, patch: |bytes, to| replace_last(bytes, MOVW, 0, 0, to & 0xffff) };
+/// `R_ARM_THM_MOVW_PREL_NC`. It is given either the distance to a Thumb function, or for an object file the addend,
+/// which is the distance to the instruction itself. No function starts with this instruction, so they differ.
+pub static LOW_HALF: RelocationKind = RelocationKind {
+    elf_type: 49,
+    patch: |bytes, to| replace_last(bytes, MOVW, 0, 0, if to == -12 { to } else { to | 1 } & 0xffff),
+};
+/// `R_ARM_THM_MOVT_PREL`, whose addend is not shifted.
 pub static HIGH_HALF: RelocationKind = RelocationKind {
     elf_type: 50,
-    patch: |bytes, to| replace_last(bytes, MOVT, 0, 0, if is_addend(to) { to } else { to >> 16 } & 0xffff),
+    patch: |bytes, to| replace_last(bytes, MOVT, 0, 0, if to == -8 { to } else { to >> 16 } & 0xffff),
 };
-
-/// A distance of -8 from the origin is the `movt` itself, where no function starts.
-fn is_addend(distance: i64) -> bool {
-    distance == -8
-}

@@ -1,8 +1,24 @@
-//! Rewrites of legal IR that the selection rules cannot do, since they place code.
+//! Rewrites of IR that the selection rules cannot do.
 
 use alloc::vec::Vec;
 
-use lanelift_ir::{Builder, Function, InstData, Opcode};
+use lanelift_ir::types::{F64, I32, I64};
+use lanelift_ir::{Args, Builder, Function, InstData, Native, Opcode};
+
+/// The low and the high word of an `f64`. The ids below these are those of `interleave`.
+pub const SPLIT_DOUBLE: u16 = 8;
+/// The `f64` with this low and high word.
+pub const JOIN_DOUBLE: u16 = 9;
+
+/// A `bitcast` between `f64` and `i64`, which is in two registers.
+pub fn bitcast_double(b: &Builder, data: &InstData) -> Args {
+    let (x, native) = (data.args[0], |id, results| Native { id, results, imm: 0 });
+    if data.ty == F64 {
+        return b.target_op(F64, native(JOIN_DOUBLE, 1), &[b.ireduce(I32, x), b.ireduce(I32, b.ushr(x, 32))]);
+    }
+    let words = b.target_op(I32, native(SPLIT_DOUBLE, 2), &[x]);
+    Args::from_slice(&[b.bor(b.uextend(I64, words[0]), b.ishl(b.uextend(I64, words[1]), 32))])
+}
 
 /// Makes every uniform vector a splat of an integer, which Helium's instructions take from a core register. The move
 /// of a float to that register is then where the splat is, often outside a loop, and not at each use.

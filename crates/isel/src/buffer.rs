@@ -211,7 +211,8 @@ impl Buffer<'_> {
         self.out.align = self.out.align.max(align);
         self.out.bytes.resize(start.next_multiple_of(align as usize), 0);
         fill(&mut self.out.bytes[start..]);
-        self.put_text(format_args!(".p2align {}", align.ilog2()));
+        let is_data = self.out.bytes[start..].iter().all(|&byte| byte == 0) && start < self.out.bytes.len();
+        self.put_text(format_args!(".p2align {}{}", align.ilog2(), if is_data { ", 0" } else { "" }));
     }
 
     /// A label that is not bound yet.

@@ -78,6 +78,7 @@ pub static PASSES: &[Pass] = &[
             "addressing",
             "hardware-loops",
             "dots",
+            "interleave",
             "windows",
             "schedule",
             "predicate",

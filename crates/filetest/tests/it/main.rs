@@ -1,9 +1,11 @@
+mod c_calls;
 mod hvx;
 mod language;
 mod large;
 mod maths;
 mod opcodes;
 mod runner;
+mod selection;
 mod shaders;
 mod suite;
 mod support;
