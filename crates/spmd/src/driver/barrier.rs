@@ -57,7 +57,8 @@ impl Phases {
         // In the first phase the memory holds no place yet.
         let stored = b.band(b.with(PLACED, || b.load(I32, place, memory)), b.param(phase, 0));
         let first_block = b.new_block(&[]);
-        b.br_table(stored, Edge::new(next, &[any_waits]), [first_block.into()]);
+        // The second entry stands in for the barriers, so that the parameters which they need are not optimised away.
+        b.br_table(stored, Edge::new(next, &[any_waits]), [first_block.into(), Edge::new(next, &[b.bits(I32, 1)])]);
 
         b.switch_to(next);
         let (following, waits) = (b.iadd(index, layout.lanes), b.param(next, 0));
@@ -85,6 +86,7 @@ impl Phases {
         memory: &mut Arena,
     ) -> Result<(), TooMuchScratch> {
         memory.take(4, 4);
+        func[self.resume].edges.pop();
         let cfg = Cfg::new(func);
         let barriers: Vec<Block> = barriers.iter().copied().filter(|&block| cfg.is_reachable(block)).collect();
         let homes = self.homes(func, &cfg);
