@@ -9,6 +9,7 @@ extern crate alloc;
 mod abi;
 mod actions;
 mod blocks;
+mod carries;
 mod cpu;
 mod emit;
 mod frame;
@@ -65,6 +66,7 @@ impl Backend for Thumb {
         let (cpu, width) = (&self.cpu, Width::of(func));
         let mut code = lanelift_isel::lower(&lower::Target::new(*cpu, width), func, options.controls)?;
         let width = abi::share_registers(&mut code, cpu, width);
+        carries::drop_repeated_carries(&mut code);
         if cpu.has(HELIUM) {
             predicates::drop_needless_moves(&mut code);
         }
