@@ -83,7 +83,11 @@ impl Sweep<'_> {
             if depth == MAX_DEPTH {
                 return Err(stuck);
             }
-            let depth = depth + 1;
+            let (depth, is_cold) = (depth + 1, self.func[block].cold);
+for index in block_count..self.func.layout.len() {
+let added = self.func.layout[index];
+self.func[added].cold |= is_cold;
+}
             if end == block {
                 self.reopen(&Stretch { block, start, depth });
             } else {

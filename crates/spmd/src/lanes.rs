@@ -30,6 +30,8 @@ pub enum Grouping {
 #[derive(Clone, Copy, Debug)]
 pub struct Layout {
     pub lanes: u32,
+    /// The fewest lanes that fill a register.
+    register_lanes: u32,
     pub grouping: Grouping,
     /// The workgroup's size.
     pub size: [u32; 3],
@@ -40,6 +42,12 @@ pub struct Layout {
 impl Layout {
     pub fn invocations(&self) -> u32 {
         self.size.iter().product()
+    }
+
+    /// The layout of the body that runs what the fast one cannot.
+    pub fn careful(&self) -> Layout {
+        let lanes = self.lanes.min(self.register_lanes);
+        Layout { lanes, mask: self.mask.with_lanes(lanes), ..*self }
     }
 
     /// The greatest power of two that divides a workgroup's width.
@@ -63,7 +71,7 @@ pub fn choose(source: &Source, context: Context, usage: &Usage, subgroup_size: u
     let traits = context.machine.traits();
     let cooperates = usage.barriers || usage.subgroups || usage.workgroup_memory;
     let size = kernel(source.func).workgroup_size;
-    let mut layout = Layout { lanes: (traits.vector_bytes / 4).max(4), grouping: Grouping::FusedRows, size, mask: I32 };
+    let mut layout = Layout { lanes: (traits.vector_bytes / 4).max(4), register_lanes: 1, grouping: Grouping::FusedRows, size, mask: I32 };
     let profile = Profile::of(source, &Shapes::new(source, &layout, &Assumptions::default()), context.machine);
     let is_worthwhile =
         traits.vector_bytes > 0 && profile.without_vector_form * LANE_BY_LANE_COST <= profile.operations;
@@ -86,6 +94,10 @@ pub fn choose(source: &Source, context: Context, usage: &Usage, subgroup_size: u
         false => Grouping::FusedRows,
     };
     layout.lanes = if layout.grouping == Grouping::Rows { lanes.min(row) } else { lanes };
+    // Bytes fill a register with few lanes only where a masked load can widen them.
+    let (fewest, bits) = (traits.vector_bytes / profile.widest.min(4), profile.narrowest * 8);
+let widens = fewest > 1 && widens_as_it_loads(context.machine, Opcode::MaskedUload, bits, fewest);
+    layout.register_lanes = if widens { fewest } else { (traits.vector_bytes / profile.narrowest).max(1) };
     layout.mask = Type::int(profile.widest.min(4) * 8).with_lanes(layout.lanes).as_mask();
     layout
 }
@@ -138,13 +150,7 @@ impl Profile {
         // Some are left for constants and masks.
         let fits = |lanes| registers(lanes, self.pressure) <= traits.vector_registers * 3 / 4;
         let mut lanes = traits.vector_bytes / self.narrowest;
-        let narrow = Imm::Narrow(Narrow { bits: self.narrowest as u8 * 8, offset: 0 });
-        let extends_as_it_loads = |lanes: u32| {
-            let ty = Type::int(traits.vector_bytes / lanes * 8).with_lanes(lanes);
-            let other = Type::int(self.narrowest * 8).with_lanes(lanes);
-            machine.action(&Operation { opcode: Opcode::Uload, ty, other, flags: Flags::LANE_ALIGNED, imm: narrow })
-                == Action::Legal
-        };
+        let extends_as_it_loads = |lanes| widens_as_it_loads(machine, Opcode::Uload, self.narrowest * 8, lanes);
         while !fits(lanes) && lanes * self.widest.min(4) > traits.vector_bytes && extends_as_it_loads(lanes / 2) {
             lanes /= 2;
         }
@@ -154,6 +160,13 @@ impl Profile {
         }
         lanes
     }
+}
+
+/// Whether `opcode` fills a register of `lanes` from lanes of `bits` in memory.
+fn widens_as_it_loads(machine: &dyn Machine, opcode: Opcode, bits: u32, lanes: u32) -> bool {
+    let [ty, other] = [machine.traits().vector_bytes / lanes * 8, bits].map(|bits| Type::int(bits).with_lanes(lanes));
+    let imm = Imm::Narrow(Narrow { bits: bits as u8, offset: 0 });
+    ty != other && machine.action(&Operation { opcode, ty, other, flags: Flags::LANE_ALIGNED, imm }) == Action::Legal
 }
 
 /// Whether the target has a way of its own to do `opcode` on registers full of `lane`.

@@ -1,9 +1,11 @@
 mod c_calls;
+mod edges;
 mod hvx;
 mod language;
 mod large;
 mod maths;
 mod opcodes;
+mod random_kernels;
 mod runner;
 mod selection;
 mod shaders;

@@ -3,10 +3,10 @@
 use lanelift_ir::Opcode::*;
 use lanelift_ir::target::Operation;
 use lanelift_ir::types::{I8, I32, I64};
-use lanelift_ir::{Args, Flags, Imm, InstData, Narrow, Opcode, Props, Rule, Type, Value};
+use lanelift_ir::{Args, Flags, Imm, InstData, IntCC, Narrow, Opcode, Props, Rule, Type, Value};
 
-use super::Expander;
-use super::unroll::{Gives, Purpose};
+use super::{Expander, one};
+use super::unroll::{Gives, Purpose, SCRATCH};
 
 /// An access, whatever its opcode.
 #[derive(Clone, Copy)]
@@ -105,8 +105,15 @@ pub fn expand(b: &Expander, data: &InstData) -> Option<Args> {
     } else if let Some(mask) = access.mask {
         // Most masks in a loop are all true.
         let whole = || Access { mask: None, ..access }.build(b).into_iter().collect();
-        let each = || lane_by_lane(b, data, &access, false).into_iter().collect();
-        b.if_else(b.vall_true(mask), whole, each).first().copied()
+        let each = || match run_of_lanes(b, mask).filter(|_| ty.lanes() > 4 && !data.flags.has(Flags::VOLATILE)) {
+Some(run) => in_pieces(b, &access, run).into_iter().collect(),
+None => lane_by_lane(b, data, &access, false).into_iter().collect(),
+};
+        let is_whole = match run_of_lanes(b, mask) {
+Some((None, end)) => b.icmp(IntCC::Uge, end, ty.lanes()),
+_ => b.vall_true(mask),
+};
+b.if_else(is_whole, whole, each).first().copied()
     } else if !ty.is_vector() {
         in_halves(b, &access)
     } else if ty != bytes && has(bytes, bytes) {
@@ -116,6 +123,44 @@ pub fn expand(b: &Expander, data: &InstData) -> Option<Args> {
     };
     debug_assert_eq!(loaded.is_some(), !data.opcode.has(Props::WRITES));
     Some(loaded.into_iter().collect())
+}
+
+/// For a mask that is true in one run of lanes: how many lanes come before the run, if any may, and where it ends.
+fn run_of_lanes(b: &Expander, mask: Value) -> Option<(Option<Value>, Value)> {
+    b.read(|func| {
+        let operands = |value, opcode| func.args_of(func.resolve(value), opcode);
+        let count = |mask| Some(func.resolve(operands(mask, FirstLanes)?[0]));
+        count(mask).map(|end| (None, end)).or_else(|| {
+            let &[first, rest] = operands(mask, Band)? else { return None };
+            Some((Some(count(operands(rest, Bnot)?[0])?), count(first)?))
+        })
+    })
+}
+
+/// Copies a run of lanes that is not the whole vector between memory and the stack, a word at a time if it can.
+fn in_pieces(b: &Expander, access: &Access, (start, end): (Option<Value>, Value)) -> Option<Value> {
+    let (stored, pointer) = (access.stored, b.target.traits.pointer);
+    let slot = b.spill(Purpose::Table, access.value.map_or_else(|| b.bits(stored, 0), |value| b.uresize(stored, value)));
+    let memory = b.iadd(access.address, i64::from(access.offset));
+    let (from, to) = if access.value.is_some() { (slot, memory) } else { (memory, slot) };
+    let in_bytes = |lanes| b.uresize(pointer, b.imul(b.umin(lanes, stored.lanes()), stored.lane_bytes()));
+    let (start, end) = (start.map_or_else(|| b.bits(pointer, 0), in_bytes), in_bytes(end));
+    let flags = access.flags & Flags::NOTRAP;
+    let copy_all = |start: Value, piece: Type, flags: Flags| {
+        let fits = |at| b.icmp(IntCC::Ule, b.iadd(at, piece.bytes()), end);
+        let copy = |[at]: [Value; 1]| {
+            let (from, to, next) = (b.iadd(from, at), b.iadd(to, at), b.iadd(at, piece.bytes()));
+            b.with(flags, || b.store(0, b.load(piece, 0, from), to));
+            ([next], fits(next))
+        };
+        b.if_else(fits(start), || b.do_while([start], copy).into_iter().collect(), || one(start))[0]
+    };
+    let unaligned_words = Operation { imm: Imm::Offset(0), ..Operation::new(Load, pointer) };
+    let has_words = stored.lane_bits() < pointer.bits() && b.target.selects(&unaligned_words);
+    let start = if has_words { copy_all(start, pointer, flags) } else { start };
+    copy_all(start, stored.as_int().lane_type(), if access.flags.lanes_are_aligned() { flags | Flags::ALIGNED } else { flags });
+    let loaded = access.value.is_none().then(|| b.with(SCRATCH, || b.load(stored, 0, slot)));
+    loaded.map(|loaded| if access.is_signed { b.sresize(access.ty, loaded) } else { b.uresize(access.ty, loaded) })
 }
 
 /// An unaligned scalar, in ever smaller pieces.

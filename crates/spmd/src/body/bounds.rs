@@ -68,7 +68,7 @@ impl Frame<'_, '_> {
 
     /// Eight bytes of stack that nothing depends on.
     fn sink(&self) -> Value {
-        *self.sink.get_or_init(|| self.in_prologue(|| self.b.new_slot(self.dispatch.pointer, I64.bytes(), I64.bytes())))
+        *self.sink.get_or_init(|| self.in_block(self.prologue, || self.b.new_slot(self.dispatch.pointer, I64.bytes(), I64.bytes())))
     }
 }
 
@@ -123,7 +123,7 @@ impl Body<'_, '_> {
                 let shape = self.shapes.of_terms_at(&bound.terms, self.block.get());
                 // Only a width that is no power of two lets ids wrap within a run.
                 let is_id = matches!(bound.terms[..], [(term, 1)] if self.source.builtin(term).is_some())
-                    && self.frame.layout.size[0].is_power_of_two();
+                    && self.layout.size[0].is_power_of_two();
                 bound.constant == 0 && (is_id || shape.counting_bits(self.lane_count()).is_some())
             };
             match self.sum(&bound.terms, bound.constant) {

@@ -110,7 +110,7 @@ impl Body<'_, '_> {
         let active = match step.mask {
             Mask::Entry => entry_mask,
             Mask::Like(above) => self.masks.borrow()[above],
-            Mask::Own => Some(self.take(Carried::Mask(block), self.frame.layout.mask)).filter(|_| !is_whole),
+            Mask::Own => Some(self.take(Carried::Mask(block), self.layout.mask)).filter(|_| !is_whole),
         };
         self.masks.borrow_mut()[block] = active;
         self.active.set(active);
@@ -175,7 +175,7 @@ impl Body<'_, '_> {
             b.jump(self.start_of(edges[back].block), &[]);
             b.switch_to(parting);
         }
-        let test = b.sresize(self.frame.layout.mask, self.mask(test));
+        let test = b.sresize(self.layout.mask, self.mask(test));
         let masks = [test, b.bnot(test)].map(|mask| self.and(self.active.get(), mask));
         edges.into_iter().zip(masks).for_each(|(edge, mask)| self.send(edge, Some(mask)));
         match back {
@@ -205,7 +205,7 @@ impl Body<'_, '_> {
         let was_entered = core::mem::replace(&mut self.is_entered.borrow_mut()[edge.block], true);
         let joins = step.is_join && (was_entered || loops.innermost(edge.block) != loops.innermost(self.block.get()));
         if step.mask == Mask::Own {
-            let (carried, ty) = (Carried::Mask(edge.block), self.frame.layout.mask);
+            let (carried, ty) = (Carried::Mask(edge.block), self.layout.mask);
             let mask = mask.map_or_else(|| b.bits(ty, 1), |mask| b.sresize(ty, mask));
             self.set(carried, if joins { b.bor(self.get(carried, ty), mask) } else { mask });
         }
@@ -249,7 +249,7 @@ impl Body<'_, '_> {
     fn carrier_type(&self, value: Value, shape: Shape) -> Type {
         match shape {
             Shape::Affine { .. } => self.source.func.ty(value),
-            Shape::Varying if self.source.is_bool[value] => self.frame.layout.mask,
+            Shape::Varying if self.source.is_bool[value] => self.layout.mask,
             Shape::Varying => self.vector_type(self.source.func.ty(value)),
         }
     }
@@ -258,7 +258,7 @@ impl Body<'_, '_> {
     fn pack(&self, value: Value, shape: Shape, lanes: Lanes) -> Value {
         match (shape, lanes) {
             (Shape::Affine { .. }, Lanes::Affine(first, _)) => first,
-            _ if self.source.is_bool[value] => self.b.sresize(self.frame.layout.mask, self.to_mask(lanes)),
+            _ if self.source.is_bool[value] => self.b.sresize(self.layout.mask, self.to_mask(lanes)),
             _ => self.to_vector(lanes),
         }
     }

@@ -70,6 +70,9 @@ struct Body<'a, 'f> {
     frame: &'a Frame<'a, 'f>,
     b: &'a Builder<'f>,
     source: &'a Source<'a>,
+    layout: Layout,
+    /// The block that the body begins in.
+    start: Block,
     assumptions: &'a Assumptions,
     shapes: Shapes<'a>,
     values: RefCell<SecondaryMap<Value, Option<Lanes>>>,
@@ -117,12 +120,14 @@ impl<'a, 'f> Frame<'a, 'f> {
 
     /// Emits the kernel for the lanes of `active`, or for all, and leaves the builder where it ends. With
     /// `peels_loops`, a loop that all lanes run for a while gets a copy without masks.
-    pub fn emit_body(&'a self, assumptions: &'a Assumptions, active: Option<Value>, peels_loops: bool) {
-        let shapes = Shapes::new(self.source, self.layout, assumptions).with_skips(self.machine.traits().any_lane_cost);
+    pub fn emit_body(&'a self, layout: Layout, assumptions: &'a Assumptions, active: Option<Value>, peels_loops: bool) {
+        let shapes = Shapes::new(self.source, &layout, assumptions).with_skips(self.machine.traits().any_lane_cost);
         let body = Body {
             frame: self,
             b: self.b,
             source: self.source,
+layout,
+start: self.b.block(),
             assumptions,
             escapes: flow::escapes(self.source, &shapes),
             shapes,
@@ -142,12 +147,12 @@ impl<'a, 'f> Frame<'a, 'f> {
 
     /// One zero for each type, so that variables which hold nothing need no block parameters.
     fn zero(&self, ty: Type) -> Value {
-        *self.zeros.borrow_mut().entry(ty).or_insert_with(|| self.in_prologue(|| self.b.bits(ty, 0)))
+        *self.zeros.borrow_mut().entry(ty).or_insert_with(|| self.in_block(self.prologue, || self.b.bits(ty, 0)))
     }
 
-    fn in_prologue<R>(&self, build: impl FnOnce() -> R) -> R {
+    fn in_block<R>(&self, block: Block, build: impl FnOnce() -> R) -> R {
         let here = self.b.block();
-        self.b.switch_to(self.prologue);
+        self.b.switch_to(block);
         let built = build();
         self.b.switch_to(here);
         built
@@ -156,7 +161,7 @@ impl<'a, 'f> Frame<'a, 'f> {
 
 impl Body<'_, '_> {
     fn lane_count(&self) -> u32 {
-        self.frame.layout.lanes
+        self.layout.lanes
     }
 
     fn vector_type(&self, lane: Type) -> Type {
@@ -166,7 +171,7 @@ impl Body<'_, '_> {
     fn variable(&self, carried: Carried, ty: Type) -> Variable {
         *self.carried.borrow_mut().entry(carried).or_insert_with(|| {
             let (variable, zero) = (self.frame.variables.borrow_mut().declare(ty), self.frame.zero(ty));
-            self.frame.in_prologue(|| self.frame.variables.borrow_mut().set(self.b, variable, zero));
+            self.frame.in_block(self.start, || self.frame.variables.borrow_mut().set(self.b, variable, zero));
             variable
         })
     }

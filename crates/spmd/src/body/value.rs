@@ -49,7 +49,7 @@ impl Body<'_, '_> {
     }
 
     fn barrier(&self) {
-        if self.frame.layout.invocations() > self.lane_count() {
+        if self.layout.invocations() > self.lane_count() {
             let after = self.b.new_block(&[]);
             self.frame.barriers.borrow_mut().push(self.b.block());
             self.b.jump(after, &[]);
@@ -115,7 +115,7 @@ impl Body<'_, '_> {
 
     pub(super) fn to_mask(&self, lanes: Lanes) -> Value {
         match lanes {
-            Lanes::Affine(first, 0) => self.b.splat(self.frame.layout.mask, self.b.icmp(IntCC::Ne, first, 0)),
+            Lanes::Affine(first, 0) => self.b.splat(self.layout.mask, self.b.icmp(IntCC::Ne, first, 0)),
             Lanes::Mask(mask) => mask,
             _ => self.b.vicmp(IntCC::Ne, self.to_vector(lanes), 0),
         }
@@ -168,7 +168,7 @@ impl Body<'_, '_> {
         }
         let [first, limit] = [x, y]
             .map(|value| if cond.is_signed() { b.bxor(self.scalar(value), i32::MIN) } else { self.scalar(value) });
-        let below = b.first_lanes(self.frame.layout.mask, b.usub_sat(limit, first));
+        let below = b.first_lanes(self.layout.mask, b.usub_sat(limit, first));
         if cond.unsigned() == IntCC::Ult { below } else { b.bnot(below) }
     }
 

@@ -2,7 +2,7 @@
 //!
 //! The guards say for how many invocations from here on the fast body's assumptions hold. It runs for as many whole
 //! chunks as that allows. Then the careful body, which masks and checks everything, runs one chunk, and the guards
-//! are asked again.
+//! are asked again. It does so a register at a time, which keeps it small and a short tail cheap.
 
 use lanelift_ir::types::I32;
 use lanelift_ir::{Builtin, Edge, Flags, IntCC, Value};
@@ -73,7 +73,7 @@ impl Row<'_, '_> {
             b.switch_to(run);
             b.do_while([x, chunks], |[x, chunks]| {
                 self.move_to(x);
-                self.frame.emit_body(fast, None, true);
+                self.frame.emit_body(*self.frame.layout, fast, None, true);
                 let chunks = b.with(Flags::NOWRAP, || b.iadd(chunks, -1));
                 ([b.iadd(x, lanes), chunks], chunks)
             });
@@ -87,9 +87,20 @@ impl Row<'_, '_> {
         b.switch_to(careful);
         let first_added = b.read(|func| func.layout.len());
         let (x, left) = (b.param(careful, 0), b.param(careful, 1));
-        self.move_to(x);
-        let count = b.umin(left, lanes);
-        self.frame.emit_body(self.careful, (lanes > 1).then(|| b.first_lanes(self.frame.layout.mask, count)), false);
+        let (count, narrow) = (b.umin(left, lanes), self.frame.layout.careful());
+let run_part = |x, count| {
+    self.move_to(x);
+    self.frame.emit_body(narrow, self.careful, (narrow.lanes > 1).then(|| b.first_lanes(narrow.mask, count)), false);
+};
+if narrow.lanes == lanes {
+    run_part(x, count);
+} else {
+    b.do_while([x, count], |[x, count]| {
+        run_part(x, count);
+        let count = b.isub(count, narrow.lanes);
+        ([b.iadd(x, narrow.lanes), count], b.icmp(IntCC::Sgt, count, 0))
+    });
+}
         let left = b.isub(left, count);
         b.brif(b.icmp(IntCC::Ne, left, 0), Edge::new(ask, &[b.iadd(x, lanes), left]), done);
         if self.fast.is_some() {

@@ -33,7 +33,7 @@ pub fn emit(frame: &Frame, peels_loops: bool) -> Option<Phases> {
         let index = b.band(index, invocations.next_power_of_two().saturating_sub(lanes));
         frame.set_id(Builtin::LocalIndex, index);
         let active = (invocations % lanes != 0).then(|| b.first_lanes(frame.layout.mask, b.isub(invocations, index)));
-        frame.emit_body(&assumptions, active, peels_loops);
+        frame.emit_body(*frame.layout, &assumptions, active, peels_loops);
     };
     if invocations > lanes && func.layout_insts().any(|inst| func[inst].opcode == Opcode::Barrier) {
         return Some(Phases::emit(frame, run_chunk));
