@@ -84,10 +84,10 @@ impl Sweep<'_> {
                 return Err(stuck);
             }
             let (depth, is_cold) = (depth + 1, self.func[block].cold);
-for index in block_count..self.func.layout.len() {
-let added = self.func.layout[index];
-self.func[added].cold |= is_cold;
-}
+            for index in block_count..self.func.layout.len() {
+                let added = self.func.layout[index];
+                self.func[added].cold |= is_cold;
+            }
             if end == block {
                 self.reopen(&Stretch { block, start, depth });
             } else {

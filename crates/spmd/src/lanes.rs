@@ -71,7 +71,13 @@ pub fn choose(source: &Source, context: Context, usage: &Usage, subgroup_size: u
     let traits = context.machine.traits();
     let cooperates = usage.barriers || usage.subgroups || usage.workgroup_memory;
     let size = kernel(source.func).workgroup_size;
-    let mut layout = Layout { lanes: (traits.vector_bytes / 4).max(4), register_lanes: 1, grouping: Grouping::FusedRows, size, mask: I32 };
+    let mut layout = Layout {
+        lanes: (traits.vector_bytes / 4).max(4),
+        register_lanes: 1,
+        grouping: Grouping::FusedRows,
+        size,
+        mask: I32,
+    };
     let profile = Profile::of(source, &Shapes::new(source, &layout, &Assumptions::default()), context.machine);
     let is_worthwhile =
         traits.vector_bytes > 0 && profile.without_vector_form * LANE_BY_LANE_COST <= profile.operations;
@@ -96,7 +102,7 @@ pub fn choose(source: &Source, context: Context, usage: &Usage, subgroup_size: u
     layout.lanes = if layout.grouping == Grouping::Rows { lanes.min(row) } else { lanes };
     // Bytes fill a register with few lanes only where a masked load can widen them.
     let (fewest, bits) = (traits.vector_bytes / profile.widest.min(4), profile.narrowest * 8);
-let widens = fewest > 1 && widens_as_it_loads(context.machine, Opcode::MaskedUload, bits, fewest);
+    let widens = fewest > 1 && widens_as_it_loads(context.machine, Opcode::MaskedUload, bits, fewest);
     layout.register_lanes = if widens { fewest } else { (traits.vector_bytes / profile.narrowest).max(1) };
     layout.mask = Type::int(profile.widest.min(4) * 8).with_lanes(layout.lanes).as_mask();
     layout

@@ -59,7 +59,15 @@ pub fn generate(random: &mut Random, features: Features) -> Function {
     let b = Builder::new(&mut func, entry);
     let mut variables = Variables::default();
     let (words, interleaves) = ((0..3).map(|_| variables.declare(I32)).collect(), random.below(2) == 0);
-    let generator = Generator { b: &b, random: random.into(), features, variables: variables.into(), words, loops: RefCell::default(), interleaves };
+    let generator = Generator {
+        b: &b,
+        random: random.into(),
+        features,
+        variables: variables.into(),
+        words,
+        loops: RefCell::default(),
+        interleaves,
+    };
     generator.kernel();
     generator.variables.into_inner().finish(&mut func);
     func
@@ -101,7 +109,8 @@ impl Generator<'_, '_> {
     /// Where this invocation's word number `slot` is in buffer 1.
     fn slot(&self, slot: Value) -> Value {
         let (b, [width, height, depth]) = (self.b, self.features.size);
-        let (width, height) = (b.imul(b.builtin(Builtin::GroupCountX), width), b.imul(b.builtin(Builtin::GroupCountY), height));
+        let (width, height) =
+            (b.imul(b.builtin(Builtin::GroupCountX), width), b.imul(b.builtin(Builtin::GroupCountY), height));
         let row = b.iadd(b.imul(b.builtin(Builtin::GlobalZ), height), b.builtin(Builtin::GlobalY));
         let id = b.iadd(b.imul(row, width), b.builtin(Builtin::GlobalX));
         let plane = b.imul(b.imul(width, height), b.imul(b.builtin(Builtin::GroupCountZ), depth));
@@ -116,11 +125,15 @@ impl Generator<'_, '_> {
             b.if_then(outside, || self.leave(None));
         }
         self.words.iter().for_each(|&word| self.set(word, self.index()));
-        (0..PRIVATE_WORDS).for_each(|index| self.store(PRIVATE, b.bits(I32, index.into()), self.get(self.pick(&self.words))));
+        (0..PRIVATE_WORDS)
+            .for_each(|index| self.store(PRIVATE, b.bits(I32, index.into()), self.get(self.pick(&self.words))));
         (0..3).for_each(|_| self.statement(3, true));
         for slot in 0..SLOTS {
             let index = self.slot(b.bits(I32, slot.into()));
-            let value = self.words.get(slot as usize).map_or_else(|| self.load(PRIVATE, I32, self.small(PRIVATE_WORDS)), |&word| self.get(word));
+            let value = self
+                .words
+                .get(slot as usize)
+                .map_or_else(|| self.load(PRIVATE, I32, self.small(PRIVATE_WORDS)), |&word| self.get(word));
             let old = if self.interleaves { b.bits(I32, 0) } else { self.load(OUTPUT, I32, index) };
             self.store(OUTPUT, index, b.bxor(old, value));
         }
@@ -167,7 +180,10 @@ impl Generator<'_, '_> {
     fn test(&self, depth: u32) -> Value {
         let (b, cond) = (self.b, self.pick(IntCC::ALL));
         match self.below(8) {
-            0 if depth > 0 => b.op(self.pick(&[Opcode::Band, Opcode::Bor, Opcode::Bxor]), &[self.test(depth - 1), self.test(depth - 1)]),
+            0 if depth > 0 => b.op(
+                self.pick(&[Opcode::Band, Opcode::Bor, Opcode::Bxor]),
+                &[self.test(depth - 1), self.test(depth - 1)],
+            ),
             0..=2 => b.icmp(cond, self.index(), self.push()),
             3 => b.icmp(cond, self.term(), self.term()),
             4 => b.icmp(cond, self.push(), self.push()),
@@ -184,17 +200,27 @@ impl Generator<'_, '_> {
             0..=2 => self.load(INPUT, I32, self.index()),
             3 => narrow(self.pick(&[Uextend, Sextend])),
             4 => {
-                let sum = b.op(self.pick(&[Iadd, Isub, Imul, Smax]), &[narrow(self.pick(&[Uextend, Sextend])), narrow(Uextend)]);
-                let scaled = b.op(self.pick(&[Ushr, Sshr, Ishl, Smin, Umin]), &[sum, b.bits(I32, self.pick(&[1, 3, 9, 255]))]);
+                let sum = b.op(
+                    self.pick(&[Iadd, Isub, Imul, Smax]),
+                    &[narrow(self.pick(&[Uextend, Sextend])), narrow(Uextend)],
+                );
+                let scaled =
+                    b.op(self.pick(&[Ushr, Sshr, Ishl, Smin, Umin]), &[sum, b.bits(I32, self.pick(&[1, 3, 9, 255]))]);
                 b.uextend(I32, b.ireduce(self.pick(&[I8, I16]), scaled))
             }
             5 => self.load(INPUT, I32, b.band(self.word(depth), self.pick(&[15, 255, u32::MAX]))),
             6 => self.load(PRIVATE, I32, self.small(PRIVATE_WORDS * 2)),
             7 => b.select(self.test(depth), self.word(depth), self.word(depth)),
-            8 => b.with(Flags::NOTRAP, || b.op(self.pick(&[Udiv, Urem, Sdiv, Srem]), &[self.word(depth), b.iadd(self.small(16), 1)])),
+            8 => b.with(Flags::NOTRAP, || {
+                b.op(self.pick(&[Udiv, Urem, Sdiv, Srem]), &[self.word(depth), b.iadd(self.small(16), 1)])
+            }),
             9 => b.fcvt_to_sint_sat(I32, b.fmul(b.fcvt_from_sint(F32, self.word(depth)), 0.3)),
             10 => self.index(),
-            11 => b.region_load(I32, self.at(INPUT, self.below(4) * 4), b.index_offset(8, b.index_offset(64, 0, self.term()), self.index())),
+            11 => b.region_load(
+                I32,
+                self.at(INPUT, self.below(4) * 4),
+                b.index_offset(8, b.index_offset(64, 0, self.term()), self.index()),
+            ),
             _ => b.op(self.pick(&[Iadd, Isub, Imul, Bxor, Ushr, Rotl, Smin]), &[self.word(depth), self.word(depth)]),
         }
     }
@@ -209,8 +235,16 @@ impl Generator<'_, '_> {
             1 => self.store(PRIVATE, self.small(PRIVATE_WORDS * 2), self.word(1)),
             2 if is_uniform && self.features.barriers => self.exchange(word),
             3 if self.features.subgroup_size.is_some() => self.set(word, b.iadd(self.get(word), self.subgroup())),
-            4 if self.below(3) == 0 => _ = b.region_atomic_rmw(Update { op: AtomicOp::Add, access: self.at(TOTALS, 0) }, b.index_offset(4, 0, self.small(8)), self.word(1)),
-            5 if !self.features.barriers => b.if_then(self.test(1), || self.leave(exits.filter(|_| self.below(6) > 0).map(|exits| self.pick(&exits)))),
+            4 if self.below(3) == 0 => {
+                _ = b.region_atomic_rmw(
+                    Update { op: AtomicOp::Add, access: self.at(TOTALS, 0) },
+                    b.index_offset(4, 0, self.small(8)),
+                    self.word(1),
+                )
+            }
+            5 if !self.features.barriers => b.if_then(self.test(1), || {
+                self.leave(exits.filter(|_| self.below(6) > 0).map(|exits| self.pick(&exits)))
+            }),
             0..=7 => self.set(word, b.bxor(self.word(2), self.get(word))),
             8 => b.if_then(b.icmp(IntCC::Ult, self.push(), self.push()), || block(is_uniform)),
             9 | 10 => b.if_then(self.test(1), || block(false)),
@@ -253,7 +287,8 @@ impl Generator<'_, '_> {
         let b = self.b;
         b.if_then(self.test(0), || self.store(SHARED, b.builtin(Builtin::LocalIndex), self.word(1)));
         b.barrier();
-        let from = if self.below(2) == 0 { b.iadd(b.builtin(Builtin::LocalIndex), self.term()) } else { self.small(64) };
+        let from =
+            if self.below(2) == 0 { b.iadd(b.builtin(Builtin::LocalIndex), self.term()) } else { self.small(64) };
         self.set(word, b.iadd(self.get(word), self.load(SHARED, I32, from)));
         b.barrier();
     }

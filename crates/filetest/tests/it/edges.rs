@@ -7,7 +7,8 @@ use lanelift_testkit::Random;
 use crate::support::*;
 
 /// Either side of every lane count that a target may choose.
-const COUNTS: [u32; 27] = [0, 1, 2, 3, 4, 5, 7, 8, 9, 15, 16, 17, 31, 32, 33, 63, 64, 65, 127, 128, 129, 255, 256, 257, 511, 512, 513];
+const COUNTS: [u32; 27] =
+    [0, 1, 2, 3, 4, 5, 7, 8, 9, 15, 16, 17, 31, 32, 33, 63, 64, 65, 127, 128, 129, 255, 256, 257, 511, 512, 513];
 const ELEMENTS: [(&str, usize); 4] = [("uint8_t", 1), ("uint16_t", 2), ("uint", 4), ("float", 4)];
 
 /// Runs `body`, which reads `a` and writes `b`, on every target.
@@ -28,12 +29,16 @@ fn check(body: &str, workgroup: &str, launches: impl Fn(usize) -> Vec<Launch> + 
         let Some(spirv) = lanelift_testkit::glsl(&source) else { return Vec::new() };
         let (kernel, launches) = (kernel(&spirv, &[], &options), launches(bytes));
         let expected = reference.dispatch(&kernel, &launches);
-        let before = |launch: &Launch| launch.allocations.iter().map(|allocation| allocation.bytes.clone()).collect::<Vec<_>>();
+        let before =
+            |launch: &Launch| launch.allocations.iter().map(|allocation| allocation.bytes.clone()).collect::<Vec<_>>();
         assert!(launches.iter().zip(&expected).any(|(launch, after)| *after.as_ref().unwrap() != before(launch)));
         let fault = |runner: &Runner| {
             let results = runner.dispatch(&kernel, &launches);
             let number = results.iter().zip(&expected).position(|(got, expected)| got != expected)?;
-            Some(format!("{element} on {runner}, launch {number}: {:?}", results[number].as_ref().map(|_| "wrong results")))
+            Some(format!(
+                "{element} on {runner}, launch {number}: {:?}",
+                results[number].as_ref().map(|_| "wrong results")
+            ))
         };
         runners.iter().filter_map(fault).collect()
     }));
@@ -47,7 +52,8 @@ fn launch(bytes: usize, n: u32, shift: u32, lengths: [u32; 2], fence: Fence) -> 
         _ => random.bytes(bytes),
     };
     let mut launch = Launch::new(vec![Vec::new(); 2], words(&[n, shift]), [n.div_ceil(64), 1, 1]);
-    launch.allocations = lengths.map(|length| Allocation { bytes: (0..length).flat_map(&mut element).collect(), fence }).into();
+    launch.allocations =
+        lengths.map(|length| Allocation { bytes: (0..length).flat_map(&mut element).collect(), fence }).into();
     launch
 }
 
@@ -57,7 +63,9 @@ const AT_PAGES: [Fence; 2] = [Fence::Before(0), Fence::After(0)];
 
 #[test]
 fn counts_around_the_lane_count() {
-    check(ADD, LINE, |bytes| COUNTS.iter().flat_map(|&n| AT_PAGES.map(|fence| launch(bytes, n, 0, [n, n], fence))).collect());
+    check(ADD, LINE, |bytes| {
+        COUNTS.iter().flat_map(|&n| AT_PAGES.map(|fence| launch(bytes, n, 0, [n, n], fence))).collect()
+    });
 }
 
 #[test]
@@ -82,7 +90,8 @@ fn one_buffer_bound_twice() {
 #[test]
 fn a_range_of_workgroups_cut_mid_row() {
     check("if (i < n) b[row * n + i] = a[row * n + i] + a[i];", "local_size_x = 8, local_size_y = 2", |bytes| {
-        let cut = |groups| Launch { group_count: [38, 3, 1], groups, ..launch(bytes, 301, 0, [1806, 1806], Fence::After(0)) };
+        let cut =
+            |groups| Launch { group_count: [38, 3, 1], groups, ..launch(bytes, 301, 0, [1806, 1806], Fence::After(0)) };
         [0..0, 5..5, 0..1, 1..37, 3..40, 37..39, 20..100, 113..114, 0..114].map(cut).into()
     });
 }
@@ -97,9 +106,15 @@ fn buffers_shorter_than_the_kernel_assumes() {
 
 #[test]
 fn indices_that_wrap() {
-    let shifts = [1, 3, 64, 200, 1 << 30, 1 << 31, (1 << 30) + 5, (1 << 31) + 5, 3 << 30, i32::MAX as u32].map(u32::wrapping_neg);
+    let shifts = [1, 3, 64, 200, 1 << 30, 1 << 31, (1 << 30) + 5, (1 << 31) + 5, 3 << 30, i32::MAX as u32]
+        .map(u32::wrapping_neg);
     for body in ["b[i] = a[i + shift] + T(1);", "b[i + shift] = a[i];", "b[i] = a[2 * i + shift] + a[i * shift];"] {
-        check(body, LINE, |bytes| shifts.iter().flat_map(|&shift| AT_PAGES.map(|fence| launch(bytes, 320, shift, [300, 300], fence))).collect());
+        check(body, LINE, |bytes| {
+            shifts
+                .iter()
+                .flat_map(|&shift| AT_PAGES.map(|fence| launch(bytes, 320, shift, [300, 300], fence)))
+                .collect()
+        });
     }
 }
 
@@ -108,7 +123,11 @@ fn ids_that_wrap() {
     for (workgroup, width) in [(LINE, 64), ("local_size_x = 24", 24)] {
         check(ADD, workgroup, |bytes| {
             let last_before = ((1u64 << 32) / width) as u32;
-            vec![Launch { group_count: [u32::MAX, 1, 1], groups: last_before - 3..last_before + 6, ..launch(bytes, 200, 0, [150, 150], Fence::After(0)) }]
+            vec![Launch {
+                group_count: [u32::MAX, 1, 1],
+                groups: last_before - 3..last_before + 6,
+                ..launch(bytes, 200, 0, [150, 150], Fence::After(0))
+            }]
         });
     }
 }

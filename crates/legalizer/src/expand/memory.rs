@@ -5,8 +5,8 @@ use lanelift_ir::target::Operation;
 use lanelift_ir::types::{I8, I32, I64};
 use lanelift_ir::{Args, Flags, Imm, InstData, IntCC, Narrow, Opcode, Props, Rule, Type, Value};
 
-use super::{Expander, one};
 use super::unroll::{Gives, Purpose, SCRATCH};
+use super::{Expander, one};
 
 /// An access, whatever its opcode.
 #[derive(Clone, Copy)]
@@ -106,14 +106,14 @@ pub fn expand(b: &Expander, data: &InstData) -> Option<Args> {
         // Most masks in a loop are all true.
         let whole = || Access { mask: None, ..access }.build(b).into_iter().collect();
         let each = || match run_of_lanes(b, mask).filter(|_| ty.lanes() > 4 && !data.flags.has(Flags::VOLATILE)) {
-Some(run) => in_pieces(b, &access, run).into_iter().collect(),
-None => lane_by_lane(b, data, &access, false).into_iter().collect(),
-};
+            Some(run) => in_pieces(b, &access, run).into_iter().collect(),
+            None => lane_by_lane(b, data, &access, false).into_iter().collect(),
+        };
         let is_whole = match run_of_lanes(b, mask) {
-Some((None, end)) => b.icmp(IntCC::Uge, end, ty.lanes()),
-_ => b.vall_true(mask),
-};
-b.if_else(is_whole, whole, each).first().copied()
+            Some((None, end)) => b.icmp(IntCC::Uge, end, ty.lanes()),
+            _ => b.vall_true(mask),
+        };
+        b.if_else(is_whole, whole, each).first().copied()
     } else if !ty.is_vector() {
         in_halves(b, &access)
     } else if ty != bytes && has(bytes, bytes) {
@@ -140,7 +140,8 @@ fn run_of_lanes(b: &Expander, mask: Value) -> Option<(Option<Value>, Value)> {
 /// Copies a run of lanes that is not the whole vector between memory and the stack, a word at a time if it can.
 fn in_pieces(b: &Expander, access: &Access, (start, end): (Option<Value>, Value)) -> Option<Value> {
     let (stored, pointer) = (access.stored, b.target.traits.pointer);
-    let slot = b.spill(Purpose::Table, access.value.map_or_else(|| b.bits(stored, 0), |value| b.uresize(stored, value)));
+    let slot =
+        b.spill(Purpose::Table, access.value.map_or_else(|| b.bits(stored, 0), |value| b.uresize(stored, value)));
     let memory = b.iadd(access.address, i64::from(access.offset));
     let (from, to) = if access.value.is_some() { (slot, memory) } else { (memory, slot) };
     let in_bytes = |lanes| b.uresize(pointer, b.imul(b.umin(lanes, stored.lanes()), stored.lane_bytes()));
@@ -158,7 +159,11 @@ fn in_pieces(b: &Expander, access: &Access, (start, end): (Option<Value>, Value)
     let unaligned_words = Operation { imm: Imm::Offset(0), ..Operation::new(Load, pointer) };
     let has_words = stored.lane_bits() < pointer.bits() && b.target.selects(&unaligned_words);
     let start = if has_words { copy_all(start, pointer, flags) } else { start };
-    copy_all(start, stored.as_int().lane_type(), if access.flags.lanes_are_aligned() { flags | Flags::ALIGNED } else { flags });
+    copy_all(
+        start,
+        stored.as_int().lane_type(),
+        if access.flags.lanes_are_aligned() { flags | Flags::ALIGNED } else { flags },
+    );
     let loaded = access.value.is_none().then(|| b.with(SCRATCH, || b.load(stored, 0, slot)));
     loaded.map(|loaded| if access.is_signed { b.sresize(access.ty, loaded) } else { b.uresize(access.ty, loaded) })
 }

@@ -68,7 +68,9 @@ impl Frame<'_, '_> {
 
     /// Eight bytes of stack that nothing depends on.
     fn sink(&self) -> Value {
-        *self.sink.get_or_init(|| self.in_block(self.prologue, || self.b.new_slot(self.dispatch.pointer, I64.bytes(), I64.bytes())))
+        *self.sink.get_or_init(|| {
+            self.in_block(self.prologue, || self.b.new_slot(self.dispatch.pointer, I64.bytes(), I64.bytes()))
+        })
     }
 }
 
@@ -91,14 +93,13 @@ impl Body<'_, '_> {
     }
 
     /// A test that passes only if every lane is below `limit`, and fails otherwise only if the lanes wrap.
-    pub(super) fn all_below(&self, cond: IntCC, lanes: Lanes, limit: Value) -> Value {
+    fn all_below(&self, lanes: Lanes, limit: Value) -> Value {
         let b = self.b;
         let Lanes::Affine(first, stride) = lanes else {
-            return b.vall_true(b.vicmp(cond, self.to_vector(lanes), self.to_vector(Lanes::Affine(limit, 0))));
+            return b.vall_true(b.vicmp(IntCC::Ult, self.to_vector(lanes), self.to_vector(Lanes::Affine(limit, 0))));
         };
         let span = stride.unsigned_abs().saturating_mul(self.lane_count() - 1);
-        let [lowest, limit] = [if stride < 0 { b.isub(first, span) } else { first }, limit]
-            .map(|value| if cond.is_signed() { b.bxor(value, i32::MIN) } else { value });
+        let lowest = if stride < 0 { b.isub(first, span) } else { first };
         b.icmp(IntCC::Ult, lowest, b.usub_sat(limit, span))
     }
 
@@ -106,7 +107,6 @@ impl Body<'_, '_> {
     pub(super) fn all_in_range<'b>(&self, bounds: impl IntoIterator<Item = &'b Bound>) -> Option<Value> {
         let holds = |bound: &Bound| {
             self.all_below(
-                IntCC::Ult,
                 self.sum(&bound.terms, bound.constant),
                 self.frame.room(bound.region, bound.scale, bound.reach),
             )

@@ -2,8 +2,9 @@
 
 use alloc::collections::BTreeMap;
 
-use lanelift_ir::{Block, Edge, IntCC, Loop, Opcode, Type, Value};
+use lanelift_ir::{Block, Edge, Loop, Opcode, Type, Value};
 
+use super::peel::Peeled;
 use super::{Active, Body, Carried, Lanes};
 use crate::analysis::{Mask, Shape, Shapes, Source, Step};
 
@@ -27,13 +28,6 @@ pub fn escapes(source: &Source, shapes: &Shapes) -> BTreeMap<(Value, bool), Loop
     escapes
 }
 
-/// A copy of a loop for the iterations that all lanes run.
-#[derive(Clone, Copy)]
-struct Peeled {
-    /// Where the usual copy begins.
-    masked_start: Block,
-}
-
 impl Body<'_, '_> {
     pub(super) fn emit(&self, peels_loops: bool) {
         let (source, loops) = (self.source, &self.source.nest.loops);
@@ -41,8 +35,10 @@ impl Body<'_, '_> {
         self.starts.borrow_mut()[source.func.entry()] = Some(self.b.block());
         let mut end = None;
         for &block in &loops.order {
-            if let Some(this) = loops.headed_by(block).filter(|&this| peels_loops && self.is_peelable(this)) {
-                self.emit_peeled(this);
+            if let Some(this) = loops.headed_by(block).filter(|_| peels_loops)
+                && let Some(counter) = self.peeling_counter(this)
+            {
+                self.emit_peeled(this, &counter);
             }
             self.emit_block(block, entry_mask, None);
             end = if source.func[block].edges.is_empty() { Some(self.b.block()) } else { end };
@@ -55,7 +51,7 @@ impl Body<'_, '_> {
         self.shapes.order.steps[block]
     }
 
-    fn start_of(&self, block: Block) -> Block {
+    pub(super) fn start_of(&self, block: Block) -> Block {
         *self.starts.borrow_mut()[block].get_or_insert_with(|| self.b.new_block(&[]))
     }
 
@@ -67,41 +63,7 @@ impl Body<'_, '_> {
         )
     }
 
-    /// The latch's test, if it alone ends the loop and lanes fail it from the last one down, as in
-    /// `for (i = id; i < n; i += size)`.
-    fn peeling_test(&self, this: Loop) -> Option<(IntCC, Value, Value)> {
-        let (func, nest) = (self.source.func, &self.source.nest);
-        let latch = nest.back_edge(this).block;
-        let (cond, x, limit) =
-            nest.latch_test(func, this).filter(|_| nest.exits(func, this).all(|exit| exit.block == latch))?;
-        let is_rising = self.shapes.at(x, latch).stride().is_some_and(|stride| stride > 0);
-        (cond.unsigned() == IntCC::Ult && is_rising && self.shapes.at(limit, latch).is_uniform())
-            .then_some((cond, x, limit))
-    }
-
-    fn is_peelable(&self, this: Loop) -> bool {
-        self.source.nest.loops[this].is_innermost
-            && self.shapes.order.is_divergent[this]
-            && self.peeling_test(this).is_some()
-    }
-
-    fn emit_peeled(&self, this: Loop) {
-        let (b, blocks) = (self.b, self.source.nest.loops.blocks(this));
-        let [whole_start, masked_start] = [(); 2].map(|()| b.new_block(&[]));
-        b.switch_to(self.start_of(blocks[0]));
-        let entering = self.masks.borrow()[self.source.nest.entry(this).block];
-        b.brif(
-            entering.map_or_else(|| b.bits(lanelift_ir::types::I8, 1), |mask| b.vall_true(mask)),
-            whole_start,
-            masked_start,
-        );
-        self.starts.borrow_mut()[blocks[0]] = Some(whole_start);
-        blocks.iter().for_each(|&block| self.emit_block(block, None, Some(Peeled { masked_start })));
-        blocks.iter().for_each(|&block| self.starts.borrow_mut()[block] = None);
-        self.starts.borrow_mut()[blocks[0]] = Some(masked_start);
-    }
-
-    fn emit_block(&self, block: Block, entry_mask: Active, peeled: Option<Peeled>) {
+    pub(super) fn emit_block(&self, block: Block, entry_mask: Active, peeled: Option<Peeled>) {
         let (b, func, step) = (self.b, self.source.func, self.step(block));
         b.switch_to(self.start_of(block));
         self.block.set(block);
@@ -165,11 +127,9 @@ impl Body<'_, '_> {
     fn diverge(&self, test: Value, edges: [&Edge; 2], peeled: Option<Peeled>) {
         let b = self.b;
         let back = edges.iter().position(|edge| self.repeated_by(edge).is_some());
-        let peeling_test =
-            back.filter(|_| peeled.is_some()).and_then(|back| self.peeling_test(self.repeated_by(edges[back])?));
-        if let Some((back, (cond, x, limit))) = back.zip(peeling_test) {
+        if let Some((back, peeled)) = back.zip(peeled) {
             let [again, parting] = [(); 2].map(|()| b.new_block(&[]));
-            b.brif(self.all_below(cond, self.lanes(x), self.scalar(limit)), again, parting);
+            b.brif(self.count_down(peeled), again, parting);
             b.switch_to(again);
             self.send(edges[back], None);
             b.jump(self.start_of(edges[back].block), &[]);

@@ -28,6 +28,7 @@ impl<'a> Body<'a, '_> {
         let data = &self.source.func[inst];
         let address = self.source.addresses[inst].as_ref().expect("an access has an address");
         let proof = match self.frame.checks_bounds {
+            true if self.proven_by_loop.borrow().contains(&inst) => Proof::AllLanes,
             true => self.assumptions.proofs[inst],
             false
                 if self.active.get().is_none()

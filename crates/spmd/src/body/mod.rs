@@ -5,6 +5,7 @@ mod bounds;
 mod flow;
 mod interleaved;
 mod memory;
+mod peel;
 mod subgroup;
 mod value;
 
@@ -60,6 +61,8 @@ type Active = Option<Value>;
 enum Carried {
     /// The lanes that wait for a block.
     Mask(Block),
+    /// The iterations that a peeled loop has left.
+    Repeats(Loop),
     /// A block parameter.
     Param(Value),
     /// A value that is used after its loop. If it is staggered, each lane keeps it from its own last iteration.
@@ -88,6 +91,8 @@ struct Body<'a, 'f> {
     active: Cell<Active>,
     /// The accesses of the current block that are done together.
     groups: RefCell<Vec<interleaved::Group>>,
+    /// The accesses that the peeled loop being emitted has checked.
+    proven_by_loop: RefCell<Vec<Inst>>,
     uses: SecondaryMap<Value, u32>,
 }
 
@@ -126,8 +131,8 @@ impl<'a, 'f> Frame<'a, 'f> {
             frame: self,
             b: self.b,
             source: self.source,
-layout,
-start: self.b.block(),
+            layout,
+            start: self.b.block(),
             assumptions,
             escapes: flow::escapes(self.source, &shapes),
             shapes,
@@ -139,6 +144,7 @@ start: self.b.block(),
             block: Cell::new(self.source.func.entry()),
             active: Cell::new(active),
             groups: RefCell::default(),
+            proven_by_loop: RefCell::default(),
             uses: self.source.func.use_counts(),
         };
         body.emit(peels_loops);

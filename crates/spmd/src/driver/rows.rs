@@ -88,19 +88,24 @@ impl Row<'_, '_> {
         let first_added = b.read(|func| func.layout.len());
         let (x, left) = (b.param(careful, 0), b.param(careful, 1));
         let (count, narrow) = (b.umin(left, lanes), self.frame.layout.careful());
-let run_part = |x, count| {
-    self.move_to(x);
-    self.frame.emit_body(narrow, self.careful, (narrow.lanes > 1).then(|| b.first_lanes(narrow.mask, count)), false);
-};
-if narrow.lanes == lanes {
-    run_part(x, count);
-} else {
-    b.do_while([x, count], |[x, count]| {
-        run_part(x, count);
-        let count = b.isub(count, narrow.lanes);
-        ([b.iadd(x, narrow.lanes), count], b.icmp(IntCC::Sgt, count, 0))
-    });
-}
+        let run_part = |x, count| {
+            self.move_to(x);
+            self.frame.emit_body(
+                narrow,
+                self.careful,
+                (narrow.lanes > 1).then(|| b.first_lanes(narrow.mask, count)),
+                false,
+            );
+        };
+        if narrow.lanes == lanes {
+            run_part(x, count);
+        } else {
+            b.do_while([x, count], |[x, count]| {
+                run_part(x, count);
+                let count = b.isub(count, narrow.lanes);
+                ([b.iadd(x, narrow.lanes), count], b.icmp(IntCC::Sgt, count, 0))
+            });
+        }
         let left = b.isub(left, count);
         b.brif(b.icmp(IntCC::Ne, left, 0), Edge::new(ask, &[b.iadd(x, lanes), left]), done);
         if self.fast.is_some() {
