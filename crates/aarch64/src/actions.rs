@@ -2,7 +2,7 @@
 //! none it is expanded.
 
 use lanelift_ir::Opcode::*;
-use lanelift_ir::target::{Action, Machine, Operation, Row, Traits, TypeAction};
+use lanelift_ir::target::{Action, Machine, Operation, Row, Traits, TypeAction, Widening};
 use lanelift_ir::types::*;
 use lanelift_ir::{Args, AtomicOp, Builder, Flags, InstData, Opcode, ReduceOp};
 
@@ -52,7 +52,7 @@ static TABLE: &[Row] = &[
     // Scalar integers.
     Row::legal(&[Imul, Umin, Umax, Smin, Smax, Trapz, Trapnz, SelectSpectreGuard], INTS),
     Row::legal(&[Umulhi, Smulhi, Udiv, Sdiv, Urem, Srem, Rotl, Rotr, Clz, Cls, Ctz, Bitrev], WIDE_INTS),
-    Row::legal(&[UaddOverflow, SaddOverflow, UsubOverflow, SsubOverflow], WIDE_INTS),
+    Row::legal(&[UsubSat, UaddOverflow, SaddOverflow, UsubOverflow, SsubOverflow], WIDE_INTS),
     // Integer vectors.
     Row::legal(&[Imul, Umulhi, Smulhi, Umin, Umax, Smin, Smax, AvgRound, Clz, Cls], UP_TO_WORDS),
     Row::legal(&[UaddSat, SaddSat, UsubSat, SsubSat, IshlLanes, UshrLanes, SshrLanes, Bitrev], INT_VECTORS),
@@ -120,6 +120,10 @@ impl Machine for AArch64 {
 
     fn action(&self, op: &Operation) -> Action {
         Row::look_up(TABLE, self.features, op)
+    }
+
+    fn widening(&self) -> Widening {
+        Widening::InRegisters
     }
 
     fn custom(&self, b: &Builder, data: &InstData) -> Option<Args> {

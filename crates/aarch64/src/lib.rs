@@ -18,7 +18,7 @@ mod lower;
 use alloc::string::String;
 use alloc::vec::Vec;
 
-use lanelift_arm_common::{MInst, addressing, build, interleave};
+use lanelift_arm_common::{MInst, addressing, build, interleave, products};
 use lanelift_ir::{Controls, Function};
 use lanelift_isel::{Backend, Error, MachineCode, Options, Platform, TargetSpec};
 
@@ -45,6 +45,7 @@ impl Backend for AArch64 {
 
     fn prepare(&self, func: &mut Function, controls: &Controls) {
         interleave::join_halves(func, controls, false);
+        products::narrow_uniform_factors(func, controls);
     }
 
     fn compile(&self, func: &Function, options: &Options) -> Result<MachineCode, Error> {

@@ -5,7 +5,7 @@ use alloc::string::String;
 use alloc::vec::Vec;
 
 use lanelift_arm_isa::Op;
-use lanelift_isel::{
+use lanelift_isel::{Access, Constraint, 
     Call, Code, Label, Literal, MachineInst, Operands, Pinned, Reg, RegSet, StackAddress, Trap, VirtualRegs,
 };
 
@@ -120,7 +120,7 @@ impl MachineInst for MInst {
         match self {
             Self::Real(asm) => asm.operands(visitor),
             Self::Copy { to, from } => {
-                visitor.read(from);
+                visitor.operand(from, Access::Read, Constraint::Anywhere);
                 visitor.write(to);
             }
             Self::FrameAddress { result, .. }
@@ -187,6 +187,7 @@ pub fn rewrite_blocks(code: &mut Code<MInst>, mut rewrite: impl FnMut(MInst, &mu
 /// that did not get its old value's register.
 pub fn expand_copies(code: &mut Code<MInst>, copy: impl Fn(Reg, Reg, &mut Vec<MInst>)) {
     rewrite_blocks(code, |inst, out| match inst {
+        MInst::Copy { to, from } if to == from => {}
         MInst::Copy { to, from } => copy(to, from, out),
         MInst::Entry(_) => {}
         MInst::Interleaved { access, pinned } => out.push(Asm { partner: Some(pinned[1].reg), ..*access }.into()),

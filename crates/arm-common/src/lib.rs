@@ -16,6 +16,7 @@ pub mod facts;
 mod inst;
 pub mod interleave;
 mod methods;
+pub mod products;
 pub mod rewrite;
 
 pub use asm::{Address, Arg, Asm, Cond, Guard, Isa, Merging, Operand, Touched};

@@ -2,7 +2,7 @@
 //! and with none it is expanded.
 
 use lanelift_ir::Opcode::*;
-use lanelift_ir::target::{Action, Machine, Operation, Row, Traits, TypeAction};
+use lanelift_ir::target::{Action, Machine, Operation, Row, Traits, TypeAction, Widening};
 use lanelift_ir::types::*;
 use lanelift_ir::{Args, AtomicOp, Builder, Flags, InstData, Lane, ReduceOp};
 
@@ -53,7 +53,7 @@ fn is_float_extreme(op: &Operation) -> bool {
 static SCALAR: &[Row] = &[
     Row::legal(&[Iadd, Isub, Imul, Ineg, Band, Bor, Bxor, Bnot, Ishl, Ushr, Sshr, Icmp], INTS),
     Row::legal(&[Umin, Umax, Smin, Smax, Trapz, Trapnz, SelectSpectreGuard], INTS),
-    Row::legal(&[Iabs, Umulhi, Smulhi, Rotl, Rotr, Clz, Ctz, Bitrev], &[I32]),
+    Row::legal(&[Iabs, UsubSat, Umulhi, Smulhi, Rotl, Rotr, Clz, Ctz, Bitrev], &[I32]),
     Row::legal(&[UaddOverflow, SaddOverflow, UsubOverflow, SsubOverflow], &[I32]),
     Row::legal(&[Udiv, Sdiv, Urem, Srem], &[I32]).needs(DIVIDE),
     Row::legal(&[Bswap], &[I16, I32]),
@@ -167,6 +167,10 @@ impl Machine for Thumb {
     fn action(&self, op: &Operation) -> Action {
         let table = if op.ty.is_vector() || op.other.is_vector() { VECTOR } else { SCALAR };
         Row::look_up(table, self.cpu.features, op)
+    }
+
+    fn widening(&self) -> Widening {
+        if self.cpu.has(HELIUM) { Widening::WhileLoading } else { Widening::InRegisters }
     }
 
     fn custom(&self, b: &Builder, data: &InstData) -> Option<Args> {

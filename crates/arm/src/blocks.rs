@@ -58,7 +58,7 @@ pub fn open_blocks(insts: &mut Vec<MInst>) {
     *insts = out;
 }
 
-/// Lets the subtraction that counts a loop down set the flags for its branch.
+/// Lets a subtraction set the flags for the branch that tests its result for zero.
 pub fn branch_on_subtraction(insts: &mut [MInst]) {
     let Some((branch, body)) = insts.split_last_mut() else { return };
     let &mut MInst::Branch(Test::Zero { cond, reg, .. }) = branch else { return };
@@ -68,8 +68,12 @@ pub fn branch_on_subtraction(insts: &mut [MInst]) {
             if asm.op == SUBS_IMM || asm.op == SUB_IMM && asm.guard == Guard::None && SUBS_IMM.takes(32, asm.number(2))
             {
                 asm.op = SUBS_IMM;
-                *branch = MInst::Branch(Test::Flags(cond));
+            } else if asm.op == SUB && asm.guard == Guard::None && asm.number(3) == 0 {
+                asm.op = SUBS;
+            } else {
+                return;
             }
+            *branch = MInst::Branch(Test::Flags(cond));
             return;
         }
         if matches!(asm.guard, Guard::If(_)) || matches!(asm.op.effect, Effect::SetsFlags | Effect::ReadsFlags) {

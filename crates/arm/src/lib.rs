@@ -8,11 +8,13 @@ extern crate alloc;
 
 mod abi;
 mod actions;
+mod beats;
 mod blocks;
 mod carries;
 mod cpu;
 mod emit;
 mod frame;
+mod invariants;
 mod isa;
 mod loops;
 mod lower;
@@ -25,7 +27,7 @@ mod tails;
 use alloc::string::String;
 use alloc::vec::Vec;
 
-use lanelift_arm_common::{addressing, interleave};
+use lanelift_arm_common::{addressing, interleave, products};
 use lanelift_ir::target::Traits;
 use lanelift_ir::{Controls, Function};
 use lanelift_isel::{Backend, Error, MachineCode, Options, Platform, TargetSpec};
@@ -59,6 +61,8 @@ impl Backend for Thumb {
         interleave::join_halves(func, controls, self.cpu.has(HELIUM));
         if self.cpu.has(HELIUM) {
             prepare::splat_from_core_registers(func);
+        } else {
+            products::narrow_uniform_factors(func, controls);
         }
     }
 
@@ -70,7 +74,9 @@ impl Backend for Thumb {
         if cpu.has(HELIUM) {
             predicates::drop_needless_moves(&mut code);
         }
-        let tails = cpu.has(LOW_OVERHEAD_LOOPS).then(|| loops::make_low_overhead(&mut code, options.controls));
+        let inner_loops = loops::inner_loops(&code);
+        inner_loops.iter().for_each(|shape| invariants::copy_into_loop(&mut code, shape));
+        let tails = cpu.has(LOW_OVERHEAD_LOOPS).then(|| loops::make_low_overhead(&mut code, inner_loops, options.controls));
 
         // A spilled vector needs no more alignment than the stack always has.
         let align = code.stack.align;
@@ -80,6 +86,10 @@ impl Backend for Thumb {
         code.simplify();
         code.arrange();
         frame::expand_copies(&mut code, cpu, width);
+        if cpu.has(HELIUM) && options.controls.enabled("schedule") {
+            let hot = code.blocks.iter_mut().filter(|block| block.loop_depth > 0 && !block.cold);
+            hot.for_each(|block| beats::alternate_units(&mut block.insts));
+        }
         addressing::choose_modes::<Thumb2>(&mut code, options.controls);
         let layout = Layout::new(&mut code, cpu, width)?;
         layout.resolve(&mut code);

@@ -36,30 +36,26 @@ pub struct Shape {
     pub latch: Label,
     /// The block on the edge from the latch to the header.
     pub back: Label,
+    /// All of its blocks.
+    pub blocks: Vec<Label>,
 }
 
-fn inner_loops(code: &Code<MInst>) -> Vec<Shape> {
+/// The short inner loops that make no call.
+pub fn inner_loops(code: &Code<MInst>) -> Vec<Shape> {
     let (positions, entries) = (code.positions(), code.predecessor_counts());
     // The only predecessor of a block that has one; for a loop's header, the one before the loop.
     let mut first_preds = vec![None; code.blocks.len()];
     let mut loops = Vec::new();
-    for &label in &code.order {
-        for &succ in &code[label].succs {
-            let first = *first_preds[succ.index()].get_or_insert(label);
-            let Some(blocks) = code.order.get(positions[succ.index()]..=positions[label.index()]) else { continue };
-            if !blocks.is_empty()
-                && code[succ].heads_inner_loop
-                && entries[succ.index()] == 2
-                && entries[label.index()] == 1
-            {
-                let depth = code[succ].loop_depth;
-                let whole =
-                    code.order[positions[succ.index()]..].iter().take_while(|&&block| code[block].loop_depth >= depth);
-                let mut insts = whole.flat_map(|&block| &code[block].insts).take(MAX_INSTRUCTIONS + 1).enumerate();
-                let own = blocks.iter().map(|&block| code[block].insts.len()).sum::<usize>();
-                let is_plain = own <= MAX_INSTRUCTIONS && insts.all(|(_, inst)| !matches!(inst, MInst::Call(_)));
-                let latch = first_preds[label.index()].filter(|_| is_plain);
-                loops.extend(latch.map(|latch| Shape { entry: first, header: succ, latch, back: label }));
+    for &back in &code.order {
+        for &header in &code[back].succs {
+            let entry = *first_preds[header.index()].get_or_insert(back);
+            let is_simple = code[header].heads_inner_loop && (entries[header.index()], entries[back.index()]) == (2, 1);
+            let Some(latch) = first_preds[back.index()].filter(|_| is_simple && entry != back) else { continue };
+            // Blocks that lead back come before `back`, and edges that leave the loop come after.
+            let Some(blocks) = code.order.get(positions[header.index()]..=positions[back.index()]) else { continue };
+            let mut insts = blocks.iter().flat_map(|&block| &code[block].insts).enumerate();
+            if !blocks.is_empty() && insts.all(|(index, inst)| index < MAX_INSTRUCTIONS && !matches!(inst, MInst::Call(_))) {
+                loops.push(Shape { entry, header, latch, back, blocks: blocks.into() });
             }
         }
     }
@@ -67,8 +63,7 @@ fn inner_loops(code: &Code<MInst>) -> Vec<Shape> {
 }
 
 /// Converts the loops that count iterations, and gives those that count lanes and may be converted after allocation.
-pub fn make_low_overhead(code: &mut Code<MInst>, controls: &Controls) -> Vec<Candidate> {
-    let loops = inner_loops(code);
+pub fn make_low_overhead(code: &mut Code<MInst>, loops: Vec<Shape>, controls: &Controls) -> Vec<Candidate> {
     if loops.is_empty() {
         return Vec::new();
     }

@@ -189,6 +189,14 @@ impl rules::Context for Context<'_> {
         (number as u32).into()
     }
 
+    fn as_word(&mut self, number: i64) -> i32 {
+        number as i32
+    }
+
+    fn flag_is_used(&mut self) -> bool {
+        self.func.results(self.root()).skip(1).any(|flag| self.use_count(flag) > 0)
+    }
+
     fn is_positive(&mut self, number: i64) -> Option<()> {
         (number >= 0).then_some(())
     }

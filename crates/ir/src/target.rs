@@ -161,6 +161,17 @@ pub struct Traits {
     pub division_faults: bool,
 }
 
+/// Where a target makes lanes wider most cheaply.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Widening {
+    /// As it loads them, or in registers.
+    Anywhere,
+    /// In registers, where arithmetic can do it on the way. Memory is then best accessed in whole registers.
+    InRegisters,
+    /// As it loads them. It is not worth working in narrow lanes that must then be widened.
+    WhileLoading,
+}
+
 /// A target, as shared passes see it.
 ///
 /// These are legal on every legal type they apply to, and the table is not asked: scalar constants, `vconst`,
@@ -184,6 +195,11 @@ pub trait Machine {
 
     /// What to do with an operation whose types are all legal. Usually [`Row::look_up`].
     fn action(&self, op: &Operation) -> Action;
+
+    /// Where it makes lanes wider most cheaply.
+    fn widening(&self) -> Widening {
+        Widening::Anywhere
+    }
 
     /// Builds a replacement for an instruction whose action is `Custom` and gives its results, or builds nothing
     /// and declines. What it builds is legalised in turn, and may have control flow. `b` has the instruction's flags.

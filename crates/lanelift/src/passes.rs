@@ -79,6 +79,7 @@ pub static PASSES: &[Pass] = &[
             "hardware-loops",
             "dots",
             "interleave",
+            "long-multiplies",
             "windows",
             "schedule",
             "predicate",

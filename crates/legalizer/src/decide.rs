@@ -40,6 +40,7 @@ pub fn with_illegal_vector(target: &Target, func: &Function, data: &InstData, ty
             let is_constant = func.constant_lanes(func.resolve(data.args[1])).is_some();
             parts_agree && target.has(&op) && (is_small || is_constant)
         }
+        Uload | Sload | Istore if target.prefers_plain_access(&op) => false,
         Uload | Sload | Istore | MaskedReduce => !is_widened && target.has(&op),
         MaskedLoad | MaskedUload | MaskedSload | MaskedStore | MaskedIstore | Gather | Ugather | Scatter | Iscatter => {
             parts_agree && target.has(&op)

@@ -3,7 +3,7 @@
 use core::cell::Cell;
 
 use lanelift_ir::entity::EntityRef;
-use lanelift_ir::target::{Action, Machine, Operation, Traits, TypeAction};
+use lanelift_ir::target::{Action, Machine, Operation, Traits, TypeAction, Widening};
 use lanelift_ir::types::I32;
 use lanelift_ir::{Lane, Props, StackSlot, Type};
 
@@ -109,6 +109,11 @@ impl<'a> Target<'a> {
         } else {
             Action::Expand
         }
+    }
+
+    /// Whether an extending load or a truncating store is better done as plain accesses and a conversion.
+    pub fn prefers_plain_access(&self, op: &Operation) -> bool {
+        self.machine.widening() == Widening::InRegisters && op.other.bytes() >= self.traits.vector_bytes
     }
 
     /// Whether the target has a way of its own to do `op`.

@@ -113,7 +113,7 @@ pub fn simplify_kernel(func: &mut Function, context: Context) {
 
 /// Does vector arithmetic in the narrowest lanes that hold it.
 pub fn narrow(func: &mut Function, context: Context) {
-    if narrow::run(func, context.controls) {
+    if narrow::run(func, context.machine.widening(), context.controls) {
         simplify(func, context);
     }
 }

@@ -11,6 +11,7 @@ use core::mem::take;
 use lanelift_ir::Opcode::*;
 use lanelift_ir::cfg::Cfg;
 use lanelift_ir::entity::EntityRef;
+use lanelift_ir::target::Widening;
 use lanelift_ir::{Args, Builder, Controls, Function, Inst, InstData, Props, Rule, Value};
 
 use crate::facts::Facts;
@@ -25,7 +26,7 @@ struct Narrower {
 }
 
 /// Says whether it changed anything. Leaves pairs of conversions for `simplify` to cancel.
-pub fn run(func: &mut Function, controls: &Controls) -> bool {
+pub fn run(func: &mut Function, widening: Widening, controls: &Controls) -> bool {
     let widens = |inst: Inst| {
         func[inst].ty.is_vector()
             && matches!(func[inst].opcode, Uextend | Sextend | Uload | Sload)
@@ -43,6 +44,9 @@ pub fn run(func: &mut Function, controls: &Controls) -> bool {
     };
     insts.iter().for_each(|&inst| narrower.choose_width(func, inst));
     narrower.keep_widening_products(func, &insts);
+    if widening == Widening::WhileLoading {
+        narrower.match_users(func, &insts);
+    }
     let mut changed = false;
     for &block in &order {
         for inst in take(&mut func[block].insts) {
@@ -141,6 +145,27 @@ impl Narrower {
             let width =
                 if data.opcode.has(Props::LANEWISE) && !data.ty.is_int() { 16 } else { self.widths[result.index()] };
             data.args.iter().for_each(|arg| narrowest_user[arg.index()] = narrowest_user[arg.index()].min(width));
+        }
+    }
+
+    /// Makes each operation as wide as its widest user, so that only loads extend.
+    fn match_users(&mut self, func: &Function, insts: &[Inst]) {
+        let mut widest_user = vec![0; func.value_count()];
+        for edge in func.layout.iter().flat_map(|&block| &func[block].edges) {
+            edge.args.iter().for_each(|arg| widest_user[arg.index()] = 64);
+        }
+        for &inst in insts.iter().rev() {
+            let data = &func[inst];
+            let width = match (data.opcode, func.results(inst).next()) {
+                (Ireduce | Istore | MaskedIstore, _) => 0,
+                (Uextend | Sextend | Uload | Sload | Splat | Vconst, _) | (_, None) => 64,
+                (_, Some(result)) => {
+                    let width = &mut self.widths[result.index()];
+                    *width = widest_user[result.index()].max(*width);
+                    *width
+                }
+            };
+            data.args.iter().for_each(|arg| widest_user[arg.index()] = widest_user[arg.index()].max(width));
         }
     }
 

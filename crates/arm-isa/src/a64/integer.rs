@@ -65,6 +65,7 @@ crate::row::rows! {
         TST "tst %1, %2%3" 0x6a00_001f [SF, RN, RM, SHIFT];
         TST_IMM "tst %1, #%2" 0x7200_001f [SF, RN, BITMASK];
         ADDS "adds %1, %2, %3" 0x2b00_0000 [SF, out(RD), RN, RM];
+        SUBS_IMM "subs %1, %2, #%3" 0x7100_0000 [SF, out(RD), RN, IMM12];
         SUBS "subs %1, %2, %3" 0x6b00_0000 [SF, out(RD), RN, RM];
     }
 

@@ -122,7 +122,8 @@ crate::row::rows! {
         SUBS "subs.w %0, %1, %2" 0xebb0_0000 [out(RD), RN, RM]
             | "subs %0, %1, %2" 0x1a00 [LOW0, LOW3, LOW6];
         SUBS_IMM "subs.w %0, %1, #%2" 0xf1b0_0000 [out(RD), RN, MODIFIED]
-            | "subs %0, #%2" 0x3800 [LOW8, same(0), IMM8];
+            | "subs %0, #%2" 0x3800 [LOW8, same(0), IMM8]
+            | "subs %0, %1, #%2" 0x1e00 [LOW0, LOW3, IMM3];
     }
 
     ReadsFlags {
@@ -130,8 +131,9 @@ crate::row::rows! {
         SBC "sbc.w %0, %1, %2" 0xeb60_0000 [out(RD), RN, RM];
         SBCS "sbcs.w %0, %1, %2" 0xeb70_0000 [out(RD), RN, RM]
             | "sbcs %0, %2" 0x4180 [LOW0, same(0), LOW3];
-        /// Armv8.1-M only, as is `cset`.
+        /// Armv8.1-M only, as are the next two.
         CSEL "csel %0, %1, %2, %3" 0xea50_8000 [out(RD), RN, RM, condition(&[(4, 4)])];
+        CSEL_ZERO "csel %0, %1, zr, %2" 0xea50_800f [out(RD), RN, condition(&[(4, 4)])];
         CSET "cset %0, %1" 0xea5f_900f [out(RD), inverted_condition(&[(4, 4)])];
         IT "it%0" 0xbf00 [IT_BLOCK];
         B_IF "b%0.w %1" 0xf000_8000 [condition(&[(22, 4)]), TARGET20]

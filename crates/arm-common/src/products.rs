@@ -1,0 +1,68 @@
+//! Lets NEON's long multiplies take a uniform factor.
+//!
+//! `widen(x) * splat(s)` becomes `widen(x) * widen(splat(s))` with the splat in narrow lanes, if `s` fits those. The
+//! narrow splat goes where the wide one is, which may be outside a loop.
+
+use alloc::collections::BTreeMap;
+use alloc::vec::Vec;
+
+use lanelift_ir::Opcode::*;
+use lanelift_ir::{Builder, Controls, Function, InstData, Type, Value};
+
+/// Whether the scalar is the signed or unsigned extension of a lane of `narrow`.
+fn fits(func: &Function, scalar: Value, narrow: Type, is_signed: bool) -> bool {
+    let Some(data) = func.def(scalar) else { return false };
+    let (from, from_is_signed) = match data.opcode {
+        Iconst if is_signed => return narrow.signed(data.imm.bits()) == data.ty.signed(data.imm.bits()),
+        Iconst => return data.imm.bits() <= narrow.lane_ones(),
+        Uextend | Sextend => (func.ty(data.args[0]), data.opcode == Sextend),
+        Uload | Sload => (data.memory_type(), data.opcode == Sload),
+        _ => return false,
+    };
+    match from_is_signed == is_signed {
+        true => from.bits() <= narrow.lane_bits(),
+        false => is_signed && from.bits() < narrow.lane_bits(),
+    }
+}
+
+/// Which operand is the splat, and the other one's widening, if `data` is such a product.
+fn uniform_factor(func: &Function, data: &InstData) -> Option<(usize, InstData)> {
+    (0..2).filter(|_| data.opcode == Imul).find_map(|side| {
+        let (scalar, widening) = (func.args_of(data.args[side], Splat)?[0], func.def(data.args[1 - side])?);
+        let is_widening = matches!(widening.opcode, UwidenLow | UwidenHigh | SwidenLow | SwidenHigh);
+        let is_signed = matches!(widening.opcode, SwidenLow | SwidenHigh);
+        (is_widening && fits(func, scalar, widening.ty, is_signed)).then(|| (side, widening.clone()))
+    })
+}
+
+/// Rewrites every such product.
+pub fn narrow_uniform_factors(func: &mut Function, controls: &Controls) {
+    let mut products = BTreeMap::new();
+    let mut narrow_splats: BTreeMap<Value, Value> = BTreeMap::new();
+    for inst in func.layout_insts() {
+        products.extend(uniform_factor(func, &func[inst]).filter(|_| controls.allow("long-multiplies")).map(|found| (inst, found)));
+    }
+    if products.is_empty() {
+        return;
+    }
+    let splats: BTreeMap<Value, Type> = products.iter().map(|(&inst, (side, widening))| (func[inst].args[*side], widening.ty)).collect();
+    for rewrites_products in [false, true] {
+        for position in 0..func.layout.len() {
+            let block = func.layout[position];
+            let insts: Vec<_> = core::mem::take(&mut func[block].insts);
+            for inst in insts {
+                let splat = func.results(inst).next().and_then(|result| splats.get_key_value(&result));
+                if let Some((&wide, &ty)) = splat.filter(|_| !rewrites_products) {
+                    let (scalar, constant) = (func[inst].args[0], func.constant(wide));
+                    let b = Builder::new(func, block);
+                    let narrow = constant.map_or_else(|| b.splat(ty, b.ireduce(ty.lane_type(), scalar)), |bits| b.bits(ty, bits));
+                    narrow_splats.insert(wide, narrow);
+                } else if let Some((side, widening)) = products.get(&inst).filter(|_| rewrites_products) {
+                    let narrow = narrow_splats[&func[inst].args[*side]];
+                    func[inst].args[*side] = Builder::new(func, block).op(widening.opcode, &[narrow]);
+                }
+                func[block].insts.push(inst);
+            }
+        }
+    }
+}
