@@ -54,7 +54,9 @@ pub fn inst<T: Target>(lower: &mut Lower<T>, op: Op, inputs: &[Arg]) -> Asm {
 pub fn emit<T: Target>(lower: &mut Lower<T>, mut asm: Asm) -> Regs {
     if asm.op.base_position().is_some() {
         let root = &lower.func[lower.root()];
-        if matches!(root.opcode, Opcode::Load | Opcode::Uload | Opcode::Sload | Opcode::Store | Opcode::Istore) && !root.flags.has(Flags::VOLATILE) {
+        if matches!(root.opcode, Opcode::Load | Opcode::Uload | Opcode::Sload | Opcode::Store | Opcode::Istore)
+            && !root.flags.has(Flags::VOLATILE)
+        {
             let is_word_aligned = root.flags.lanes_are_aligned() && root.memory_type().lane_bits() >= 32;
             asm.merging = if is_word_aligned { Merging::Aligned } else { Merging::Unaligned };
         }

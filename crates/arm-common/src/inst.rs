@@ -5,8 +5,9 @@ use alloc::string::String;
 use alloc::vec::Vec;
 
 use lanelift_arm_isa::Op;
-use lanelift_isel::{Access, Constraint, 
-    Call, Code, Label, Literal, MachineInst, Operands, Pinned, Reg, RegSet, StackAddress, Trap, VirtualRegs,
+use lanelift_isel::{
+    Access, Call, Code, Constraint, Label, Literal, MachineInst, Operands, Pinned, Reg, RegSet, StackAddress, Trap,
+    VirtualRegs,
 };
 
 use crate::{Asm, Cond};

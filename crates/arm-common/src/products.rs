@@ -40,12 +40,15 @@ pub fn narrow_uniform_factors(func: &mut Function, controls: &Controls) {
     let mut products = BTreeMap::new();
     let mut narrow_splats: BTreeMap<Value, Value> = BTreeMap::new();
     for inst in func.layout_insts() {
-        products.extend(uniform_factor(func, &func[inst]).filter(|_| controls.allow("long-multiplies")).map(|found| (inst, found)));
+        products.extend(
+            uniform_factor(func, &func[inst]).filter(|_| controls.allow("long-multiplies")).map(|found| (inst, found)),
+        );
     }
     if products.is_empty() {
         return;
     }
-    let splats: BTreeMap<Value, Type> = products.iter().map(|(&inst, (side, widening))| (func[inst].args[*side], widening.ty)).collect();
+    let splats: BTreeMap<Value, Type> =
+        products.iter().map(|(&inst, (side, widening))| (func[inst].args[*side], widening.ty)).collect();
     for rewrites_products in [false, true] {
         for position in 0..func.layout.len() {
             let block = func.layout[position];
@@ -55,7 +58,8 @@ pub fn narrow_uniform_factors(func: &mut Function, controls: &Controls) {
                 if let Some((&wide, &ty)) = splat.filter(|_| !rewrites_products) {
                     let (scalar, constant) = (func[inst].args[0], func.constant(wide));
                     let b = Builder::new(func, block);
-                    let narrow = constant.map_or_else(|| b.splat(ty, b.ireduce(ty.lane_type(), scalar)), |bits| b.bits(ty, bits));
+                    let narrow = constant
+                        .map_or_else(|| b.splat(ty, b.ireduce(ty.lane_type(), scalar)), |bits| b.bits(ty, bits));
                     narrow_splats.insert(wide, narrow);
                 } else if let Some((side, widening)) = products.get(&inst).filter(|_| rewrites_products) {
                     let narrow = narrow_splats[&func[inst].args[*side]];

@@ -23,7 +23,9 @@ fn unit_of(asm: &Asm) -> Unit {
     let mnemonic = asm.op.forms[0].text.split(' ').next().unwrap_or_default();
     match asm.op.effect {
         Effect::Load | Effect::Store => Unit::Memory,
-        _ if !asm.args.iter().any(|arg| matches!(arg, Arg::Reg(operand) if operand.reg.class() == VECTOR)) => Unit::Scalar,
+        _ if !asm.args.iter().any(|arg| matches!(arg, Arg::Reg(operand) if operand.reg.class() == VECTOR)) => {
+            Unit::Scalar
+        }
         _ if [".f", "mul", "vml"].iter().any(|part| mnemonic.contains(part)) => Unit::Multiplier,
         _ => Unit::Integer,
     }
@@ -40,21 +42,31 @@ fn may_move(inst: &MInst) -> bool {
 }
 
 pub fn alternate_units(insts: &mut [MInst]) {
-    insts.chunk_by_mut(|a, b| may_move(a) && may_move(b)).flat_map(|run| run.chunks_mut(WINDOW)).filter(|run| run.len() > 2).for_each(order);
+    insts
+        .chunk_by_mut(|a, b| may_move(a) && may_move(b))
+        .flat_map(|run| run.chunks_mut(WINDOW))
+        .filter(|run| run.len() > 2)
+        .for_each(order);
 }
 
 /// List scheduling: of the instructions that are ready, takes one for another unit than the last, preferring the unit
 /// with the most work left, and then the earliest.
 fn order(run: &mut [MInst]) {
     let insts: Vec<Asm> = run.iter().filter_map(MInst::real).copied().collect();
-    let facts: Vec<(Unit, Touched, Effect)> = insts.iter().map(|asm| (unit_of(asm), asm.touched(), asm.op.effect)).collect();
+    let facts: Vec<(Unit, Touched, Effect)> =
+        insts.iter().map(|asm| (unit_of(asm), asm.touched(), asm.op.effect)).collect();
     let must_follow = |later: usize, earlier: usize| {
         let ((a_unit, a, a_effect), (b_unit, b, b_effect)) = (facts[earlier], facts[later]);
-        a.clashes(b) || (a_unit, b_unit) == (Unit::Memory, Unit::Memory) && (a_effect, b_effect) != (Effect::Load, Effect::Load)
+        a.clashes(b)
+            || (a_unit, b_unit) == (Unit::Memory, Unit::Memory) && (a_effect, b_effect) != (Effect::Load, Effect::Load)
     };
-    let set_of = |test: &dyn Fn(usize) -> bool| (0..insts.len()).filter(|&index| test(index)).fold(0_u32, |set, index| set | 1 << index);
-    let before: Vec<u32> = (0..insts.len()).map(|later| set_of(&|earlier| earlier < later && must_follow(later, earlier))).collect();
-    let units = [Unit::Scalar, Unit::Memory, Unit::Integer, Unit::Multiplier].map(|unit| set_of(&|index| facts[index].0 == unit));
+    let set_of = |test: &dyn Fn(usize) -> bool| {
+        (0..insts.len()).filter(|&index| test(index)).fold(0_u32, |set, index| set | 1 << index)
+    };
+    let before: Vec<u32> =
+        (0..insts.len()).map(|later| set_of(&|earlier| earlier < later && must_follow(later, earlier))).collect();
+    let units = [Unit::Scalar, Unit::Memory, Unit::Integer, Unit::Multiplier]
+        .map(|unit| set_of(&|index| facts[index].0 == unit));
     let (mut left, mut last) = (set_of(&|_| true), Unit::Scalar);
     for place in run {
         let ready = (0..insts.len()).filter(|&index| left >> index & 1 == 1 && before[index] & left == 0);

@@ -31,7 +31,8 @@ pub fn copy_into_loop(code: &mut Code<MInst>, shape: &Shape) {
     if read.difference(&written).count() < LEAST_INVARIANTS {
         return;
     }
-    let copies: BTreeMap<Reg, Reg> = read.difference(&written).take(room).map(|&reg| (reg, code.regs.fresh(CORE))).collect();
+    let copies: BTreeMap<Reg, Reg> =
+        read.difference(&written).take(room).map(|&reg| (reg, code.regs.fresh(CORE))).collect();
     for &label in &shape.blocks {
         let mut rename = for_each_operand(|reg, _| *reg = copies.get(reg).copied().unwrap_or(*reg));
         code[label].insts.iter_mut().for_each(|inst| inst.operands(&mut rename));

@@ -76,7 +76,8 @@ impl Backend for Thumb {
         }
         let inner_loops = loops::inner_loops(&code);
         inner_loops.iter().for_each(|shape| invariants::copy_into_loop(&mut code, shape));
-        let tails = cpu.has(LOW_OVERHEAD_LOOPS).then(|| loops::make_low_overhead(&mut code, inner_loops, options.controls));
+        let tails =
+            cpu.has(LOW_OVERHEAD_LOOPS).then(|| loops::make_low_overhead(&mut code, inner_loops, options.controls));
 
         // A spilled vector needs no more alignment than the stack always has.
         let align = code.stack.align;

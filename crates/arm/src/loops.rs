@@ -54,7 +54,9 @@ pub fn inner_loops(code: &Code<MInst>) -> Vec<Shape> {
             // Blocks that lead back come before `back`, and edges that leave the loop come after.
             let Some(blocks) = code.order.get(positions[header.index()]..=positions[back.index()]) else { continue };
             let mut insts = blocks.iter().flat_map(|&block| &code[block].insts).enumerate();
-            if !blocks.is_empty() && insts.all(|(index, inst)| index < MAX_INSTRUCTIONS && !matches!(inst, MInst::Call(_))) {
+            if !blocks.is_empty()
+                && insts.all(|(index, inst)| index < MAX_INSTRUCTIONS && !matches!(inst, MInst::Call(_)))
+            {
                 loops.push(Shape { entry, header, latch, back, blocks: blocks.into() });
             }
         }

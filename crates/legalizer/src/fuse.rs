@@ -75,5 +75,10 @@ fn widen_mask(func: &mut Function, block: Block, access: Inst) {
 fn narrow_access(target: &Target, access: &InstData, opcode: Opcode, wide: Type) -> Option<InstData> {
     let imm = Imm::Narrow(Narrow { bits: access.ty.lane_bits() as u8, offset: access.imm.displacement() });
     let op = Operation { opcode, ty: wide, other: access.ty, flags: access.flags, imm };
-    (!target.is_widened(wide) && !target.prefers_plain_access(&op) && target.selects(&op)).then(|| InstData { opcode, ty: wide, imm, ..access.clone() })
+    (!target.is_widened(wide) && !target.prefers_plain_access(&op) && target.selects(&op)).then(|| InstData {
+        opcode,
+        ty: wide,
+        imm,
+        ..access.clone()
+    })
 }
