@@ -1,10 +1,18 @@
 //! What the rules can tell about a value from the few instructions that make it.
 
+use core::cell::Cell;
+
 use lanelift_ir::Opcode::*;
 use lanelift_ir::{Function, Value};
 
-/// How many instructions back to look.
-const DEPTH: u32 = 6;
+/// How many instructions back to look for comparisons.
+const DEPTH: u32 = 4;
+/// How many instructions to look at for one bound.
+const BUDGET: u32 = 48;
+
+fn spend(budget: &Cell<u32>) -> bool {
+    budget.replace(budget.get().saturating_sub(1)) > 0
+}
 
 /// Whether `value` is a comparison, or logic on comparisons, and so is cheapest to make as a predicate.
 pub fn is_boolean(func: &Function, value: Value) -> bool {
@@ -21,13 +29,13 @@ pub fn is_boolean(func: &Function, value: Value) -> bool {
 
 /// A number that no lane of `value` exceeds, as unsigned.
 pub fn upper_bound(func: &Function, value: Value) -> u64 {
-    fn look(func: &Function, value: Value, depth: u32) -> u64 {
+    fn look(func: &Function, value: Value, budget: &Cell<u32>) -> u64 {
         let ty = func.ty(value);
-        let (ones, data) = (ty.lane_ones(), func.def(value).filter(|_| depth > 0));
+        let (ones, data) = (ty.lane_ones(), func.def(value).filter(|_| spend(budget)));
         let Some(data) = data.filter(|_| func.constant(value).is_none()) else {
             return func.constant(value).unwrap_or(ones);
         };
-        let bound = |index: usize| look(func, data.args[index], depth - 1);
+        let bound = |index: usize| look(func, data.args[index], budget);
         match data.opcode {
             Band | Umin => bound(0).min(bound(1)),
             Smin if func.args_of(data.args[0], Smax).is_some_and(|args| func.constant(args[1]) == Some(0))
@@ -48,18 +56,18 @@ pub fn upper_bound(func: &Function, value: Value) -> u64 {
             _ => ones,
         }
     }
-    look(func, value, DEPTH)
+    look(func, value, &Cell::new(BUDGET))
 }
 
 /// How many bits suffice for each lane of `value` as a signed number.
 pub fn signed_bits(func: &Function, value: Value) -> u32 {
-    fn look(func: &Function, value: Value, depth: u32) -> u32 {
+    fn look(func: &Function, value: Value, budget: &Cell<u32>) -> u32 {
         let ty = func.ty(value);
         if let Some(bits) = func.constant(value) {
             return 65 - (ty.signed(bits) ^ ty.signed(bits) >> 63).leading_zeros();
         }
-        let Some(data) = func.def(value).filter(|_| depth > 0) else { return ty.lane_bits() };
-        let bits = |index: usize| look(func, data.args[index], depth - 1);
+        let Some(data) = func.def(value).filter(|_| spend(budget)) else { return ty.lane_bits() };
+        let bits = |index: usize| look(func, data.args[index], budget);
         let needed = match data.opcode {
             Sextend | SwidenEven | SwidenOdd | SwidenLow | SwidenHigh | Splat | Ireduce => bits(0),
             Sload => data.memory_type().lane_bits(),
@@ -69,7 +77,7 @@ pub fn signed_bits(func: &Function, value: Value) -> u32 {
         };
         needed.min(ty.lane_bits())
     }
-    look(func, value, DEPTH)
+    look(func, value, &Cell::new(BUDGET))
 }
 
 /// The scalar, or the constant vector, that gives every lane of `value`.

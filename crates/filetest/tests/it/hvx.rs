@@ -51,6 +51,11 @@ impl Generator<'_, '_> {
         let known: Vec<_> = known.collect();
         let fresh = match self.random.below(6) {
             0 => b.first_lanes(ty.as_mask(), b.band(self.scalar(), 2 * ty.lanes() - 1)),
+            2 => {
+                let [start, end] =
+                    [(); 2].map(|()| b.first_lanes(ty.as_mask(), b.band(self.scalar(), 2 * ty.lanes() - 1)));
+                b.band(b.bnot(start), end)
+            }
             1 => {
                 let (count, bits) = (self.random.below(ty.lanes() as usize + 1) as u32, self.random.bits());
                 b.lanes(
@@ -81,7 +86,9 @@ impl Generator<'_, '_> {
     fn widening(&mut self, ty: Type) -> [Value; 2] {
         let (b, opcode, x) = (self.b, self.random.pick(&[Imul, Imul, Iadd, Isub]), self.widened(ty));
         let y = if self.random.below(2) == 0 { self.widened(ty) } else { [self.uniform(ty); 2] };
-        let results = [0, 1].map(|half| b.op(opcode, &[x[half], y[half]]));
+        let shift = self.random.below(60) as u32;
+        let results =
+            [0, 1].map(|half| if shift < 18 { b.ishl(x[half], shift) } else { b.op(opcode, &[x[half], y[half]]) });
         if self.random.below(3) == 0 { results } else { results.map(|result| b.iadd(self.vector(ty), result)) }
     }
 

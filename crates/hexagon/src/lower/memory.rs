@@ -11,6 +11,7 @@ use lanelift_isel::{Regs, StackAddress};
 use super::Context;
 use super::build::{Build, Src, emit};
 use crate::inst::Memory;
+use crate::prepare::ranges;
 use crate::regs::{SP, VECTOR_BYTES};
 
 /// Where an access goes.
@@ -137,9 +138,16 @@ fn straddled(context: &mut Context, address: Value, offset: i32, mask: Value) ->
     if let Some(length @ 1..) = bytes.and_then(prefix_length) {
         return [start, start, emit!(context, ADD_RI, start, length - 1)];
     }
-    let (last, is_needed) = if let Some(&[count]) = func.args_of(mask, Opcode::FirstLanes) {
-        let bytes = first_bytes(context, func.ty(mask), count);
-        (emit!(context, ADD_ADD_RRI, start, bytes, -1), [emit!(context, CMP_GTU_RI, count, 0); 2])
+    let (first, last, is_needed) = if let Some((from, to)) = ranges::of(func, mask) {
+        // If both ends are in one vector it is touched twice, and nothing is on in its other role.
+        let end = first_bytes(context, func.ty(mask), to);
+        let last = emit!(context, ADD_ADD_RRI, start, end, -1);
+        match from.map(|from| first_bytes(context, func.ty(mask), from)) {
+            Some(skipped) => {
+                (emit!(context, ADD_RR, start, skipped), last, [emit!(context, CMP_GTU_RR, end, skipped); 2])
+            }
+            None => (start, last, [emit!(context, CMP_GTU_RI, to, 0); 2]),
+        }
     } else {
         // Byte i of the running sums counts the bytes that are on up to there.
         let sums = emit!(context, PREFIXSUM_B_Q, mask);
@@ -150,9 +158,9 @@ fn straddled(context: &mut Context, address: Value, offset: i32, mask: Value) ->
         let in_both = emit!(context, LSR_RI, in_both, 24);
         let in_first = emit!(context, AND_RI, in_first, 255);
         let is_needed = [emit!(context, CMP_GTU_RI, in_first, 0), emit!(context, CMP_GTU_RR, in_both, in_first)];
-        (emit!(context, ADD_RI, start, VECTOR_BYTES), is_needed)
+        (start, emit!(context, ADD_RI, start, VECTOR_BYTES), is_needed)
     };
-    [start, emit!(context, MUX_PRR, is_needed[0], start, SP), emit!(context, MUX_PRR, is_needed[1], last, SP)]
+    [start, emit!(context, MUX_PRR, is_needed[0], first, SP), emit!(context, MUX_PRR, is_needed[1], last, SP)]
 }
 
 fn straddling_order(context: &Context) -> Memory {

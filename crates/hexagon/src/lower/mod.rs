@@ -25,8 +25,15 @@ include!(concat!(env!("OUT_DIR"), "/rules.rs"));
 
 type Context<'a> = Lower<'a, Hexagon>;
 
-/// An input that has not been made yet: a value, and the lanes of a register that it is to be copied to.
-type Factor = (Value, Option<Type>);
+/// An input that has not been made yet.
+#[derive(Clone, Copy)]
+pub enum Factor {
+    Whole(Value),
+    /// A scalar, copied to each lane of this type in a register.
+    Spread(Type, Value),
+    Word(i32),
+}
+
 /// An instruction's plain and accumulating rows, and its inputs.
 type Term = (Op, Op, Factor, Factor);
 /// Whether the odd half of a widening instruction is wanted, its row, and its inputs.
@@ -162,19 +169,23 @@ impl rules::Context for Context<'_> {
     }
 
     fn whole(&mut self, value: Value) -> Factor {
-        (value, None)
+        Factor::Whole(value)
     }
 
     fn spread(&mut self, lane: Type, value: Value) -> Factor {
-        (value, Some(lane))
+        self.func.constant(value).map_or(Factor::Spread(lane, value), |bits| Factor::Word(build::fill_word(lane, bits)))
     }
 
-    fn made(&mut self, (value, lane): Factor) -> Src {
-        match (lane, self.func.constant(value)) {
-            (None, _) => value.into(),
-            (Some(lane), Some(bits)) => build::fill_word(lane, bits).into(),
-            (Some(I8), _) => emit!(self, VSPLATB_R, value).into(),
-            (Some(_), _) => emit!(self, COMBINE_RLRL, value, value).into(),
+    fn power_of_two(&mut self, ty: Type, power: u64) -> Option<Factor> {
+        (power < (ty.lane_bits() - 1).into()).then(|| Factor::Word(build::fill_word(ty, 1 << power)))
+    }
+
+    fn made(&mut self, factor: Factor) -> Src {
+        match factor {
+            Factor::Whole(value) => value.into(),
+            Factor::Word(word) => word.into(),
+            Factor::Spread(I8, value) => emit!(self, VSPLATB_R, value).into(),
+            Factor::Spread(_, value) => emit!(self, COMBINE_RLRL, value, value).into(),
         }
     }
 

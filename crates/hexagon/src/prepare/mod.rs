@@ -4,6 +4,7 @@ mod dots;
 mod extract;
 mod halves;
 mod qfloat;
+pub mod ranges;
 mod windows;
 
 use alloc::vec::Vec;
@@ -23,6 +24,7 @@ pub fn run(func: &mut Function, version: u8, controls: &Controls) {
         dots::run(func, controls);
     }
     halves::promote(func);
+    ranges::run(func);
     windows::slide(func, controls);
 }
 

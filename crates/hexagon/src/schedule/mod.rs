@@ -51,7 +51,7 @@ pub fn order_loops(code: &mut Code<MInst>, uses: &[u32]) {
     let mut pressure = Pressure::new(uses);
     for position in 0..code.order.len() {
         let label = code.order[position];
-        if code[label].cold || code[label].loop_depth == 0 {
+        if (code[label].cold && !code[label].heads_inner_loop) || code[label].loop_depth == 0 {
             continue;
         }
         // A value that goes round the loop should not be made while the one that it replaces is still needed.
@@ -136,7 +136,7 @@ fn join_as_new_value_jump(last: &mut Group, next: &[Inst], live: u128) -> bool {
         return false;
     };
     let writer = |reg: Reg| last.insts.iter().find(|inst| inst.results().any(|result| result == reg));
-    let is_ready = |inst: &Inst| resources::forwards(inst, x) && inst.op.class == Class::Alu;
+    let is_ready = |inst: &Inst| resources::forwards(inst, x) && matches!(inst.op.class, Class::Alu | Class::Extended);
     let is_calm = |inst: &Inst| !inst.op.class.is_branch() && !inst.op.class.is_store() && inst.implied().1.is_empty();
     let is_worthwhile = jump.new
         && jump.args[0] == compare.args[0]

@@ -16,6 +16,7 @@ use crate::schedule;
 
 pub fn improve(code: &mut Code<MInst>, controls: &Controls) {
     redundancy::share_and_hoist(code);
+    redundancy::remake_passed_constants(code);
     let mut uses = count_uses(code);
     if controls.enabled("hardware-loops") {
         counted::use_hardware_loops(code, &mut uses);

@@ -7,6 +7,7 @@
 use alloc::collections::BTreeMap;
 use alloc::vec::Vec;
 
+use lanelift_hexagon_isa::table::MOVE_R_I;
 use lanelift_hexagon_isa::{Access, MAX_FIELDS};
 use lanelift_isel::{Code, MachineInst, Reg, for_each_operand};
 
@@ -94,9 +95,10 @@ pub fn share_and_hoist(code: &mut Code<MInst>) {
                 continue;
             }
             let class = inst.results().map(Reg::class).max().filter(|class| [SCALAR, VECTOR].contains(class));
+            let is_as_hot = |header: usize| !code[label].cold || code[code.order[header]].cold;
             let is_invariant = |header| inst.inputs().all(|(_, reg)| !reg.is_virtual() || homes[reg.index()] < header);
             match (innermost, class.map(|class| &mut room[class.0 as usize])) {
-                (Some((preheader, header)), Some(room @ 1..)) if !code[label].cold && is_invariant(header) => {
+                (Some((preheader, header)), Some(room @ 1..)) if is_as_hot(header) && is_invariant(header) => {
                     *room -= 1;
                     inst.results().for_each(|reg| homes[reg.index()] = preheader);
                     hoisted.insert(key, inst);
@@ -112,6 +114,21 @@ pub fn share_and_hoist(code: &mut Code<MInst>) {
         }
         code[label].insts = kept;
         code[label].args.iter_mut().for_each(|reg| *reg = renamed[reg.index()].unwrap_or(*reg));
+    }
+}
+
+/// Makes each constant that is passed to a block again just before, so that it need not be kept until then.
+pub fn remake_passed_constants(code: &mut Code<MInst>) {
+    let mut constants = alloc::vec![None; code.regs.count()];
+    for inst in code.insts().filter_map(MInst::real).filter(|inst| inst.op == MOVE_R_I) {
+        inst.results().for_each(|reg| constants[reg.index()] = Some(inst.args[1]));
+    }
+    for block in &mut code.blocks {
+        for arg in &mut block.args {
+            let Some(constant) = constants[arg.index()] else { continue };
+            *arg = code.regs.fresh(SCALAR);
+            block.insts.insert(block.insts.len() - 1, MInst::Real(Inst::new(MOVE_R_I, &[(*arg).into(), constant])));
+        }
     }
 }
 
