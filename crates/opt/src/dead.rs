@@ -10,10 +10,10 @@ use lanelift_ir::{Controls, Function, Value, ValueDef};
 
 use crate::names;
 
-/// Also drops unreachable blocks. Takes linear time.
+/// Also drops unreachable blocks, and puts the rest in reverse postorder. Takes linear time.
 pub fn remove_dead_code(func: &mut Function, controls: &Controls) {
     let cfg = Cfg::new(func);
-    func.layout.retain(|&block| cfg.is_reachable(block));
+    func.layout.clone_from(&cfg.order);
     if !controls.enabled(names::DEAD_CODE) {
         return;
     }

@@ -66,6 +66,8 @@ static TABLE: &[Row] = &[
     Row::legal(&[FcvtFromSint], SCALAR_FLOATS),
     Row::legal(&[FcvtFromUint], SCALAR_FLOATS).from(&[I8, I16, I32]),
     Row::legal(&[FcvtFromSint], &[F32X4, F32X8, F64X4]).from(DWORDS),
+    Row::new(Action::Promote(I32X8), &[FcvtFromSint, FcvtFromUint], &[F32X8]).from(&[I16X8]),
+    Row::new(Action::Promote(I32X4), &[Bitselect], &[F32X4]),
     Row::legal(&[FcvtToSintSat], &[I8, I16, I32, I64, I32X4, I32X8]).from(FLOATS).relaxed(),
     Row::legal(&[FcvtToUintSat], &[I8, I16, I32]).from(SCALAR_FLOATS).relaxed(),
     // Masks.

@@ -1,0 +1,5 @@
+//! Tries the optimiser's rewrites on every input that fits a few bits.
+
+mod division;
+mod rules;
+mod support;
