@@ -40,7 +40,8 @@ fn the_opcode_list_is_current() {
     let manual = std::fs::read_to_string(PATH).unwrap();
     let (prose, _) = manual.split_once(MARKER).expect("the manual has its marker");
     let rows: String = Opcode::ALL.iter().copied().map(row).collect();
-    let current = format!("{prose}{MARKER}\n| Opcode | T | Operands | Results | Meaning |\n|---|---|---|---|---|\n{rows}");
+    let current =
+        format!("{prose}{MARKER}\n| Opcode | T | Operands | Results | Meaning |\n|---|---|---|---|---|\n{rows}");
     if std::env::var_os("LANELIFT_BLESS").is_some() {
         std::fs::write(PATH, &current).unwrap();
     }

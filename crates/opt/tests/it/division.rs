@@ -36,7 +36,9 @@ fn hardest(ty: Type, divisor: u64, known_bits: u64) -> impl Iterator<Item = u64>
 
 #[test]
 fn every_8_bit_divisor_and_dividend() {
-    for (opcode, divisor) in [Udiv, Urem, Sdiv, Srem].into_iter().flat_map(|opcode| (1..256).map(move |divisor| (opcode, divisor))) {
+    for (opcode, divisor) in
+        [Udiv, Urem, Sdiv, Srem].into_iter().flat_map(|opcode| (1..256).map(move |divisor| (opcode, divisor)))
+    {
         check(opcode, I8, divisor, 0xff, 0..256);
         check(opcode, I8, divisor, 0x1f, 0..32);
     }
@@ -56,7 +58,8 @@ fn wide_divisors_and_dividends_with_a_known_range() {
     let mut random = Random(3);
     for _ in 0..6000 {
         let (ty, opcode) = (random.pick(&[I16, I32, I64]), random.pick(&[Udiv, Urem, Sdiv, Srem]));
-        let (divisor, known_bits) = (cases::lane(&mut random, ty).max(1), u64::MAX >> (random.below(2) * random.below(64)));
+        let (divisor, known_bits) =
+            (cases::lane(&mut random, ty).max(1), u64::MAX >> (random.below(2) * random.below(64)));
         check(opcode, ty, divisor, known_bits, hardest(ty, divisor, known_bits));
     }
 }

@@ -75,7 +75,8 @@ impl Instance<'_, '_> {
     }
 
     fn value(&mut self, pattern: &Pattern, ty: Type) -> Option<Value> {
-        let number = |pattern: &Pattern| if let Pattern::Atom(text) = pattern { text.parse::<i64>().ok() } else { None };
+        let number =
+            |pattern: &Pattern| if let Pattern::Atom(text) = pattern { text.parse::<i64>().ok() } else { None };
         let value = match pattern {
             Pattern::Atom(name) => match self.values.get(name).filter(|_| name != "_") {
                 Some(&known) => known,
@@ -129,7 +130,7 @@ impl Instance<'_, '_> {
 
 fn instantiate(pattern: &Pattern, random: &mut Random, in_kernel: bool) -> Option<Function> {
     let mut func = Function::new("rule", Signature::default());
-    let (entry, ty) = (func.entry(), random.pick(&TYPES[..6]));
+    let (entry, ty) = (func.entry(), random.pick(&TYPES));
     let b = Builder::new(&mut func, entry);
     let (values, types, immediates) = Default::default();
     b.return_(&[Instance { b: &b, random, values, types, immediates }.value(pattern, ty)?]);
@@ -145,7 +146,11 @@ fn compare(before: &Function, after: &Function) {
     for first in (0..if is_one_byte { 1 << 8 } else { 1 << 16 }).step_by(lanes as usize) {
         let input = |position: usize, lane: u32| {
             let pair: u64 = first + u64::from(lane);
-            if position < 2 { (pair as u16).rotate_right(8 * position as u32).into() } else { Random(pair << position).bits() }
+            if position < 2 {
+                (pair as u16).rotate_right(8 * position as u32).into()
+            } else {
+                Random(pair << position).bits()
+            }
         };
         assert_eq!(got.run(input), expected.run(input), "inputs {first:#x}:\n{before}\nbecame\n{after}");
     }
@@ -155,7 +160,8 @@ fn compare(before: &Function, after: &Function) {
 fn integer_rules_hold_for_every_8_bit_input() {
     let (mut random, mut untried, mut count) = (Random(4), Vec::new(), 0);
     for file in FILES {
-        let text = std::fs::read_to_string(format!("{}/../../isle/opt/{file}.isle", env!("CARGO_MANIFEST_DIR"))).unwrap();
+        let text =
+            std::fs::read_to_string(format!("{}/../../isle/opt/{file}.isle", env!("CARGO_MANIFEST_DIR"))).unwrap();
         let rules = text.split("\n(rule (simplify ").skip(1).map(|rule| rule.split("\n\n").next().unwrap());
         for rule in rules.filter(|rule| !["(fcmp", "(float"].iter().any(|float| rule.contains(float))) {
             let spaced = rule.replace('(', " ( ").replace(')', " ) ");
@@ -164,7 +170,9 @@ fn integer_rules_hold_for_every_8_bit_input() {
             let instances = (0..TRIES).filter_map(|_| instantiate(&pattern, &mut random, rule.contains("in_kernel")));
             let pairs = instances.map(|func| (simplified(&func, &[]), func));
             // Without ranges and folding nothing else can have changed it; with them, more rules apply.
-            let root = |func: &Function| func.def(func[func.terminator(func.entry())].args[0]).map(|data| (data.opcode, data.ty, data.imm));
+            let root = |func: &Function| {
+                func.def(func[func.terminator(func.entry())].args[0]).map(|data| (data.opcode, data.ty, data.imm))
+            };
             let is_rewritten = |(after, before): &(Function, Function)| {
                 let plain = simplified(before, &["peephole", "ranges", "strength-reduce"]);
                 root(&plain) == root(before) && plain.to_string() != after.to_string()

@@ -61,7 +61,8 @@ impl<'a> Evaluator<'a> {
             let result = func.result(inst).as_u32() as usize;
             let mut lanes = std::mem::take(&mut self.values[result]);
             if lanes.is_empty() || func[inst].opcode != Opcode::Iconst {
-                let args = [0, 1, 2].map(|at| func[inst].args.get(at).map_or(&[][..], |arg| &self.values[arg.as_u32() as usize]));
+                let args = [0, 1, 2]
+                    .map(|at| func[inst].args.get(at).map_or(&[][..], |arg| &self.values[arg.as_u32() as usize]));
                 lanes.clear();
                 lanelift_interp::evaluate(func, &func[inst], &args[..func[inst].args.len()], &mut lanes).unwrap();
             }
