@@ -64,7 +64,12 @@ impl FromStr for Target {
             })?,
             first => first,
         };
-        let (triple, cpu) = NAMED.iter().find(|row| row.0 == first).map_or((first, None), |row| (row.1, row.2));
+        let (triple, cpu) = match NAMED.iter().find(|row| row.0 == first) {
+            Some(&(_, triple, cpu)) => (triple, cpu),
+            // The backend says why it lacks this version.
+            None if first.starts_with("hexagonv") => ("hexagon", Some(first)),
+            None => (first, None),
+        };
         let (architecture, system) = triple.split_once('-').unwrap_or((triple, ""));
         let mut spec = TargetSpec { architecture, system, cpu, features: Vec::new() };
         if name.split(',').next() == Some("host") {
@@ -110,11 +115,12 @@ fn select(spec: &TargetSpec) -> Option<Result<Arc<dyn Backend>, String>> {
 fn unknown(name: &str, architecture: &str) -> Error {
     const FEATURES: [(&str, &str); 4] =
         [("x86_64", "x64"), ("aarch64", "aarch64"), ("thumb", "arm"), ("hexagon", "hexagon")];
-    if let Some((_, feature)) = FEATURES.iter().find(|row| architecture.starts_with(row.0)) {
+    let family = if architecture.starts_with("thumb") { "thumb" } else { architecture };
+    if let Some((_, feature)) = FEATURES.iter().find(|row| row.0 == family) {
         let message = format!("this build has no backend for `{name}`\n  help: enable the cargo feature `{feature}`");
         return Error::new(ErrorKind::Unsupported, message);
     }
-    let names: Vec<_> = NAMED.iter().map(|row| row.0).collect();
+    let names: Vec<_> = Target::names().collect();
     let help = format!("use host, {}, or a triple such as thumbv7em-none-eabihf,cpu=cortex-m4", names.join(", "));
     if architecture.starts_with("riscv") {
         return Error::new(ErrorKind::Unsupported, format!("RISC-V is not supported\n  help: {help}"));
