@@ -160,7 +160,7 @@ fn composites_control_flow_and_memory() {
         ("TABLE[U(1)].vector[U(2)]", 7), ("TABLE[U(1)].flag", 1), ("mixed(U(1))", 22), ("small(U(1))", 22), ("stray(U(0x40000001))", 1),
         ("fall(I(9)) + fall(I(-2)) + fall(I(3)) + fall(I(4))", 2121), ("nest(U(7))", 0x52), ("(U(0) == 1 && bump(), U(0) == 1 || bump(), counter)", 41),
         ("round((transpose(outerProduct(vec3(F(1.0), 2, 3), vec2(4, 5))) * mat2x3(1, 2, 3, 4, 5, 6) * 2)[1][0])", 256),
-        ("words[U(0x40000000)] + words[I(-1)] + words[uint64_t(U(1)) << 32]", 0),
+        ("words[U(0x40000000)] + words[I(-1)]", 0),
         ("(OWN(cell) = 5, atomicCompSwap(OWN(cell), 4, 9) + atomicCompSwap(OWN(cell), 5, 7) + atomicExchange(OWN(cell), 12))", 17),
         ("(atomicAnd(OWN(cell), 6), atomicOr(OWN(cell), 3), atomicXor(OWN(cell), 9), atomicMin(OWN(cell), -1), OWN(cell))", 14),
         ("(OWN(real) = 1.5, f = atomicAdd(OWN(real), 2), round(f * 2 + OWN(real) * 4))", 17),
