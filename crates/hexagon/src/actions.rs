@@ -64,6 +64,8 @@ static TABLE: &[Row] = &[
     Row::legal(&[FcvtFromSint], &[F16X64]).from(&[I16X64]).relaxed().needs(CONVERSIONS),
     Row::legal(&[FcvtToSintSat], &[I32X32]).from(&[F32X32]).relaxed().needs(CONVERSIONS),
     Row::legal(&[FcvtToSintSat], &[I16X64]).from(&[F16X64]).relaxed().needs(CONVERSIONS),
+    Row::new(Action::Custom, &[FcvtFromUint], &[F32X32]).from(&[I32X32]).relaxed().needs(CONVERSIONS),
+    Row::new(Action::Custom, &[FcvtToUintSat], &[I32X32]).from(&[F32X32]).relaxed().needs(CONVERSIONS),
     // Masks and lanes.
     Row::legal(&[Bmask], INT_VECTORS).when(|op| op.other == op.ty.as_mask()),
     Row::legal(&[Vselect, Permute, ZipLow, ZipHigh, UnzipEven, UnzipOdd, Extractlane, Insertlane], VECTORS),
@@ -107,6 +109,10 @@ impl Machine for Hexagon {
     fn action(&self, op: &Operation) -> Action {
         let features = if self.version >= 68 { QFLOAT } else { 0 } | if self.version >= 73 { CONVERSIONS } else { 0 };
         Row::look_up(TABLE, features, op)
+    }
+
+    fn keeps_exact_results(&self) -> bool {
+        self.version < 68
     }
 
     fn custom(&self, b: &Builder, data: &InstData) -> Option<Args> {

@@ -201,6 +201,12 @@ pub trait Machine {
         Widening::Anywhere
     }
 
+    /// Whether relaxed sums and products of vectors are exact whenever the true result can be represented. Where
+    /// they are not, cancellation leaves noise, and a whole number may come out just below itself.
+    fn keeps_exact_results(&self) -> bool {
+        true
+    }
+
     /// Builds a replacement for an instruction whose action is `Custom` and gives its results, or builds nothing
     /// and declines. What it builds is legalised in turn, and may have control flow. `b` has the instruction's flags.
     fn custom(&self, _b: &Builder, _data: &InstData) -> Option<Args> {

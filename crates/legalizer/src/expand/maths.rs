@@ -3,7 +3,7 @@
 //! The `f32` polynomials are minimax fits of the relative error; those for `f64` are Taylor series. Special values
 //! are sorted out by comparing and choosing, never by arithmetic, since not all relaxed arithmetic has infinities.
 
-use core::f64::consts::{FRAC_1_PI, FRAC_1_SQRT_2, LN_2, LOG2_E, LOG10_2, LOG10_E};
+use core::f64::consts::{FRAC_1_PI, FRAC_1_SQRT_2, LN_2, LOG2_E, LOG10_2, LOG10_E, PI};
 
 use lanelift_ir::FloatCC::*;
 use lanelift_ir::Opcode::*;
@@ -44,6 +44,8 @@ struct Maths<'a, 'f> {
     format: Format,
     is_double: bool,
     is_relaxed: bool,
+    /// Cancellation leaves noise, so ranges are reduced in integers.
+    is_noisy: bool,
 }
 
 pub fn expand(b: &Expander, opcode: Opcode, x: Value, y: Value) -> Option<Value> {
@@ -92,7 +94,9 @@ pub fn square_root(b: &Expander, x: Value) -> Value {
 impl<'a, 'f> Maths<'a, 'f> {
     fn new(b: &'a Expander<'a, 'f>, ty: Type) -> Self {
         let is_relaxed = b.flags().has(Flags::RELAXED);
-        Maths { b, ty, format: Format::of(ty), is_double: ty.lane_bits() == 64, is_relaxed }
+        let is_double = ty.lane_bits() == 64;
+        let is_noisy = is_relaxed && ty.is_vector() && !is_double && !b.target.machine.keeps_exact_results();
+        Maths { b, ty, format: Format::of(ty), is_double, is_relaxed, is_noisy }
     }
 
     /// `x * y + z`, fused where that is cheap.
@@ -123,13 +127,48 @@ impl<'a, 'f> Maths<'a, 'f> {
 
     fn small_to_float(&self, whole: Value) -> Value {
         let b = self.b;
-        if b.target.has(&Operation { other: self.ty.as_int(), ..b.operation(FcvtFromSint, self.ty) }) {
+        if self.is_noisy || b.target.has(&Operation { other: self.ty.as_int(), ..b.operation(FcvtFromSint, self.ty) }) {
             return b.fcvt_from_sint(self.ty, whole);
         }
         // The `bor` changes no bit. It keeps this from being folded with the sum that `nearest` took apart.
         let shifter = (3u64 << (self.format.fraction_bits - 1)) as f64;
         let shifted = b.bor(b.iadd(whole, self.format.encode(shifter)), self.format.sign() >> 1);
         b.fsub(b.bitcast(self.ty, shifted), shifter)
+    }
+
+    /// The significand of an `f32` times `factor`, which is below 2, with 28 bits of fraction; and its exponent.
+    fn fixed_product(&self, x: Value, factor: f64) -> (Value, Value) {
+        let (b, bits) = (self.b, self.b.int_bits(x));
+        let significand = b.bor(b.band(b.ishl(bits, 7), i32::MAX), 1 << 30);
+        (b.smulhi(significand, (factor * f64::from(1 << 30) + 0.5) as u32), b.isub(b.band(b.ushr(bits, 23), 255), 127))
+    }
+
+    /// The low 23 bits of `fixed` as a fraction, less a half.
+    fn centred_fraction(&self, fixed: Value) -> Value {
+        let b = self.b;
+        b.fsub(b.bitcast(self.ty, b.bor(b.band(fixed, 0x7f_ffff), 1f32.to_bits())), 1.5)
+    }
+
+    /// `x * factor`, for `|x| < 128`, as the nearest integer and the rest.
+    fn split_in_integers(&self, x: Value, factor: f64) -> (Value, Value) {
+        let (b, (product, exponent)) = (self.b, self.fixed_product(x, factor));
+        let magnitude = b.shr_each(b.iadd(product, product), b.smin(b.isub(6, exponent), 31));
+        let fixed = b.iadd(b.negate_where(b.sign_fill(b.int_bits(x)), magnitude), 1 << 22);
+        (b.sshr(fixed, 23), self.centred_fraction(fixed))
+    }
+
+    /// An angle within ±π / 2 that has the sine or cosine of `x`, and the sign bit if the result's is to flip.
+    fn half_turns_in_integers(&self, x: Value, is_cosine: bool) -> (Value, Value) {
+        let (b, (product, exponent)) = (self.b, self.fixed_product(x, 4.0 * FRAC_1_PI));
+        // With 31 bits of fraction, whole turns wrap away.
+        let (left, right) = (b.smax(b.iadd(exponent, 1), 0), b.smin(b.smax(b.bnot(exponent), 0), 31));
+        let fixed = b.iadd(b.shr_each(b.shl_each(product, left), right), (1u32 + u32::from(is_cosine)) << 30);
+        let rest = b.fmul(self.centred_fraction(b.ushr(fixed, 8)), PI);
+        if is_cosine {
+            return (rest, b.band(fixed, i32::MIN));
+        }
+        // A small angle keeps all its bits.
+        (b.choose(b.compare(IntCC::Slt, exponent, 0), b.fabs(x), rest), b.band(b.bxor(fixed, b.int_bits(x)), i32::MIN))
     }
 
     /// `x - multiple * constant`, for a constant in pieces.
@@ -139,10 +178,14 @@ impl<'a, 'f> Maths<'a, 'f> {
 
     fn exponential(&self, x: Value, is_base_two: bool) -> Value {
         let (b, format) = (self.b, self.format);
-        let (whole, power) = self.nearest(if is_base_two { x } else { b.fmul(x, LOG2_E) });
-        let (rest, unit) = match is_base_two {
-            true => (b.fsub(x, whole), LN_2),
-            false => (self.less_multiple(x, whole, &LN_2_PIECES[usize::from(self.is_double)]), 1.0),
+        let ((power, rest), unit) = if self.is_noisy {
+            (self.split_in_integers(x, if is_base_two { 1.0 } else { LOG2_E }), LN_2)
+        } else if is_base_two {
+            let (whole, power) = self.nearest(x);
+            ((power, b.fsub(x, whole)), LN_2)
+        } else {
+            let (whole, power) = self.nearest(b.fmul(x, LOG2_E));
+            ((power, self.less_multiple(x, whole, &LN_2_PIECES[usize::from(self.is_double)])), 1.0)
         };
         let fitted: &[f64] = if self.is_relaxed { &EXP_RELAXED } else { &EXP };
         let count = if self.is_double { 13 } else { fitted.len() as u32 };
@@ -193,13 +236,21 @@ impl<'a, 'f> Maths<'a, 'f> {
         b.choose(b.fcompare(Ge, x, 0.0), result, f64::NAN)
     }
 
-    /// Takes away the nearest multiple of π, or for a cosine the nearest odd multiple of π / 2.
-    fn sine(&self, x: Value, is_cosine: bool) -> Value {
+    /// Takes away the nearest multiple of π, or for a cosine the nearest odd multiple of π / 2. Gives the rest, and
+    /// an integer that is the sign bit if the sign flips.
+    fn half_turns(&self, x: Value, is_cosine: bool) -> (Value, Value) {
         let b = self.b;
         let turns = if is_cosine { self.multiply_add(x, FRAC_1_PI, 0.5) } else { b.fmul(x, FRAC_1_PI) };
         let (whole, count) = self.nearest(turns);
         let multiple = if is_cosine { b.fsub(whole, 0.5) } else { whole };
         let rest = self.less_multiple(x, multiple, &PI_PIECES[usize::from(self.is_double)]);
+        (rest, b.ishl(count, self.ty.lane_bits() - 1))
+    }
+
+    fn sine(&self, x: Value, is_cosine: bool) -> Value {
+        let b = self.b;
+        let (rest, flip) =
+            if self.is_noisy { self.half_turns_in_integers(x, is_cosine) } else { self.half_turns(x, is_cosine) };
         // Far from zero the rest is only noise. Keep the result within ±1 all the same, or NaN for infinity.
         let limit = || b.fadd(b.fcopysign(1.57, rest), b.fsub(x, x));
         let limited = || b.choose(b.fcompare(Gt, b.fabs(rest), 1.6), limit(), rest);
@@ -212,7 +263,7 @@ impl<'a, 'f> Maths<'a, 'f> {
             false => self.polynomial(square, SIN.into_iter()),
         };
         let sine = b.fmul(rest, self.multiply_add(square, series, 1.0));
-        b.bitcast(self.ty, b.bxor(b.int_bits(sine), b.ishl(count, self.ty.lane_bits() - 1)))
+        b.bitcast(self.ty, b.bxor(b.int_bits(sine), flip))
     }
 
     fn power(&self, x: Value, y: Value) -> Value {
