@@ -25,8 +25,8 @@ impl Kernel {
     /// The most invocations that a workgroup may have.
     pub const MAX_INVOCATIONS: u32 = 1024;
     /// The most bytes of a buffer that a kernel can reach. Keeping offsets clear of the sign bit lets gathers,
-    /// compares and pointer increments treat them as signed.
-    pub const MAX_BUFFER_BYTES: u32 = (1 << 31) - (1 << 20);
+    /// compares and pointer increments treat them as signed. The number is one that Thumb-2 has an immediate for.
+    pub const MAX_BUFFER_BYTES: u32 = (1 << 31) - (1 << 23);
 
     /// A kernel with no memory yet.
     pub fn new(workgroup_size: [u32; 3]) -> Kernel {

@@ -4,7 +4,7 @@ use core::mem::take;
 
 use lanelift_ir::Opcode::*;
 use lanelift_ir::target::{Action, Operation};
-use lanelift_ir::{Builder, Flags, Function, InstData};
+use lanelift_ir::{Builder, Flags, Function, InstData, Lane, Type};
 
 use crate::{Context, names, remove_dead_code};
 
@@ -23,12 +23,7 @@ pub fn fuse_multiplies(func: &mut Function, context: Context) {
                 home[func.result(inst)] = Some(block);
             }
             let is_product = |&side: &usize| home[data.args[side]] == Some(block) && uses[data.args[side]] == 1;
-            let has_fma = || {
-                let ty = context.machine.register_for(data.ty);
-                ty.is_some_and(|ty| {
-                    context.machine.action(&Operation { flags: data.flags, ..Operation::new(Fma, ty) }) == Action::Legal
-                })
-            };
+let has_fma = || fuses(context, data.ty) || data.ty.lane_bits() == 16 && fuses(context, data.ty.with_lane(Lane::F32));
             if is_sum(&data)
                 && let Some(side) = [1, 0].into_iter().find(is_product)
                 && has_fma()
@@ -47,4 +42,10 @@ pub fn fuse_multiplies(func: &mut Function, context: Context) {
         }
     }
     remove_dead_code(func, context.controls);
+}
+
+/// Halves that the target lacks are computed as `f32`, so either type may be asked about.
+fn fuses(context: Context, ty: Type) -> bool {
+    let action = |ty| context.machine.action(&Operation { flags: Flags::RELAXED, ..Operation::new(Fma, ty) });
+    context.machine.register_for(ty).is_some_and(|ty| action(ty) == Action::Legal)
 }

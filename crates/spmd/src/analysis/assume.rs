@@ -9,7 +9,7 @@ use lanelift_ir::Opcode::*;
 use lanelift_ir::entity::SecondaryMap;
 use lanelift_ir::types::I32;
 use lanelift_ir::{Block, Builtin, Inst, IntCC, Props, Region, RegionData, Value};
-use smallvec::smallvec;
+use smallvec::{SmallVec, smallvec};
 
 use super::address::split_constant;
 use super::linear::Linear;
@@ -40,11 +40,7 @@ pub enum Proof {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Limit {
     /// As in [`Bound`], after a right shift.
-    Room {
-        region: Region,
-        scale: u32,
-        shift: u32,
-    },
+Room { scale: u32, shift: u32 },
     Compare(IntCC, Value),
 }
 
@@ -57,6 +53,8 @@ pub struct Guard {
     /// What the terms gain from one invocation to the next.
     pub stride: i32,
     pub limit: Limit,
+/// For a `Room`: the regions that it is in, and the bytes accessed.
+pub regions: SmallVec<[Region; 2]>,
     pub reach: u32,
     /// It matters only if the invariant branch that leads to this block goes that way.
     pub within: Option<Block>,
@@ -195,9 +193,7 @@ impl Assumptions {
             terms: smallvec![(x, 1)],
             low,
             high: low,
-            stride,
-            limit,
-            reach: 0,
+            stride, limit, regions: SmallVec::new(), reach: 0,
             within: self.within[block],
         });
         Some(())
@@ -220,14 +216,13 @@ impl Assumptions {
 
     fn guard_for(&self, source: &Source, bound: &Bound, block: Block) -> Option<(Guard, Proof)> {
         let guard = |terms, constant, stride, shift| {
-            let limit = Limit::Room { region: bound.region, scale: bound.scale, shift };
+            let limit = Limit::Room { scale: bound.scale, shift };
             Guard {
                 terms,
                 low: constant,
                 high: constant,
                 stride,
-                limit,
-                reach: bound.reach,
+                limit, regions: smallvec![bound.region], reach: bound.reach,
                 within: self.within[block],
             }
         };
@@ -250,16 +245,15 @@ impl Assumptions {
         shifted().or_else(|| is_table.then(|| (guard(Terms::new(), greatest as i32, 0, 0), Proof::ActiveLanes)))
     }
 
-    /// Neighbouring elements share a guard.
+    /// Neighbouring elements of one region share a guard, and so do the same elements of several regions.
     fn add(&mut self, new: Guard) {
-        let is_alike = |old: &&mut Guard| (&old.terms, old.limit, old.within) == (&new.terms, new.limit, new.within);
-        match self.guards.iter_mut().rev().take(32).find(is_alike) {
-            Some(old) => {
-                (old.low, old.high, old.reach) =
-                    (old.low.min(new.low), old.high.max(new.high), old.reach.max(new.reach))
-            }
-            None => self.guards.push(new),
-        }
+        let is_alike = |old: &&mut Guard| {
+            (&old.terms, old.limit, old.within) == (&new.terms, new.limit, new.within)
+                && (old.regions == new.regions || (old.low, old.high, old.reach) == (new.low, new.high, new.reach))
+        };
+        let Some(old) = self.guards.iter_mut().rev().take(32).find(is_alike) else { return self.guards.push(new) };
+        (old.low, old.high, old.reach) = (old.low.min(new.low), old.high.max(new.high), old.reach.max(new.reach));
+        old.regions.extend(new.regions.first().copied().filter(|region| !old.regions.contains(region)));
     }
 }
 
