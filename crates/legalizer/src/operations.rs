@@ -43,7 +43,7 @@ struct Sweep<'a> {
     func: &'a mut Function,
     target: &'a Target<'a>,
     slots: Slots,
-unrounded: RefCell<BTreeMap<Value, Value>>,
+    unrounded: RefCell<BTreeMap<Value, Value>>,
     stretches: Vec<Stretch>,
     /// The instructions left in the current stretch, last first, with their depths.
     pending: Vec<(Inst, u8)>,
@@ -132,9 +132,9 @@ impl Sweep<'_> {
         let end = builder.block();
         for (old, new) in self.func.results(inst).zip(results) {
             self.func.alias(old, new);
-// The rounding may itself be replaced.
-let wide = self.unrounded.get_mut().remove(&old);
-self.unrounded.get_mut().extend(wide.map(|wide| (new, wide)));
+            // The rounding may itself be replaced.
+            let wide = self.unrounded.get_mut().remove(&old);
+            self.unrounded.get_mut().extend(wide.map(|wide| (new, wide)));
         }
         self.changed = true;
         Some(Some(end))

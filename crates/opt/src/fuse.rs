@@ -23,7 +23,8 @@ pub fn fuse_multiplies(func: &mut Function, context: Context) {
                 home[func.result(inst)] = Some(block);
             }
             let is_product = |&side: &usize| home[data.args[side]] == Some(block) && uses[data.args[side]] == 1;
-let has_fma = || fuses(context, data.ty) || data.ty.lane_bits() == 16 && fuses(context, data.ty.with_lane(Lane::F32));
+            let has_fma =
+                || fuses(context, data.ty) || data.ty.lane_bits() == 16 && fuses(context, data.ty.with_lane(Lane::F32));
             if is_sum(&data)
                 && let Some(side) = [1, 0].into_iter().find(is_product)
                 && has_fma()

@@ -112,7 +112,7 @@ impl Profile {
     fn of(source: &Source, shapes: &Shapes, machine: &dyn Machine) -> Profile {
         let (func, loops) = (source.func, &source.nest.loops);
         let is_data = |value: Value| !source.is_bool[value] && func.args_of(value, Opcode::IndexOffset).is_none();
-let is_vector = |value: Value| shapes.of(value) == Shape::Varying && is_data(value);
+        let is_vector = |value: Value| shapes.of(value) == Shape::Varying && is_data(value);
         let data_of = |inst: Inst| func.results(inst).chain(func[inst].args.iter().copied());
         let varies = |&inst: &Inst| func[inst].opcode != Opcode::IndexOffset && data_of(inst).any(is_vector);
         let has_work = |&&block: &&Block| func[block].insts.iter().any(varies);

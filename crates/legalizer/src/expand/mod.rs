@@ -33,8 +33,8 @@ pub struct Expander<'a, 'f> {
     pub builder: &'a Builder<'f>,
     pub target: &'a Target<'a>,
     pub slots: &'a Slots,
-/// For a relaxed result that was computed in wider floats, the value before it was rounded.
-pub unrounded: &'a RefCell<BTreeMap<Value, Value>>,
+    /// For a relaxed result that was computed in wider floats, the value before it was rounded.
+    pub unrounded: &'a RefCell<BTreeMap<Value, Value>>,
 }
 
 impl<'f> core::ops::Deref for Expander<'_, 'f> {

@@ -40,7 +40,10 @@ pub enum Proof {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Limit {
     /// As in [`Bound`], after a right shift.
-Room { scale: u32, shift: u32 },
+    Room {
+        scale: u32,
+        shift: u32,
+    },
     Compare(IntCC, Value),
 }
 
@@ -53,8 +56,8 @@ pub struct Guard {
     /// What the terms gain from one invocation to the next.
     pub stride: i32,
     pub limit: Limit,
-/// For a `Room`: the regions that it is in, and the bytes accessed.
-pub regions: SmallVec<[Region; 2]>,
+    /// For a `Room`: the regions that it is in, and the bytes accessed.
+    pub regions: SmallVec<[Region; 2]>,
     pub reach: u32,
     /// It matters only if the invariant branch that leads to this block goes that way.
     pub within: Option<Block>,
@@ -193,7 +196,10 @@ impl Assumptions {
             terms: smallvec![(x, 1)],
             low,
             high: low,
-            stride, limit, regions: SmallVec::new(), reach: 0,
+            stride,
+            limit,
+            regions: SmallVec::new(),
+            reach: 0,
             within: self.within[block],
         });
         Some(())
@@ -222,7 +228,9 @@ impl Assumptions {
                 low: constant,
                 high: constant,
                 stride,
-                limit, regions: smallvec![bound.region], reach: bound.reach,
+                limit,
+                regions: smallvec![bound.region],
+                reach: bound.reach,
                 within: self.within[block],
             }
         };

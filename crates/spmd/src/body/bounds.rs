@@ -10,15 +10,15 @@ use crate::analysis::{Address, Bound, Terms};
 impl Frame<'_, '_> {
     /// The number that an index must be below; see [`Bound`]. It is less than 2^31.
     pub fn room(&self, region: Region, scale: u32, reach: u32) -> Value {
-self.room_within(self.dispatch.bytes(region), scale, reach)
-}
+        self.room_within(self.dispatch.bytes(region), scale, reach)
+    }
 
-/// [`Frame::room`] in a region of `bytes`.
-pub fn room_within(&self, bytes: Value, scale: u32, reach: u32) -> Value {
-let (b, scale) = (self.b, scale.min(1 << 31));
-let padded = if reach <= scale { b.iadd(bytes, scale - reach) } else { b.usub_sat(bytes, reach - scale) };
-b.with(Flags::NOTRAP, || b.udiv(padded, scale))
-}
+    /// [`Frame::room`] in a region of `bytes`.
+    pub fn room_within(&self, bytes: Value, scale: u32, reach: u32) -> Value {
+        let (b, scale) = (self.b, scale.min(1 << 31));
+        let padded = if reach <= scale { b.iadd(bytes, scale - reach) } else { b.usub_sat(bytes, reach - scale) };
+        b.with(Flags::NOTRAP, || b.udiv(padded, scale))
+    }
 
     pub fn sum(&self, terms: &Terms, operand: &dyn Fn(Value) -> Value) -> Value {
         let scaled = terms

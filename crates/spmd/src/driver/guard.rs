@@ -126,8 +126,8 @@ impl Guards<'_, '_> {
         let (cond, limit) = match guard.limit {
             Limit::Compare(cond, limit) => (cond, self.frame.invariant(limit)),
             Limit::Room { scale, shift } => {
-let sizes = guard.regions.iter().map(|&region| self.frame.dispatch.bytes(region));
-let bytes = sizes.reduce(|first, second| b.umin(first, second)).expect("a bound has a region");
+                let sizes = guard.regions.iter().map(|&region| self.frame.dispatch.bytes(region));
+                let bytes = sizes.reduce(|first, second| b.umin(first, second)).expect("a bound has a region");
                 return (
                     b.bits(I32, 0),
                     b.ishl(b.umin(self.frame.room_within(bytes, scale, guard.reach), u32::MAX >> shift), shift),
