@@ -13,6 +13,7 @@ mod abi;
 mod analysis;
 mod body;
 mod driver;
+mod indices;
 mod lanes;
 mod prepare;
 
@@ -49,6 +50,9 @@ pub fn vectorize(func: &mut Function, context: Context, checks_bounds: bool) -> 
     let subgroup_size = prepare::fix_subgroup_size(func, context);
     let usage = Usage::of(func);
     prepare::normalize(func);
+    if !context.machine.keeps_exact_results() {
+        indices::make_strict(func);
+    }
     let layout = lanes::choose(&Source::new(func), context, &usage, subgroup_size);
     prepare::derive_ids(func, &layout);
     let (vectorized, scratch_bytes) = driver::build(&Source::new(func), &layout, context, checks_bounds)?;

@@ -50,6 +50,28 @@ fn compiled_c_gives_the_output_and_packet_count_of_qemu() {
     assert!(String::from_utf8_lossy(&ours.stderr).ends_with(&format!("\npackets: {packets}\n")));
 }
 
+/// In qfloat, `i * 3 - i * 2` is often just below `i`.
+#[test]
+fn float_arithmetic_that_ends_in_an_index_is_exact() {
+    let workspace = Workspace::new();
+    let shader = "
+        @group(0) @binding(0) var<storage, read> x: array<f32>;
+        @group(0) @binding(1) var<storage, read_write> y: array<f32>;
+        @compute @workgroup_size(64)
+        fn main(@builtin(global_invocation_id) id: vec3<u32>) {
+            let at = x[id.x];
+            y[id.x] = x[u32(at * x[3] - at * x[2])];
+        }";
+    workspace.write("pick.wgsl", shader);
+    let numbers: Vec<u8> = (0..256u16).flat_map(|number| f32::from(number).to_le_bytes()).collect();
+    workspace.write("x.bin", &numbers);
+    workspace.expect(
+        0,
+        "run pick.wgsl --target hexagonv73 --groups 4 --buffer 0:0=x.bin --zeros 0:1=1024 --output 0:1=y.bin",
+    );
+    assert_eq!(workspace.read("y.bin"), numbers);
+}
+
 #[test]
 fn simulate_names_a_file_that_is_no_program() {
     let workspace = Workspace::new();
