@@ -141,18 +141,18 @@ fn system_call(core: &mut Core, streams: &mut Streams) -> Result<Option<u8>, Str
     const INPUT_OUTPUT_ERROR: i32 = -5;
     const MAX_TRANSFER: u32 = 16 << 20;
     let [descriptor, address, count, ..] = core.scalars;
-    let buffer = || vec![0; count.min(MAX_TRANSFER) as usize];
     core.scalars[0] = match (core.scalars[6], descriptor) {
         (93 | 94, status) => return Ok(Some(status as u8)),
         (63, 0) => {
-            let mut bytes = buffer();
-            match streams.input.read(&mut bytes) {
-                Ok(read) => core.memory.write(address, &bytes[..read]).map_or(BAD_ADDRESS, |()| read as i32),
+            // A short read would make the count of packets depend on how the input is buffered.
+            let mut bytes = Vec::new();
+            match (&mut streams.input).take(count.min(MAX_TRANSFER).into()).read_to_end(&mut bytes) {
+                Ok(read) => core.memory.write(address, &bytes).map_or(BAD_ADDRESS, |()| read as i32),
                 Err(_) => INPUT_OUTPUT_ERROR,
             }
         }
         (64, 1 | 2) => {
-            let mut bytes = buffer();
+            let mut bytes = vec![0; count.min(MAX_TRANSFER) as usize];
             let stream: &mut dyn Write = if descriptor == 1 { streams.output } else { streams.errors };
             match core.memory.read(address, &mut bytes) {
                 Ok(()) => stream.write_all(&bytes).map_or(INPUT_OUTPUT_ERROR, |()| bytes.len() as i32),

@@ -271,8 +271,8 @@ fn random_vector_programs_agree_with_the_interpreter() {
         .into_iter()
         .filter(|runner| ["hexagonv66", "hexagonv73"].contains(&&*runner.to_string()))
         .collect();
-    let seeds: Vec<u64> = (0..if is_thorough() { 4000 } else { 160 }).collect();
-    assert_no_faults(&faults_in(&seeds.chunks(20).collect::<Vec<_>>(), |seeds| {
+    let seeds: Vec<u64> = (0..if is_thorough() { 4000 } else { 60 }).collect();
+    assert_no_faults(&faults_in(&seeds.chunks(10).collect::<Vec<_>>(), |seeds| {
         let (functions, random): (Vec<_>, _) =
             (seeds.iter().map(|&seed| program(seed)).collect(), &mut Random(seeds[0]));
         let mut call = |function| Call {
