@@ -12,7 +12,7 @@ use crate::abi::{X16, X17};
 pub struct A64;
 
 /// Each access with its form that adds an immediate to the base afterwards.
-static STEPPING: [(Op, Op); 16] = [
+static STEPPING: [(Op, Op); 18] = [
     (LDR, LDR_POST),
     (LDRS, LDRS_POST),
     (FLDR, FLDR_POST),
@@ -22,6 +22,8 @@ static STEPPING: [(Op, Op); 16] = [
     (QLDP, QLDP_POST),
     (VLD1_DUP, VLD1_DUP_POST),
     (VLD2, VLD2_POST),
+    (VLD4, VLD4_POST),
+    (VST4, VST4_POST),
     (STR, STR_POST),
     (FSTR, FSTR_POST),
     (QSTR, QSTR_POST),
@@ -107,6 +109,6 @@ impl Isa for A64 {
             false => (low.size(), asm!(op, low.size(), low.args[1], high.args[1], address.base, address.offset)),
         };
         (bits >= 32 && low.size() == high.size() && above.offset.wrapping_sub(address.offset) == bits / 8)
-            .then_some(pair)
+            .then_some(Asm { merging: low.merging, ..pair })
     }
 }

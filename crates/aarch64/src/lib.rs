@@ -18,12 +18,15 @@ mod lower;
 use alloc::string::String;
 use alloc::vec::Vec;
 
-use lanelift_arm_common::{MInst, addressing, build, interleave, products};
+use lanelift_arm_common::{MInst, addressing, build, interleave, products, schedule};
 use lanelift_ir::{Controls, Function};
 use lanelift_isel::{Backend, Error, MachineCode, Options, Platform, TargetSpec};
 
 use crate::frame::Layout;
 use crate::isa::A64;
+
+/// Processors that run out of order do not mind what the order is.
+const CORTEX_A55: schedule::Timing = schedule::Timing { busy: [1, 2, 1, 1], latency: [1, 5, 2, 4] };
 
 /// The backend.
 #[derive(Clone, Copy, Debug)]
@@ -44,7 +47,7 @@ impl Backend for AArch64 {
     }
 
     fn prepare(&self, func: &mut Function, controls: &Controls) {
-        interleave::join_halves(func, controls, false);
+        interleave::join_parts(func, controls, interleave::Abilities { need_alignment: false, take_four: true });
         products::narrow_uniform_factors(func, controls);
     }
 
@@ -56,11 +59,13 @@ impl Backend for AArch64 {
                 site.1 = abi::caller_saved(has_vectors);
             }
         }
+        interleave::assign_registers(&mut code, 16, 16, 1);
         code.allocate(&abi::banks(has_vectors), options.verify)?;
         code.simplify();
         code.arrange();
         frame::expand_copies(&mut code, has_vectors);
         addressing::choose_modes::<A64>(&mut code, options.controls);
+        schedule::order_loops(&mut code, &CORTEX_A55, options.controls);
         let layout = Layout::new(&mut code)?;
         layout.resolve(&mut code);
         let emitted = lanelift_arm_common::assemble(&code, options, |buffer| emit::function(buffer, &code, &layout))?;

@@ -1,6 +1,6 @@
 //! Instruction selection: the rules, and the terms that they leave to Rust.
 
-use lanelift_arm_common::interleave::{STORED_ZIP, UNZIP, ZIP};
+use lanelift_arm_common::interleave::{STORED_ZIP, STORED_ZIP_FOUR, UNZIP, UNZIP_FOUR, ZIP};
 use lanelift_arm_common::*;
 use lanelift_arm_isa::a64::{encode_bitmask, float::*, integer::*, memory::*, vector::*, width::*};
 use lanelift_arm_isa::{Class, Op};
@@ -26,10 +26,6 @@ type Indexed = (Value, Value, i32);
 impl build::Target for AArch64 {
     fn exceeds(&self, _: Class, _: u8) -> bool {
         true
-    }
-
-    fn register_pair(&self, turn: u8) -> [Reg; 2] {
-        [0, 1].map(|half| Reg::physical(VECTOR, 16 + turn % 4 * 2 + half))
     }
 
     fn has_exact_half_moves(&self) -> bool {

@@ -182,8 +182,8 @@ pub struct Asm {
     pub op: Op,
     /// The row's operands, then zeros.
     pub args: [Arg; MAX_OPERANDS],
-    /// The second register of a list, which no operand names.
-    pub partner: Option<Reg>,
+    /// The further registers of a list, which no operand names.
+    pub partners: [Option<Reg>; 3],
     /// When it takes effect.
     pub guard: Guard,
     /// Whether it may be joined with its neighbour.
@@ -204,7 +204,7 @@ impl Asm {
         debug_assert_eq!(given.len(), op.operands().len(), "{op:?}");
         let mut args = [Arg::Number(0); MAX_OPERANDS];
         args[..given.len()].copy_from_slice(given);
-        Asm { op, args, partner: None, guard: Guard::None, merging: Merging::Never }
+        Asm { op, args, partners: [None; 3], guard: Guard::None, merging: Merging::Never }
     }
 
     /// The register that is operand `index`.
@@ -270,7 +270,7 @@ impl Asm {
         let is_limited_update = |arg: &Arg| matches!(arg, Arg::Reg(Operand { old: Some(_), limit: Some(_), .. }));
         let read = if self.args.iter().any(is_limited_update) { Access::ReadLate } else { Access::Read };
         let mut has_tie = false;
-        if let Some(partner) = &mut self.partner {
+        for partner in self.partners.iter_mut().flatten() {
             let access = if self.op.effect == Effect::Load { Access::Write } else { Access::Read };
             visitor.operand(partner, access, Constraint::Register);
         }

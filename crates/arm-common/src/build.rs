@@ -18,9 +18,6 @@ pub trait Target: Selector<Inst = MInst> {
     /// Whether moving a half to a core register clears the rest of it.
     fn has_exact_half_moves(&self) -> bool;
 
-    /// Two neighbouring vector registers. Accesses to successive memory take turns, so that neighbours need not wait for each other.
-    fn register_pair(&self, turn: u8) -> [Reg; 2];
-
     /// Changes the address of an access that cannot be brought in reach after allocation.
     fn settle(_lower: &mut Lower<Self>, access: Asm) -> Asm {
         access
@@ -47,7 +44,7 @@ pub fn inst<T: Target>(lower: &mut Lower<T>, op: Op, inputs: &[Arg]) -> Asm {
             (_, input) => input.expect("the rule gives every input"),
         };
     }
-    Asm { op, args, partner: None, guard: Guard::None, merging: Merging::Never }
+    Asm { op, args, partners: [None; 3], guard: Guard::None, merging: Merging::Never }
 }
 
 /// Emits `asm`, and gives its results.
@@ -147,16 +144,9 @@ pub fn index_of<T: Target>(
     scaled(x, y).or_else(|| scaled(y, x)).or((!is_fixed).then_some((x, y, 0)))
 }
 
-/// Emits `access` with its first vector operand, a list, pinned to neighbouring registers. Gives those that a load writes.
-pub fn interleaved<T: Target>(lower: &mut Lower<T>, mut access: Asm, stored: Option<[Reg; 2]>) -> Regs {
-    let physical = lower.target.register_pair(access.address().map_or(0, |address| (address.offset / 32) as u8));
-    let regs = stored.unwrap_or_else(|| [(); 2].map(|()| lower.temp(VECTOR)));
-    let list = access.args.iter_mut().find(|arg| matches!(arg, Arg::Reg(operand) if operand.reg.class() == VECTOR));
-    *list.expect("the access has a list") = physical[0].into();
+/// Emits an access to the list `regs`, which [`crate::interleave::assign_registers`] then places.
+pub fn interleaved<T: Target>(lower: &mut Lower<T>, access: Asm, regs: Regs) {
     let access = Box::new(T::settle(lower, access));
-    lower.emit(MInst::Interleaved {
-        access,
-        pinned: [0, 1].map(|half| Pinned { reg: regs[half], physical: physical[half] }),
-    });
-    regs.into_iter().filter(|_| stored.is_none()).collect()
+    let pinned = regs.iter().map(|&reg| Pinned { reg, physical: Reg::physical(VECTOR, 0) }).collect();
+    lower.emit(MInst::Interleaved { access, pinned });
 }

@@ -79,9 +79,9 @@ pub enum MInst {
     LiteralAddress { result: Reg, literal: Literal },
     /// The address of a function.
     FunctionAddress { result: Reg, name: String },
-    /// An access to two vectors that must be in neighbouring registers: `pinned` are read by a store, and written
+    /// An access to vectors that must be in neighbouring registers: `pinned` are read by a store, and written
     /// by a load. The instruction names the first physical register itself.
-    Interleaved { access: Box<Asm>, pinned: [Pinned; 2] },
+    Interleaved { access: Box<Asm>, pinned: Vec<Pinned> },
     /// An atomic update.
     Atomic(Box<Atomic>),
     /// A call, and the registers that it may change. The backend fills those in before allocation.
@@ -191,7 +191,8 @@ pub fn expand_copies(code: &mut Code<MInst>, copy: impl Fn(Reg, Reg, &mut Vec<MI
         MInst::Copy { to, from } if to == from => {}
         MInst::Copy { to, from } => copy(to, from, out),
         MInst::Entry(_) => {}
-        MInst::Interleaved { access, pinned } => out.push(Asm { partner: Some(pinned[1].reg), ..*access }.into()),
+        MInst::Interleaved { access, pinned } => out
+            .push(Asm { partners: [1, 2, 3].map(|index| pinned.get(index).map(|value| value.reg)), ..*access }.into()),
         MInst::Real(mut asm) => {
             for operand in asm.results() {
                 if let Some(old) = operand.old.filter(|&old| old != operand.reg) {

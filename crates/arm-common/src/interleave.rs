@@ -1,9 +1,14 @@
-//! Finds the two halves of a zip or an unzip, so that one instruction can give both, or one access do the work.
+//! Finds the parts of a zip or an unzip, so that one instruction can give them all, or one access do the work.
 
 use alloc::collections::BTreeMap;
 use alloc::vec::Vec;
 
-use lanelift_ir::{Controls, Flags, Function, Imm, Inst, InstData, Native, Opcode, Props, Value};
+use lanelift_ir::{
+    Args, Block, Controls, Flags, Function, Imm, Inst, InstData, Native, Opcode, Props, Value, ValueDef,
+};
+use lanelift_isel::{Code, Reg};
+
+use crate::{Arg, MInst, VECTOR};
 
 /// `zip_low` and `zip_high` of two vectors.
 pub const ZIP: u16 = 0;
@@ -11,85 +16,192 @@ pub const ZIP: u16 = 0;
 pub const UNZIP: u16 = 1;
 /// The same as [`ZIP`], but as one value twice the size of its type, whose only use is a store.
 pub const STORED_ZIP: u16 = 2;
+/// Every fourth lane of four vectors, from lane 0, 1, 2 and 3 on.
+pub const UNZIP_FOUR: u16 = 3;
+/// As [`STORED_ZIP`], of four vectors.
+pub const STORED_ZIP_FOUR: u16 = 4;
 
-fn native(id: u16, results: u8, like: &InstData, args: &[Value]) -> InstData {
-    InstData::new(Opcode::TargetOp, like.ty, args).with_imm(Imm::Native(Native { id, results, imm: 0 }))
+/// What a target's interleaving accesses can do.
+#[derive(Clone, Copy)]
+pub struct Abilities {
+    /// They fault unless their lanes are aligned.
+    pub need_alignment: bool,
+    /// They take four registers as well as two.
+    pub take_four: bool,
 }
 
-/// Rewrites each pair within a block. With `needs_alignment`, only stores of aligned lanes interleave.
-pub fn join_halves(func: &mut Function, controls: &Controls, needs_alignment: bool) {
-    let is_half =
-        |data: &InstData| matches!(data.opcode, Opcode::ZipLow | Opcode::UnzipEven) && data.ty.lane_bits() < 64;
-    if !controls.enabled("interleave") || !func.layout_insts().any(|inst| is_half(&func[inst])) {
+/// Rewrites the zips and unzips whose parts are in one block.
+pub fn join_parts(func: &mut Function, controls: &Controls, abilities: Abilities) {
+    let is_part = |data: &InstData| matches!(data.opcode, Opcode::ZipLow | Opcode::UnzipEven);
+    if !controls.enabled("interleave") || !func.layout_insts().any(|inst| is_part(&func[inst])) {
         return;
     }
-    let uses = func.use_counts();
-    for position in 0..func.layout.len() {
-        let block = func.layout[position];
-        let mut insts = core::mem::take(&mut func[block].insts);
-        let mut removed = Vec::new();
-        let mut previous = None;
-        // Where each half or store is that may yet find its partner.
-        let mut halves = BTreeMap::new();
-        let mut inserted = Vec::new();
-        for (index, &inst) in insts.iter().enumerate() {
-            if func[inst].opcode.has_any(Props::READS | Props::WRITES | Props::TRAPS)
-                && let Some(first) = previous.replace(inst)
-                && let Some([low, high]) = stored_halves(func, first, inst, needs_alignment)
-                && uses[low] == 1
-                && uses[high] == 1
-                && controls.spend()
-            {
-                let zip = func.def(low).expect("the value is a zip");
-                let both = func.make_inst(native(STORED_ZIP, 1, zip, &zip.args), func.loc(inst));
-                func[inst] = func[first].clone();
-                func[inst].args[0] = func.result(both);
-                inserted.push((index, both));
-                removed.push(first);
-                previous = None;
-            }
+    let passes: [fn(&mut Joiner, &[Inst]); 4] = [join_halves, store_zips, join_quarters, store_zips];
+    for (round, pass) in passes.into_iter().enumerate().take(if abilities.take_four { 4 } else { 2 }) {
+        let uses = func.use_counts();
+        for position in 0..func.layout.len() {
+            let block = func.layout[position];
+            let insts = core::mem::take(&mut func[block].insts);
+            let uses = &|value| uses[value];
+            let mut joiner =
+                Joiner { func, controls, uses, abilities, is_second_round: round > 1, edits: BTreeMap::new() };
+            pass(&mut joiner, &insts);
+            joiner.apply(block, insts);
         }
-        for (index, &inst) in insts.iter().enumerate() {
-            let data = func[inst].clone();
-            let opcodes = [Opcode::ZipLow, Opcode::ZipHigh, Opcode::UnzipEven, Opcode::UnzipOdd];
-            let Some(kind) = opcodes.iter().position(|&opcode| opcode == data.opcode) else { continue };
-            let (id, half) = ([ZIP, UNZIP][kind / 2], kind % 2);
-            match halves.remove(&(id, 1 - half, data.args[0], data.args[1])) {
-                Some(earlier) if data.ty.lane_bits() < 64 && controls.spend() => {
-                    let both = func.make_inst(native(id, 2, &data, &data.args), func.loc(inst));
-                    let (other, results): (Inst, Vec<_>) = (insts[earlier], func.results(both).collect());
-                    func.alias(func.result(other), results[1 - half]);
-                    func.alias(func.result(inst), results[half]);
-                    inserted.push((earlier, both));
-                    removed.extend([other, inst]);
-                }
-                _ => _ = halves.insert((id, half, data.args[0], data.args[1]), index),
-            }
-        }
-        inserted.sort_unstable();
-        removed.sort_unstable();
-        let mut inserted = inserted.into_iter().peekable();
-        for (index, inst) in insts.drain(..).enumerate() {
-            func[block].insts.extend(inserted.next_if(|&(before, _)| before == index).map(|(_, new)| new));
-            func[block].insts.extend(removed.binary_search(&inst).is_err().then_some(inst));
-        }
+        func.resolve_aliases();
     }
-    func.resolve_aliases();
 }
 
-/// The two values, if `first` and `second` store the halves of one zip next to each other.
-fn stored_halves(func: &Function, first: Inst, second: Inst, needs_alignment: bool) -> Option<[Value; 2]> {
+struct Joiner<'a> {
+    func: &'a mut Function,
+    controls: &'a Controls,
+    uses: &'a dyn Fn(Value) -> u32,
+    abilities: Abilities,
+    is_second_round: bool,
+    /// What replaces an instruction.
+    edits: BTreeMap<Inst, Vec<Inst>>,
+}
+
+impl Joiner<'_> {
+    fn make(&mut self, id: u16, results: usize, like: Inst, args: &[Value]) -> Inst {
+        let imm = Imm::Native(Native { id, results: results as u8, imm: 0 });
+        self.func
+            .make_inst(InstData::new(Opcode::TargetOp, self.func[like].ty, args).with_imm(imm), self.func.loc(like))
+    }
+
+    /// Puts one instruction, whose results are `values`, in the place of `first`, and drops `second`.
+    fn replace(&mut self, [first, second]: [Inst; 2], id: u16, args: &[Value], values: &[Value]) {
+        let joined = self.make(id, values.len(), first, args);
+        values.iter().zip(self.func.results(joined)).for_each(|(&old, new)| self.func.alias(old, new));
+        self.edits.extend([(first, [joined].into()), (second, Vec::new())]);
+    }
+
+    /// The operation `id` and which result of it `value` is, if it has one use.
+    fn part_of(&self, value: Value, id: u16) -> Option<(Inst, usize)> {
+        let ValueDef::Result(inst) = self.func.value_def(value) else { return None };
+        let index = self.func.results(inst).position(|result| result == value)?;
+        (is(&self.func[inst], id) && (self.uses)(value) == 1).then_some((inst, index))
+    }
+
+    /// The operands of the operation `id` whose two results are `low` and `high`.
+    fn whole_of(&self, low: Value, high: Value, id: u16) -> Option<[Value; 2]> {
+        let (inst, index) = self.part_of(low, id)?;
+        (index == 0 && self.part_of(high, id)? == (inst, 1)).then(|| [self.func[inst].args[0], self.func[inst].args[1]])
+    }
+
+    fn apply(self, block: Block, insts: Vec<Inst>) {
+        let edited =
+            insts.iter().flat_map(|inst| self.edits.get(inst).map_or(core::slice::from_ref(inst), Vec::as_slice));
+        self.func[block].insts = edited.copied().collect();
+    }
+}
+
+fn is(data: &InstData, id: u16) -> bool {
+    data.opcode == Opcode::TargetOp && data.imm.native().id == id
+}
+
+fn join_halves(joiner: &mut Joiner, insts: &[Inst]) {
+    let mut waiting = BTreeMap::new();
+    for &inst in insts {
+        let data = &joiner.func[inst];
+        let opcodes = [Opcode::ZipLow, Opcode::ZipHigh, Opcode::UnzipEven, Opcode::UnzipOdd];
+        let Some(kind) = opcodes.iter().position(|&opcode| opcode == data.opcode) else { continue };
+        let (id, half, args) = ([ZIP, UNZIP][kind / 2], kind % 2, [data.args[0], data.args[1]]);
+        match waiting.remove(&(id, 1 - half, args)) {
+            Some(earlier) if data.ty.lane_bits() < 64 && joiner.controls.spend() => {
+                let mut values = [earlier, inst].map(|inst| joiner.func.result(inst));
+                values.rotate_left(1 - half);
+                joiner.replace([earlier, inst], id, &args, &values);
+            }
+            _ => _ = waiting.insert((id, half, args), inst),
+        }
+    }
+}
+
+/// Two unzips, of the even and of the odd results of two others, take every fourth lane.
+fn join_quarters(joiner: &mut Joiner, insts: &[Inst]) {
+    let mut waiting = BTreeMap::new();
+    for &inst in insts {
+        let data = &joiner.func[inst];
+        let inner = |side: usize| is(data, UNZIP).then(|| joiner.part_of(data.args[side], UNZIP))?;
+        let Some(((low, half), (high, _))) = inner(0).zip(inner(1)).filter(|(low, high)| low.1 == high.1) else {
+            continue;
+        };
+        match waiting.remove(&(low, high, 1 - half)) {
+            Some(earlier) if insts.contains(&low) && insts.contains(&high) && joiner.controls.spend() => {
+                let mut outer = [earlier, inst].map(|inst| joiner.func.results(inst).collect::<Args>());
+                outer.rotate_left(1 - half);
+                let args: Args = [low, high].into_iter().flat_map(|inst| joiner.func[inst].args.clone()).collect();
+                joiner.replace(
+                    [earlier, inst],
+                    UNZIP_FOUR,
+                    &args,
+                    &[outer[0][0], outer[1][0], outer[0][1], outer[1][1]],
+                );
+                joiner.edits.extend([(low, Vec::new()), (high, Vec::new())]);
+            }
+            _ => _ = waiting.insert((low, high, half), inst),
+        }
+    }
+}
+
+/// Joins successive stores of the two halves of a zip, or in the second round of two zips of such halves.
+fn store_zips(joiner: &mut Joiner, insts: &[Inst]) {
+    let mut previous = None;
+    for &second in insts {
+        if joiner.func[second].opcode.has_any(Props::READS | Props::WRITES | Props::TRAPS)
+            && let Some(first) = previous.replace(second)
+            && let Some(fields) = stored_fields(joiner, first, second)
+            && joiner.controls.spend()
+        {
+            let zip = joiner.make(if fields.len() == 2 { STORED_ZIP } else { STORED_ZIP_FOUR }, 1, first, &fields);
+            let replaced = joiner.part_of(joiner.func[first].args[0], ZIP);
+            joiner.edits.extend(replaced.map(|(inst, _)| (inst, Vec::new())));
+            joiner.func[first].args[0] = joiner.func.result(zip);
+            joiner.edits.extend([(first, Vec::new()), (second, [zip, first].into())]);
+            previous = None;
+        }
+    }
+}
+
+fn stored_fields(joiner: &Joiner, first: Inst, second: Inst) -> Option<Args> {
+    let func = &*joiner.func;
     let (first, second) = (&func[first], &func[second]);
     let is_plain = |store: &InstData| {
         store.opcode == Opcode::Store
-            && store.ty.lane_bits() < 64
             && !store.flags.has(Flags::VOLATILE)
-            && (!needs_alignment || store.flags.lanes_are_aligned() || store.ty.lane_bits() == 8)
+            && (!joiner.abilities.need_alignment || store.flags.lanes_are_aligned() || store.ty.lane_bits() == 8)
     };
-    let are_neighbours = is_plain(first)
-        && is_plain(second)
-        && first.args[1] == second.args[1]
-        && second.imm.displacement().checked_sub(first.imm.displacement()) == Some(16);
-    let [low, high] = are_neighbours.then(|| [first.args[0], second.args[0]])?;
-    (func.args_of(low, Opcode::ZipLow)? == func.args_of(high, Opcode::ZipHigh)?).then_some([low, high])
+    let gap = second.imm.displacement().checked_sub(first.imm.displacement());
+    if !is_plain(first)
+        || !is_plain(second)
+        || first.args[1] != second.args[1]
+        || gap != Some(16 << u8::from(joiner.is_second_round))
+    {
+        return None;
+    }
+    if !joiner.is_second_round {
+        return joiner.whole_of(first.args[0], second.args[0], ZIP).map(|fields| Args::from_slice(&fields));
+    }
+    let [low, high] = [first, second].map(|store| Some(&func[joiner.part_of(store.args[0], STORED_ZIP)?.0].args));
+    let [even, odd] = [0, 1].map(|side| joiner.whole_of(low?[side], high?[side], ZIP));
+    Some(Args::from_slice(&[even?[0], odd?[0], even?[1], odd?[1]]))
+}
+
+/// Pins each interleaving access to neighbouring registers, before allocation. Those of one block take turns through
+/// `count` registers that are `spacing` apart from number `first` on, so that one's values can stay while the next loads.
+pub fn assign_registers(code: &mut Code<MInst>, first: u8, count: u8, spacing: u8) {
+    for block in &mut code.blocks {
+        let mut next: u8 = 0;
+        for inst in &mut block.insts {
+            let MInst::Interleaved { access, pinned } = inst else { continue };
+            next = next.next_multiple_of(pinned.len() as u8) % count;
+            for value in pinned.iter_mut() {
+                value.physical = Reg::physical(VECTOR, first + next * spacing);
+                next += 1;
+            }
+            let list = access.op.base_position().expect("the access has an address") - 1;
+            access.args[list] = Arg::from(pinned[0].physical);
+        }
+    }
 }

@@ -18,6 +18,7 @@ pub mod interleave;
 mod methods;
 pub mod products;
 pub mod rewrite;
+pub mod schedule;
 
 pub use asm::{Address, Arg, Asm, Cond, Guard, Isa, Merging, Operand, Touched};
 pub use emit::{Emitter, assemble, next_blocks};

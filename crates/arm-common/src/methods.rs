@@ -250,13 +250,15 @@ macro_rules! common_methods {
             dot::products_by_lane(self.func, value)
         }
 
-        fn load_interleaved(&mut self, access: Asm) -> Regs {
-            build::interleaved(self, access, None)
+        fn load_interleaved(&mut self, count: u8, access: Asm) -> Regs {
+            let regs = (0..count).map(|_| self.temp(VECTOR)).collect();
+            build::interleaved(self, access, regs);
+            regs
         }
 
-        fn store_interleaved(&mut self, access: Asm, second: Reg) -> Regs {
-            let first = access.reg(access.op.base_position().expect("a store has an address") - 1);
-            build::interleaved(self, access, Some([first, second]))
+        fn store_interleaved(&mut self, access: Asm, regs: Regs) -> Regs {
+            build::interleaved(self, access, regs);
+            Regs::NONE
         }
 
         fn inverse(&mut self, cond: Cond) -> Cond {

@@ -99,7 +99,7 @@ static VECTOR: &[Row] = &[
     Row::legal(&[Permute], &[I8X16]).needs(NEON),
     Row::new(Action::Custom, &[Permute], ANY).needs(NEON),
     Row::legal(&[Fadd, Fsub, Fmul, Fdiv, Fma, Sqrt, Fneg, Fabs], &[F32X4]).needs(NEON),
-    Row::legal(&[Fmin, Fmax, Fcmp, Vfcmp], &[F32X4]).relaxed().needs(NEON),
+    Row::legal(&[Fmin, Fmax, Fcmp, Vfcmp, Ceil, Floor, Trunc, Nearest], &[F32X4]).relaxed().needs(NEON),
     Row::legal(&[FcvtFromSint, FcvtFromUint], &[F32X4]).from(&[I32X4]).needs(NEON),
     Row::legal(&[FcvtToSintSat, FcvtToUintSat], &[I32X4]).from(&[F32X4]).needs(NEON),
     // Helium.

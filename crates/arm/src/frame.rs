@@ -8,7 +8,7 @@ use lanelift_arm_isa::thumb::{float::*, helium::*, integer::*, memory::*, vector
 use lanelift_isel::{Block, Code, Error, Frame, Reg, StackAddress, StackArea};
 
 use crate::cpu::{A_PROFILE, Cpu, DOUBLE, HELIUM};
-use crate::isa::{Thumb2, is_first_stage};
+use crate::isa::{Thumb2, next_stage};
 use crate::regs::*;
 
 /// The stack pointer's alignment at a call.
@@ -45,13 +45,10 @@ pub fn expand_copies(code: &mut Code<MInst>, cpu: &Cpu, width: Width) {
         }
     };
     lanelift_arm_common::expand_copies(code, copy);
-    if code.insts().filter_map(MInst::real).any(is_first_stage) {
-        rewrite_blocks(code, |inst, out| {
-            let second = inst.real().copied().filter(is_first_stage).map(|mut second| {
-                second.args[1] = 1.into();
-                second.into()
-            });
-            out.extend([inst].into_iter().chain(second));
+    if code.insts().filter_map(MInst::real).any(|asm| next_stage(asm).is_some()) {
+        rewrite_blocks(code, |inst, out| match inst {
+            MInst::Real(first) => out.extend(core::iter::successors(Some(first), next_stage).map(MInst::from)),
+            inst => out.push(inst),
         });
     }
 }

@@ -36,7 +36,7 @@ static STEPPING: [(Op, Op); 20] = [
 ];
 
 /// These accesses can only step by what they transfer: this many bytes, or with 0, one lane.
-static STEPPING_BY_SIZE: [(Op, Op, i32); 13] = [
+static STEPPING_BY_SIZE: [(Op, Op, i32); 15] = [
     (VLD1, VLD1_POST, 16),
     (VST1, VST1_POST, 16),
     (VLD1_TWO, VLD1_TWO_POST, 32),
@@ -45,6 +45,8 @@ static STEPPING_BY_SIZE: [(Op, Op, i32); 13] = [
     (VST2, VST2_POST, 32),
     (VLD2_STAGE, VLD2_STAGE_POST, 32),
     (VST2_STAGE, VST2_STAGE_POST, 32),
+    (VLD4_STAGE, VLD4_STAGE_POST, 64),
+    (VST4_STAGE, VST4_STAGE_POST, 64),
     (VLD1_D, VLD1_D_POST, 8),
     (VST1_D, VST1_D_POST, 8),
     (VLD1_DUP, VLD1_DUP_POST, 0),
@@ -52,9 +54,15 @@ static STEPPING_BY_SIZE: [(Op, Op, i32); 13] = [
     (VST1_LANE, VST1_LANE_POST, 0),
 ];
 
-/// Helium interleaves with two instructions, each of which moves half of both registers.
-pub fn is_first_stage(access: &Asm) -> bool {
-    (access.op == VLD2_STAGE || access.op == VST2_STAGE) && access.number(1) == 0
+/// Helium interleaves two or four registers with as many instructions, each of which moves a part of all. This is
+/// the one that follows `access`.
+pub fn next_stage(access: &Asm) -> Option<Asm> {
+    let (_, count) = [(VLD2_STAGE, 2), (VST2_STAGE, 2), (VLD4_STAGE, 4), (VST4_STAGE, 4)]
+        .into_iter()
+        .find(|row| row.0 == access.op)?;
+    let (mut next, stage) = (*access, access.number(1) + 1);
+    next.args[1] = stage.into();
+    (stage < count).then_some(next)
 }
 
 impl Isa for Thumb2 {
@@ -125,7 +133,7 @@ impl Isa for Thumb2 {
             _ if access.args[..position].iter().any(|arg| matches!(arg, Arg::Reg(data) if data.reg == base)) => {
                 return None;
             }
-            _ if is_first_stage(access) => return None,
+            _ if next_stage(access).is_some() => return None,
             Arg::Number(bytes) => match STEPPING.iter().find(|row| row.0 == access.op) {
                 Some(&(_, op)) => op.takes(access.size(), bytes).then_some(op)?,
                 None => {
@@ -154,6 +162,6 @@ impl Isa for Thumb2 {
             return None;
         }
         let op = if low.op == VLD1 { VLD1_TWO } else { VST1_TWO };
-        Some(Asm { op, merging: Merging::Never, partner: Some(high.reg(0)), ..*low })
+        Some(Asm { op, merging: Merging::Never, partners: [Some(high.reg(0)), None, None], ..*low })
     }
 }

@@ -8,12 +8,12 @@ extern crate alloc;
 
 mod abi;
 mod actions;
-mod beats;
 mod blocks;
 mod carries;
 mod cpu;
 mod emit;
 mod frame;
+mod halves;
 mod invariants;
 mod isa;
 mod loops;
@@ -27,15 +27,19 @@ mod tails;
 use alloc::string::String;
 use alloc::vec::Vec;
 
-use lanelift_arm_common::{addressing, interleave, products};
+use lanelift_arm_common::{addressing, interleave, products, schedule};
 use lanelift_ir::target::Traits;
 use lanelift_ir::{Controls, Function};
 use lanelift_isel::{Backend, Error, MachineCode, Options, Platform, TargetSpec};
 
-use crate::cpu::{Cpu, HELIUM, LOW_OVERHEAD_LOOPS};
+use crate::cpu::{Cpu, HELIUM, LOW_OVERHEAD_LOOPS, NEON};
 use crate::frame::{Layout, STACK_ALIGN};
 use crate::isa::Thumb2;
 use crate::regs::Width;
+
+/// A vector instruction takes two cycles, but the next can start after one if it needs another unit.
+const CORTEX_M55: schedule::Timing = schedule::Timing { busy: [1, 2, 2, 2], latency: [1, 1, 1, 2] };
+const CORTEX_A7: schedule::Timing = schedule::Timing { busy: [1, 2, 2, 2], latency: [1, 4, 4, 6] };
 
 /// The backend.
 #[derive(Clone, Copy, Debug)]
@@ -58,8 +62,14 @@ impl Backend for Thumb {
     }
 
     fn prepare(&self, func: &mut Function, controls: &Controls) {
-        interleave::join_halves(func, controls, self.cpu.has(HELIUM));
-        if self.cpu.has(HELIUM) {
+        let is_helium = self.cpu.has(HELIUM);
+        interleave::join_parts(
+            func,
+            controls,
+            interleave::Abilities { need_alignment: is_helium, take_four: is_helium },
+        );
+        if is_helium {
+            halves::resize_in_memory(func, controls);
             prepare::splat_from_core_registers(func);
         } else {
             products::narrow_uniform_factors(func, controls);
@@ -70,6 +80,7 @@ impl Backend for Thumb {
         let (cpu, width) = (&self.cpu, Width::of(func));
         let mut code = lanelift_isel::lower(&lower::Target::new(*cpu, width), func, options.controls)?;
         let width = abi::share_registers(&mut code, cpu, width);
+        interleave::assign_registers(&mut code, if cpu.has(NEON) { 16 } else { 0 }, 8, 2);
         carries::drop_repeated_carries(&mut code);
         if cpu.has(HELIUM) {
             predicates::drop_needless_moves(&mut code);
@@ -87,13 +98,15 @@ impl Backend for Thumb {
         code.simplify();
         code.arrange();
         frame::expand_copies(&mut code, cpu, width);
-        if cpu.has(HELIUM) && options.controls.enabled("schedule") {
-            let hot = code.blocks.iter_mut().filter(|block| block.loop_depth > 0 && !block.cold);
-            hot.for_each(|block| beats::alternate_units(&mut block.insts));
+        if cpu.has(HELIUM) {
+            schedule::order_loops(&mut code, &CORTEX_M55, options.controls);
         }
         addressing::choose_modes::<Thumb2>(&mut code, options.controls);
         let layout = Layout::new(&mut code, cpu, width)?;
         layout.resolve(&mut code);
+        if cpu.has(NEON) {
+            schedule::order_loops(&mut code, &CORTEX_A7, options.controls);
+        }
         for block in &mut code.blocks {
             blocks::branch_on_subtraction(&mut block.insts);
             blocks::open_blocks(&mut block.insts);

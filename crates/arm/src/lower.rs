@@ -2,7 +2,7 @@
 
 use core::cell::Cell;
 
-use lanelift_arm_common::interleave::{STORED_ZIP, UNZIP, ZIP};
+use lanelift_arm_common::interleave::{STORED_ZIP, STORED_ZIP_FOUR, UNZIP, UNZIP_FOUR, ZIP};
 use lanelift_arm_common::*;
 use lanelift_arm_isa::thumb::{float::*, helium::*, integer::*, memory::*, neon::*, vector::*};
 use lanelift_arm_isa::{Class, Op};
@@ -12,7 +12,7 @@ use lanelift_isel::{Convention, Location, Lower, Selector};
 use self::prelude::*;
 use crate::abi;
 use crate::cpu::*;
-use crate::prepare::{JOIN_DOUBLE, SPLIT_DOUBLE};
+use crate::prepare::{DEMOTE_IN_PLACE, JOIN_DOUBLE, SPLIT_DOUBLE};
 use crate::regs::Width;
 
 include!(concat!(env!("OUT_DIR"), "/rules.rs"));
@@ -45,11 +45,6 @@ impl build::Target for Target {
 
     fn has_exact_half_moves(&self) -> bool {
         self.cpu.has(HALF_ARITHMETIC)
-    }
-
-    fn register_pair(&self, turn: u8) -> [Reg; 2] {
-        let first = if self.cpu.has(NEON) { 16 + turn % 4 * 4 } else { turn % 2 * 4 };
-        [first, first + 2].map(|number| Reg::physical(VECTOR, number))
     }
 
     /// `lr` cannot stand in for a low register, and a low-overhead loop needs it. NEON's accesses wait for it all the
@@ -248,7 +243,7 @@ impl rules::Context for Context<'_> {
     }
 
     fn scratch_memory(&mut self) -> Reg {
-        let slot = self.target.scratch_memory.get().unwrap_or_else(|| self.scratch_slot(32, 8));
+        let slot = self.target.scratch_memory.get().unwrap_or_else(|| self.scratch_slot(64, 8));
         self.target.scratch_memory.set(Some(slot));
         self.frame_address(slot)
     }

@@ -35,6 +35,9 @@ pub fn run(func: &mut Function, widening: Widening, controls: &Controls) -> bool
     if !controls.enabled(names::NARROW) || !func.layout_insts().any(widens) {
         return false;
     }
+    if widening == Widening::WhileLoading {
+        extend_gathers(func, controls);
+    }
     let order = Cfg::new(func).order;
     let insts: Vec<Inst> = order.iter().flat_map(|&block| func[block].insts.iter().copied()).collect();
     let mut narrower = Narrower {
@@ -47,7 +50,7 @@ pub fn run(func: &mut Function, widening: Widening, controls: &Controls) -> bool
     if widening == Widening::WhileLoading {
         narrower.match_users(func, &insts);
     }
-    let mut changed = false;
+    let mut changed = widening == Widening::WhileLoading;
     for &block in &order {
         for inst in take(&mut func[block].insts) {
             if let Some(bits) = narrower.narrowed_width(func, inst).filter(|_| controls.spend()) {
@@ -58,6 +61,24 @@ pub fn run(func: &mut Function, widening: Widening, controls: &Controls) -> bool
         }
     }
     changed
+}
+
+/// A gather has a word of offset for each lane, so it may as well fill words.
+fn extend_gathers(func: &mut Function, controls: &Controls) {
+    for position in 0..func.layout.len() {
+        let block = func.layout[position];
+        for inst in take(&mut func[block].insts) {
+            let data = func[inst].clone();
+            if data.opcode == Gather && data.ty.is_int() && data.ty.lane_bits() < 32 && controls.spend() {
+                let (b, words) = (Builder::new(func, block), lanelift_ir::types::I32.with_lanes(data.ty.lanes()));
+                let from = lanelift_ir::Narrow { bits: data.ty.lane_bits() as u8, offset: data.imm.displacement() };
+                let mask = b.sresize(words.as_mask(), data.args[2]);
+                let wide = b.with(data.flags, || b.ugather(words, from, data.args[0], data.args[1], mask));
+                func[inst] = InstData::new(Ireduce, data.ty, &[wide]);
+            }
+            func[block].insts.push(inst);
+        }
+    }
 }
 
 fn shift_amount(func: &Function, data: &InstData) -> Option<u32> {
@@ -103,6 +124,11 @@ impl Narrower {
         let widest_operand = data_operands(data).map(|arg| u32::from(self.widths[arg.index()])).max();
         self.widths[result.index()] = match data.opcode {
             Splat | Vconst => 0,
+            Uextend | Sextend
+                if func.args_of(data.args[0], Ireduce).is_some_and(|wide| func.args_of(wide[0], Ugather).is_some()) =>
+            {
+                64
+            }
             Uextend | Sextend => func.ty(data.args[0]).lane_bits(),
             Uload | Sload => data.memory_type().lane_bits(),
             _ => {

@@ -131,17 +131,18 @@ pub const BN_AND_BM: Field = Field::new(
 /// The register of a multiply by lane. With 16-bit lanes only the first sixteen will do.
 pub const M_OF_LANE: Field =
     Field::new(Kind::Register { class: Class::Vector, limit: Some(16) }, unsigned::<4>, print_element, &[(16, 4)]);
-/// A register and the next.
-pub const TWO_VECTORS: Field = Field::new(
-    VECTOR,
-    unsigned::<4>,
-    |out, word, size| {
-        print_vector::<0, 128>(out, word, size)?;
-        out.write_str(", ")?;
-        print_vector::<0, 128>(out, (word + 4) % 128, size)
-    },
-    D,
-);
+/// A register and those after it.
+const fn list<const COUNT: i32>() -> Field {
+    let print: Print = |out, word, size| {
+        (0..COUNT).try_for_each(|index| {
+            out.write_str(if index == 0 { "" } else { ", " })?;
+            print_vector::<0, 128>(out, (word + 4 * index) % 128, size)
+        })
+    };
+    Field::new(VECTOR, unsigned::<4>, print, D)
+}
+pub const TWO_VECTORS: Field = list::<2>();
+pub const FOUR_VECTORS: Field = list::<4>();
 
 // Sizes.
 
@@ -284,9 +285,10 @@ pub const fn pair_offset<const BITS: i32>() -> Field {
 }
 
 pub const UNSCALED: Field = displacement(signed::<1, 9>, &[(12, 9)]);
-/// A step that can only be `COUNT` lanes, or with 0, two vectors.
-pub const fn own_step<const COUNT: i32>() -> Field {
-    number(|step, size| (step == if COUNT == 0 { 32 } else { COUNT * size / 8 }).then_some(0), &[])
+/// Steps that can only be what the access transfers.
+pub const LANE_STEP: Field = number(|step, size| (step == size / 8).then_some(0), &[]);
+pub const fn list_step<const COUNT: i32>() -> Field {
+    number(|step, _| (step == 16 * COUNT).then_some(0), &[])
 }
 
 const BYTE: Place = &[(5, 5), (16, 3)];

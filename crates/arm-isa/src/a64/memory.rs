@@ -28,9 +28,11 @@ crate::row::rows! {
         VLD1_STEP "ld1 {%0}, [%1], %2" 0x4cc0_7000 [out(BD), inout(BASE), XM];
         VLD1_LANE "ld1 {%1}[%2], [%3]" 0x0d40_0000 [LANE_ACCESS, inout(element(D)), LANE_IN_MEMORY, BASE, NO_OFFSET];
         VLD1_DUP "ld1r {%1}, [%2]" 0x4d40_c000 [SIZE10, out(VD), BASE, NO_OFFSET];
-        VLD1_DUP_POST "ld1r {%1}, [%2], #%3" 0x4ddf_c000 [SIZE10, out(VD), inout(BASE), own_step::<1>()];
+        VLD1_DUP_POST "ld1r {%1}, [%2], #%3" 0x4ddf_c000 [SIZE10, out(VD), inout(BASE), LANE_STEP];
         VLD2 "ld2 {%1}, [%2]" 0x4c40_8000 [SIZE10, out(TWO_VECTORS), BASE, NO_OFFSET];
-        VLD2_POST "ld2 {%1}, [%2], #%3" 0x4cdf_8000 [SIZE10, out(TWO_VECTORS), inout(BASE), own_step::<0>()];
+        VLD2_POST "ld2 {%1}, [%2], #%3" 0x4cdf_8000 [SIZE10, out(TWO_VECTORS), inout(BASE), list_step::<2>()];
+        VLD4 "ld4 {%1}, [%2]" 0x4c40_0000 [SIZE10, out(FOUR_VECTORS), BASE, NO_OFFSET];
+        VLD4_POST "ld4 {%1}, [%2], #%3" 0x4cdf_0000 [SIZE10, out(FOUR_VECTORS), inout(BASE), list_step::<4>()];
     }
 
     Store {
@@ -55,7 +57,9 @@ crate::row::rows! {
         VST1_STEP "st1 {%0}, [%1], %2" 0x4c80_7000 [BD, inout(BASE), XM];
         VST1_LANE "st1 {%1}[%2], [%3]" 0x0d00_0000 [LANE_ACCESS, element(D), LANE_IN_MEMORY, BASE, NO_OFFSET];
         VST2 "st2 {%1}, [%2]" 0x4c00_8000 [SIZE10, TWO_VECTORS, BASE, NO_OFFSET];
-        VST2_POST "st2 {%1}, [%2], #%3" 0x4c9f_8000 [SIZE10, TWO_VECTORS, inout(BASE), own_step::<0>()];
+        VST2_POST "st2 {%1}, [%2], #%3" 0x4c9f_8000 [SIZE10, TWO_VECTORS, inout(BASE), list_step::<2>()];
+        VST4 "st4 {%1}, [%2]" 0x4c00_0000 [SIZE10, FOUR_VECTORS, BASE, NO_OFFSET];
+        VST4_POST "st4 {%1}, [%2], #%3" 0x4c9f_0000 [SIZE10, FOUR_VECTORS, inout(BASE), list_step::<4>()];
     }
 
     Control {

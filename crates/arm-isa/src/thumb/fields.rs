@@ -146,6 +146,7 @@ pub const QN_AND_QM: Field = vector(
     &[(0, 4), (5, 1), (16, 4), (7, 1)],
 );
 pub const TWO_QUADS: Field = quad_list::<2>();
+pub const FOUR_QUADS: Field = quad_list::<4>();
 /// A Q register written as its two halves.
 pub const QD_HALVES: Field = vector(None, encode_quad, print_halves, VD);
 pub const QN_HALVES: Field = vector(None, encode_quad, print_halves, VN);
@@ -282,6 +283,7 @@ pub const LANE_TO_REPEAT: Field = number(marked_lane, &[(16, 4)]);
 pub const LANE_TO_MULTIPLY: Field = number(|lane, size| Some(lane_offset(lane, size)? / 2), &[(3, 1), (5, 1)]);
 pub const BYTE_POSITION: Field = number(unsigned::<1>, &[(8, 4)]);
 pub const STAGE_OF_2: Field = number(unsigned::<1>, &[(5, 1)]);
+pub const STAGE_OF_4: Field = number(unsigned::<1>, &[(5, 2)]);
 pub const INDEX_STEP: Field = number(|step, _| log_bytes::<8, 64>(step.checked_mul(8)?, 0), &[(0, 1), (7, 1)]);
 
 /// A set of core registers, one bit each.

@@ -119,6 +119,8 @@ crate::row::rows! {
         GATHER_W_SCALED "vldrw.u32 %0, [%1, %2, uxtw #2]" 0xfc90_0f41 [early(QD), RN, QM];
         VLD2_STAGE "vld2%1.%0 {%2}, [%3]" 0xfc90_1e00 [SIZE7, STAGE_OF_2, out(TWO_QUADS), RN, NO_OFFSET];
         VLD2_STAGE_POST "vld2%1.%0 {%2}, [%3]!" 0xfcb0_1e00 [SIZE7, STAGE_OF_2, out(TWO_QUADS), inout(RN)];
+        VLD4_STAGE "vld4%1.%0 {%2}, [%3]" 0xfc90_1e01 [SIZE7, STAGE_OF_4, out(FOUR_QUADS), RN, NO_OFFSET];
+        VLD4_STAGE_POST "vld4%1.%0 {%2}, [%3]!" 0xfcb0_1e01 [SIZE7, STAGE_OF_4, out(FOUR_QUADS), inout(RN)];
         VLDR_P0 "vldr p0, [%1, #%2]" 0xed50_af80 [out(P0), BASE, WORD_OFFSET7];
     }
 
@@ -140,6 +142,8 @@ crate::row::rows! {
         SCATTER_W_SCALED "vstrw.32 %0, [%1, %2, uxtw #2]" 0xec80_0f41 [QD, RN, QM];
         VST2_STAGE "vst2%1.%0 {%2}, [%3]" 0xfc80_1e00 [SIZE7, STAGE_OF_2, TWO_QUADS, RN, NO_OFFSET];
         VST2_STAGE_POST "vst2%1.%0 {%2}, [%3]!" 0xfca0_1e00 [SIZE7, STAGE_OF_2, TWO_QUADS, inout(RN)];
+        VST4_STAGE "vst4%1.%0 {%2}, [%3]" 0xfc80_1e01 [SIZE7, STAGE_OF_4, FOUR_QUADS, RN, NO_OFFSET];
+        VST4_STAGE_POST "vst4%1.%0 {%2}, [%3]!" 0xfca0_1e01 [SIZE7, STAGE_OF_4, FOUR_QUADS, inout(RN)];
         VSTR_P0 "vstr p0, [%1, #%2]" 0xed40_af80 [P0, BASE, WORD_OFFSET7];
     }
 

@@ -78,6 +78,17 @@ impl Writer<'_, '_> {
                 b.store(offset, b.zip_low(value, other), pointer);
                 b.store(offset + 16, b.zip_high(value, other), pointer)
             }
+            (3, _) if ty.is_vector() => {
+                let zip = |x, y| [b.zip_low(x, y), b.zip_high(x, y)];
+                let (even, odd) = (zip(value, other), zip(b.bnot(value), b.ineg(other)));
+                let parts = [zip(even[0], odd[0]), zip(even[1], odd[1])].concat();
+                parts
+                    .into_iter()
+                    .zip(0..)
+                    .map(|(part, index)| b.store(offset + 16 * index, part, pointer))
+                    .max()
+                    .unwrap()
+            }
             (2, _) => {
                 b.store(offset, value, pointer);
                 b.store(offset + ty.bytes() as i32, other, pointer)
@@ -143,7 +154,7 @@ impl Writer<'_, '_> {
         let (b, bits) = (self.b, ty.lane_bits() as usize);
         let amount = self.random.below(bits) as u32;
         let x = self.tree(ty, depth);
-        match self.random.below(22) {
+        match self.random.below(24) {
             0 | 1 => b.op(self.random.pick(&[Ishl, Ushr, Sshr, Rotl]), &[x, b.bits(I32, amount.into())]),
             2 => b.op(self.random.pick(&[Ishl, Ushr, Sshr]), &[x, self.leaf(I32)]),
             3 => b.op(self.random.pick(&[Ushr, Sshr]), &[b.ishl(x, amount / 2), b.bits(I32, amount.into())]),
@@ -188,6 +199,22 @@ impl Writer<'_, '_> {
                 let [first, second] =
                     self.random.pick(&[[UnzipEven, UnzipOdd], [UnzipOdd, UnzipEven], [ZipLow, ZipHigh]]);
                 b.isub(b.op(first, &inputs), b.op(second, &inputs))
+            }
+            18 if ty.is_vector() => {
+                let (offset, flags) = self.place(ty.lane_bytes());
+                let mut parts = [0, 16, 32, 48].map(|part| b.with(flags, || b.load(ty, offset + part, self.pointer)));
+                parts[2] = if self.one_in(3) { x } else { parts[2] };
+                let unzip = |x, y| [b.unzip_even(x, y), b.unzip_odd(x, y)];
+                let (low, high) = (unzip(parts[0], parts[1]), unzip(parts[2], parts[3]));
+                let fields = [unzip(low[0], high[0]), unzip(low[1], high[1])].concat();
+                fields.into_iter().fold(x, |sum, field| b.iadd(b.iadd(sum, sum), field))
+            }
+            19 if let Some(narrow) = ty.narrowed().filter(|_| ty.is_vector()) => {
+                let loaded = self.load(narrow);
+                b.iadd(
+                    b.imul(b.swiden_low(loaded), b.splat(ty, b.sextend(ty.lane_type(), self.leaf(I8)))),
+                    b.uwiden_high(loaded),
+                )
             }
             15 if let Some(floats) = ty.as_float() => {
                 b.iadd(x, b.fcvt_to_sint_sat(ty, b.nearest(self.float(floats, if bits > 16 { 2 } else { 1 }))))
