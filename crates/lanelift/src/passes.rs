@@ -64,7 +64,7 @@ pub static PASSES: &[Pass] = &[
     optimizer!("kernel", simplify_kernel at Early, &[IF_CONVERT, UNROLL, PRIVATE], true),
     Pass { name: "vectorize", switches: &[VECTORIZE, FAST_BODY], kernels_only: true, run: vectorize },
     optimizer!("simplify", simplify at Early, &[PEEPHOLE, FOLD, GVN, LOADS, RANGES, BRANCHES, DEAD_CODE], false),
-    optimizer!("narrow", narrow at Early, &[NARROW], false),
+    optimizer!("narrow", narrow at Early, &[NARROW, WIDE_HALVES], false),
     optimizer!("loops", optimize_loops at Late, &[ROTATE, HOIST, STRENGTH_REDUCE, COUNT_DOWN], false),
     optimizer!("fuse", fuse_multiplies at Late, &[FUSE], false),
     Pass { name: "legalize", switches: &[lanelift_legalizer::NAME], kernels_only: false, run: legalize },
@@ -83,6 +83,7 @@ pub static PASSES: &[Pass] = &[
             "windows",
             "schedule",
             "predicate",
+            "x64-idioms",
         ],
         kernels_only: false,
         run: |func, context| {

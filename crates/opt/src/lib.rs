@@ -9,6 +9,7 @@ mod dead;
 pub mod facts;
 mod flow;
 mod fuse;
+mod halves;
 pub mod loops;
 mod narrow;
 mod private;
@@ -46,6 +47,8 @@ pub mod names {
     pub const PRIVATE: &str = "private-arrays";
     /// Vector arithmetic in narrower lanes.
     pub const NARROW: &str = "narrow";
+    /// Chains of relaxed `f16` arithmetic in `f32`, where the target has none in `f16`.
+    pub const WIDE_HALVES: &str = "wide-halves";
     /// Relaxed multiplies and adds as one operation.
     pub const FUSE: &str = "fuse";
     /// A loop's test at its end.
@@ -113,7 +116,7 @@ pub fn simplify_kernel(func: &mut Function, context: Context) {
 
 /// Does vector arithmetic in the narrowest lanes that hold it.
 pub fn narrow(func: &mut Function, context: Context) {
-    if narrow::run(func, context.machine.widening(), context.controls) {
+    if narrow::run(func, context.machine.widening(), context.controls) | halves::run(func, context) {
         simplify(func, context);
     }
 }

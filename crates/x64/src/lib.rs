@@ -16,6 +16,7 @@ mod inst;
 mod lower;
 mod machine_inst;
 mod peephole;
+mod prepare;
 mod regs;
 mod rewrite;
 
@@ -23,7 +24,7 @@ use alloc::format;
 use alloc::string::String;
 use alloc::vec::Vec;
 
-use lanelift_ir::Function;
+use lanelift_ir::{Controls, Function};
 use lanelift_isel::{Backend, Error, MachineCode, Options, Platform, TargetSpec};
 
 use crate::frame::Layout;
@@ -60,6 +61,10 @@ impl Backend for X64 {
             emulator: "qemu-x86_64",
             emulator_cpu: "max".into(),
         }
+    }
+
+    fn prepare(&self, func: &mut Function, controls: &Controls) {
+        prepare::run(func, controls);
     }
 
     fn compile(&self, func: &Function, options: &Options) -> Result<MachineCode, Error> {

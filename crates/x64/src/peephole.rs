@@ -12,6 +12,7 @@ pub fn run(code: &mut Code<MInst>) {
                 *inst = lea_as_add(inst).unwrap_or(*inst);
             }
         }
+        sink_counter(&mut block.insts);
         if let Some(position) = redundant_test(&block.insts) {
             block.insts.remove(position);
         }
@@ -31,6 +32,22 @@ fn lea_as_add(inst: &Inst) -> Option<Inst> {
         _ => return None,
     };
     Some(Inst::new(op, inst.size, &[Arg::Reg(result), addend]))
+}
+
+/// Moves the add to a loop's counter past the adds to its pointers, so that its flags reach the branch.
+fn sink_counter(insts: &mut [MInst]) {
+    let [earlier @ .., MInst::Real(test), MInst::Branch(Cond::Equal | Cond::NotEqual)] = insts else { return };
+    let (is_test, counter) = (test.op == Op::Test && test.address.is_none(), test.regs[0]);
+    let adds = earlier.iter().rev().map_while(|inst| match inst {
+        MInst::Real(add) if is_test && matches!(add.op, Op::Add | Op::AddImm) && add.address.is_none() => Some(add),
+        _ => None,
+    });
+    let touches = |add: &Inst| add.regs[0] == counter || add.op == Op::Add && add.regs[1] == counter;
+    let last_to_touch = adds.enumerate().find(|(_, add)| touches(add));
+    if let Some((after, _)) = last_to_touch.filter(|(_, add)| add.op == Op::AddImm) {
+        let start = earlier.len() - 1 - after;
+        earlier[start..].rotate_left(1);
+    }
 }
 
 /// The position of a test for zero before the block's branch, if arithmetic has just set the zero flag alike.

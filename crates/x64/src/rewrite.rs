@@ -3,9 +3,6 @@
 use lanelift_ir::types::{I8, I16, I32};
 use lanelift_ir::{Builder, InstData, Opcode, Type, Value};
 
-/// `vpmaddwd`: the sum of the products of each pair of signed words.
-pub const MULTIPLY_ADD_WORDS: u16 = 0;
-
 /// The replacement for an operation whose action is `Custom`.
 pub fn custom(b: &Builder, data: &InstData) -> Option<Value> {
     let (ty, x) = (data.ty, data.args[0]);

@@ -18,8 +18,8 @@ use crate::inst::Op::{self, *};
 use crate::inst::Size::{self, *};
 use crate::inst::{Address, Base, Index};
 use crate::machine_inst::MInst;
+use crate::prepare::{HIGH_HALVES, LOW_HALVES, MULTIPLY_ADD_WORDS, UNPACK_HIGH, UNPACK_LOW};
 use crate::regs::{GPR, RSP, VECTOR};
-use crate::rewrite::MULTIPLY_ADD_WORDS;
 
 include!(concat!(env!("OUT_DIR"), "/rules.rs"));
 

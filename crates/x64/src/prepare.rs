@@ -1,0 +1,105 @@
+//! Rewrites of legal IR that need more than one instruction's view: known ranges, or work that two can share.
+
+use alloc::collections::BTreeMap;
+use core::mem::take;
+
+use lanelift_ir::Opcode::*;
+use lanelift_ir::cfg::Cfg;
+use lanelift_ir::types::{F16X8, F16X16};
+use lanelift_ir::{Builder, Controls, Flags, Function, Imm, InstData, Lane, Native, Type, Value};
+use lanelift_opt::facts::Facts;
+
+/// The name that switches these off.
+const NAME: &str = "x64-idioms";
+
+/// `vpmaddwd`: the sum of the products of each pair of signed words.
+pub const MULTIPLY_ADD_WORDS: u16 = 0;
+/// Interleaves the low halves of each 128 bits of two vectors.
+pub const UNPACK_LOW: u16 = 1;
+/// Likewise the high halves.
+pub const UNPACK_HIGH: u16 = 2;
+/// The low 128 bits of two vectors.
+pub const LOW_HALVES: u16 = 3;
+/// Their high 128 bits.
+pub const HIGH_HALVES: u16 = 4;
+
+fn native(id: u16, ty: Type, args: &[Value]) -> InstData {
+    InstData::new(TargetOp, ty, args).with_imm(Imm::Native(Native { id, results: 1, imm: 0 }))
+}
+
+fn is_candidate(data: &InstData) -> bool {
+    data.ty.is_vector() && matches!(data.opcode, Imul | Narrow | ZipLow | ZipHigh | FvpromoteLow | FvpromoteHigh)
+}
+
+/// Factors whose words multiply and add to the same product: both fit a signed word, and one has no upper word.
+/// Clearing that is worth it for a splat, which several products usually share.
+fn as_words(
+    b: &Builder,
+    facts: &Facts,
+    [x, y]: [Value; 2],
+    cleared: &mut BTreeMap<Value, Value>,
+) -> Option<[Value; 2]> {
+    let known = [x, y].map(|factor| b.read(|func| facts.get(func, factor)));
+    if !known.iter().all(|fact| fact.fits_signed(16)) {
+        return None;
+    }
+    if known.iter().any(|fact| fact.fits_unsigned(15)) {
+        return Some([x, y]);
+    }
+    [(x, y), (y, x)].into_iter().find_map(|(other, splat)| {
+        let data = b.def(splat).filter(|data| data.opcode == Splat)?;
+        Some([other, *cleared.entry(splat).or_insert_with(|| b.splat(data.ty, b.band(data.args[0], 0xffff)))])
+    })
+}
+
+pub fn run(func: &mut Function, controls: &Controls) {
+    if !controls.enabled(NAME) || !func.layout_insts().any(|inst| is_candidate(&func[inst])) {
+        return;
+    }
+    let facts = Facts::of(func, &Cfg::new(func).order, None);
+    for block in func.layout.clone() {
+        let (mut unpacked, mut loaded_halves, mut low_words) = (BTreeMap::new(), BTreeMap::new(), BTreeMap::new());
+        for inst in take(&mut func[block].insts) {
+            let data = func[inst].clone();
+            let (ty, args) = (data.ty, &data.args[..]);
+            let fit = |bits| args.iter().all(|&arg| facts.get(func, arg).fits_unsigned(bits));
+            let replacement = match data.opcode {
+                // `vpmulld` takes twice as long on Intel's processors.
+                Imul if ty.is_vector() && ty.lane() == Lane::I32 => {
+                    let factors = as_words(&Builder::new(func, block), &facts, [args[0], args[1]], &mut low_words);
+                    factors.map(|factors| native(MULTIPLY_ADD_WORDS, ty, &factors))
+                }
+                // Packing saturates, which then changes nothing.
+                Narrow if matches!(ty.lane(), Lane::I16 | Lane::I32) && fit(ty.lane_bits() / 2) => {
+                    Some(InstData::new(Unarrow, ty, args))
+                }
+                // Both zips of 256 bits start from the same two unpackings.
+                ZipLow | ZipHigh if ty.bytes() == 32 => {
+                    let b = Builder::new(func, block);
+                    let unpack = || [UNPACK_LOW, UNPACK_HIGH].map(|id| b.value(native(id, ty, args)));
+                    let parts = unpacked.entry((args[0], args[1])).or_insert_with(unpack);
+                    Some(native(if data.opcode == ZipLow { LOW_HALVES } else { HIGH_HALVES }, ty, parts))
+                }
+                // Converting from memory needs no shuffle. Where the halves go unused, so do their loads.
+                Load if ty == F16X16 && data.flags.has(Flags::NOTRAP) && !data.flags.has(Flags::VOLATILE) => {
+                    if let Some(high) = data.imm.offset().checked_add(16) {
+                        let b = Builder::new(func, block);
+                        b.set_flags(Flags::NOTRAP);
+                        let halves = [data.imm.offset(), high].map(|offset| b.load(F16X8, offset, args[0]));
+                        loaded_halves.insert(b.result(inst), halves);
+                    }
+                    None
+                }
+                FvpromoteLow | FvpromoteHigh => loaded_halves.get(&args[0]).map(|halves| {
+                    let half = halves[usize::from(data.opcode == FvpromoteHigh)];
+                    InstData::new(Fpromote, func.ty(func.result(inst)), &[half]).with_flags(data.flags)
+                }),
+                _ => None,
+            };
+            if let Some(replacement) = replacement.filter(|_| controls.spend()) {
+                func[inst] = replacement;
+            }
+            func[block].insts.push(inst);
+        }
+    }
+}
