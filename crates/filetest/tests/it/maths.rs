@@ -189,7 +189,8 @@ fn sweep(ty: Type) -> Option<BTreeMap<(usize, usize), (f64, String)>> {
 
 /// The figures in the docs for a function: the last four cells of the table row that names it.
 fn documented(name: &str) -> Vec<f64> {
-    let rows = include_str!("../../../../docs/spirv.md").lines().map(|line| line.split('|').collect::<Vec<_>>());
+    let docs = std::fs::read_to_string(concat!(env!("CARGO_MANIFEST_DIR"), "/../../docs/spirv.md")).unwrap();
+    let rows = docs.lines().map(|line| line.split('|').collect::<Vec<_>>());
     let cells = rows.into_iter().find(|cells| cells.len() > 6 && cells[1].contains(&format!("`{name}`")));
     let cells = cells.unwrap_or_else(|| panic!("the docs have no figures for {name}"));
     cells[cells.len() - 5..cells.len() - 1].iter().map(|cell| cell.trim().parse().unwrap()).collect()
