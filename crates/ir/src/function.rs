@@ -354,6 +354,19 @@ impl Function {
         }
     }
 
+    /// Replaces each value that a block's instructions and edges use with what `rename` gives for it.
+    pub fn rename_uses(&mut self, block: Block, mut rename: impl FnMut(&mut Function, Value) -> Value) {
+        for position in 0..self[block].insts.len() {
+            let inst = self[block].insts[position];
+            for index in 0..self[inst].args.len() {
+                self[inst].args[index] = rename(self, self[inst].args[index]);
+            }
+        }
+        let mut edges = core::mem::take(&mut self[block].edges);
+        edges.iter_mut().flat_map(|edge| &mut edge.args).for_each(|arg| *arg = rename(self, *arg));
+        self[block].edges = edges;
+    }
+
     /// Replaces every use of an alias.
     pub fn resolve_aliases(&mut self) {
         for index in 0..self.values.len() {

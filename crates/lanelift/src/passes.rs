@@ -68,7 +68,7 @@ pub static PASSES: &[Pass] = &[
     optimizer!("loops", optimize_loops at Late, &[ROTATE, HOIST, STRENGTH_REDUCE, COUNT_DOWN], false),
     optimizer!("fuse", fuse_multiplies at Late, &[FUSE], false),
     Pass { name: "legalize", switches: &[lanelift_legalizer::NAME], kernels_only: false, run: legalize },
-    optimizer!("clean-up", clean_up at Legal, &[], false),
+    optimizer!("clean-up", clean_up at Legal, &[SINK], false),
     Pass {
         name: "prepare",
         switches: &[

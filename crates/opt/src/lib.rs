@@ -15,6 +15,7 @@ mod narrow;
 mod private;
 mod select;
 mod simplify;
+mod sink;
 mod table;
 
 use lanelift_ir::target::Machine;
@@ -57,6 +58,8 @@ pub mod names {
     pub const UNROLL: &str = "unroll";
     /// Loop-invariant motion.
     pub const HOIST: &str = "licm";
+    /// Instructions and constants next to their uses.
+    pub const SINK: &str = "sink";
     /// Loop tests as a count down to zero.
     pub const COUNT_DOWN: &str = "count-down";
 }
@@ -138,5 +141,7 @@ pub fn clean_up(func: &mut Function, context: Context) {
     simplify(func, context);
     if let Some(nest) = loops::Nest::canonical(func) {
         loops::hoist(func, &nest, context.controls);
+        sink::sink(func, &nest, context.controls);
+        remove_dead_code(func, context.controls);
     }
 }

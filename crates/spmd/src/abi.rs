@@ -79,8 +79,9 @@ impl Dispatch {
                 }
                 RegionData::Push { .. } => Base::Address(push),
                 RegionData::Workgroup { .. } => Base::Address(in_scratch()),
+                // An access out of range goes to the first element instead, whatever its size.
                 RegionData::Private { .. } => {
-                    Base::Private(private.take(u64::from(size) * u64::from(lanes), lanes * 8))
+                    Base::Private(private.take(u64::from(size.max(8)) * u64::from(lanes), lanes * 8))
                 }
                 RegionData::Table { data } => Base::Address(write_table(b, in_scratch(), data)),
             };

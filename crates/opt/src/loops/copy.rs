@@ -70,21 +70,14 @@ impl Copier {
         let mut variables = Variables::default();
         let mut names: SecondaryMap<Value, Option<Variable>> = SecondaryMap::new();
         for block in func.layout.clone() {
-            let mut mend = |func: &mut Function, value: Value| match self.value_groups[value] {
+            let mend = |func: &mut Function, value: Value| match self.value_groups[value] {
                 group @ Some(_) if group != self.block_groups[block] => {
                     let name = *names[value].get_or_insert_with(|| variables.declare(func.ty(value)));
                     variables.get(&Builder::new(func, block), name)
                 }
                 _ => value,
             };
-            for inst in func[block].insts.clone() {
-                for index in 0..func[inst].args.len() {
-                    func[inst].args[index] = mend(func, func[inst].args[index]);
-                }
-            }
-            let mut edges = core::mem::take(&mut func[block].edges);
-            edges.iter_mut().flat_map(|edge| &mut edge.args).for_each(|arg| *arg = mend(func, *arg));
-            func[block].edges = edges;
+            func.rename_uses(block, mend);
         }
         for (original, block, definition) in self.definitions {
             if let Some(name) = names[original] {

@@ -131,9 +131,9 @@ impl Phases {
             func[self.resume].edges.push(resume.into());
         }
         for block in blocks {
-            rename_uses(func, block, |func, value| {
-                let name = names.get(&value).filter(|_| homes[value] != Some(block))?;
-                Some(variables.get(&Builder::new(func, block), *name))
+            func.rename_uses(block, |func, value| match names.get(&value) {
+                Some(&name) if homes[value] != Some(block) => variables.get(&Builder::new(func, block), name),
+                _ => value,
             });
         }
         resumed
@@ -225,16 +225,4 @@ fn recompute(b: &Builder, homes: &SecondaryMap<Value, Option<Block>>, value: Val
         }
         None => value,
     }
-}
-
-fn rename_uses(func: &mut Function, block: Block, mut rename: impl FnMut(&mut Function, Value) -> Option<Value>) {
-    for inst in func[block].insts.clone() {
-        for index in 0..func[inst].args.len() {
-            let old = func[inst].args[index];
-            func[inst].args[index] = rename(func, old).unwrap_or(old);
-        }
-    }
-    let mut edges = take(&mut func[block].edges);
-    edges.iter_mut().flat_map(|edge| &mut edge.args).for_each(|arg| *arg = rename(func, *arg).unwrap_or(*arg));
-    func[block].edges = edges;
 }

@@ -1,0 +1,69 @@
+//! Moves instructions down to where they are needed, so that they run less often and hold a register for less long.
+
+use alloc::collections::BTreeMap;
+use alloc::vec::Vec;
+use core::mem::take;
+
+use lanelift_ir::entity::SecondaryMap;
+use lanelift_ir::{Block, Controls, Function, Inst, Opcode, Value};
+
+use crate::loops::Nest;
+use crate::names;
+
+/// Moves each pure instruction to the last block that dominates its uses without being in a further loop.
+pub fn sink(func: &mut Function, nest: &Nest, controls: &Controls) {
+    if !controls.enabled(names::SINK) {
+        return;
+    }
+    let (dominators, loops) = (&nest.dominators, &nest.loops);
+    let mut needed_in: SecondaryMap<Value, Option<Block>> = SecondaryMap::with_capacity(func.value_count());
+    // What moves into each block, last first.
+    let mut arrivals: SecondaryMap<Block, Vec<Inst>> = SecondaryMap::new();
+    for &block in loops.order.iter().rev() {
+        let need = |needed_in: &mut SecondaryMap<Value, Option<Block>>, value: Value, place: Block| {
+            needed_in[value] = Some(needed_in[value].map_or(place, |other| dominators.common(place, other)));
+        };
+        func[block].edges.iter().flat_map(|edge| &edge.args).for_each(|&arg| need(&mut needed_in, arg, block));
+        for inst in take(&mut func[block].insts).into_iter().rev() {
+            let last = func
+                .results(inst)
+                .filter_map(|result| needed_in[result])
+                .reduce(|first, second| dominators.common(first, second));
+            let mut place = last.filter(|_| func[inst].is_pure()).unwrap_or(block);
+            while let Some(further) = loops.enclosing(place).take_while(|&this| !loops.contains(this, block)).last() {
+                place = nest.entry(further).block;
+            }
+            let place = if place == block || controls.spend() { place } else { block };
+            func[inst].args.iter().for_each(|&arg| need(&mut needed_in, arg, place));
+            arrivals[place].push(inst);
+        }
+    }
+    loops.order.iter().for_each(|&block| func[block].insts.extend(arrivals[block].iter().rev()));
+    copy_constants(func, nest);
+}
+
+/// An integer constant is cheaper to make again than to spill. So each block gets its own, and each innermost loop
+/// one in its preheader.
+fn copy_constants(func: &mut Function, nest: &Nest) {
+    let (homes, mut copies) = (nest.homes(func), BTreeMap::new());
+    let mut added: SecondaryMap<Block, Vec<Inst>> = SecondaryMap::new();
+    for &block in &nest.loops.order {
+        let hot_loop = nest.loops.innermost(block).filter(|&this| nest.loops[this].is_innermost && !func[block].cold);
+        let place = hot_loop.map_or(block, |this| nest.entry(this).block);
+        let copy = |func: &mut Function, value: Value| match func.def(value) {
+            Some(data) if data.opcode == Opcode::Iconst && ![block, place].contains(&homes[value]) => {
+                let data = data.clone();
+                *copies.entry((place, value)).or_insert_with(|| {
+                    let inst = func.make_inst(data, 0);
+                    added[place].push(inst);
+                    func.result(inst)
+                })
+            }
+            _ => value,
+        };
+        func.rename_uses(block, copy);
+    }
+    for &block in &nest.loops.order {
+        func[block].insts.splice(0..0, take(&mut added[block]));
+    }
+}
