@@ -13,7 +13,8 @@ const ELEMENTS: [(&str, usize); 4] = [("uint8_t", 1), ("uint16_t", 2), ("uint", 
 
 /// Runs `body`, which reads `a` and writes `b`, on every target.
 fn check(body: &str, workgroup: &str, launches: impl Fn(usize) -> Vec<Launch> + Sync) {
-    let options = checked();
+    let mut options = checked();
+    options.strict_floats = true;
     let (reference, runners) = (Runner::new("interp", &options).unwrap(), machines(&options));
     assert_no_faults(&faults_in(&ELEMENTS, |&(element, bytes)| {
         let source = format!(
@@ -44,7 +45,7 @@ fn check(body: &str, workgroup: &str, launches: impl Fn(usize) -> Vec<Launch> + 
     }));
 }
 
-/// A launch over `n` elements with buffers of `lengths` elements. Floats are small whole numbers, so sums are exact.
+/// A launch over `n` elements with buffers of `lengths` elements. Words are ordinary floats, never NaNs.
 fn launch(bytes: usize, n: u32, shift: u32, lengths: [u32; 2], fence: Fence) -> Launch {
     let mut random = Random(n.into());
     let mut element = move |_| match bytes {
