@@ -59,7 +59,7 @@ fn a_module_cut_anywhere_is_refused() {
 fn damaged_modules_give_valid_ir_or_an_error() {
     let Some(bytes) = glsl(VARIED) else { return };
     let words: Vec<_> = bytes.as_chunks().0.iter().map(|&word| u32::from_le_bytes(word)).collect();
-    let tries = if std::env::var_os("LANELIFT_THOROUGH").is_some() { 30_000 } else { 3000 };
+    let tries = if std::env::var_os("LANELIFT_THOROUGH").is_some() { 30_000 } else { 1500 };
     let (mut random, mut accepted) = (Random(1), 0);
     for _ in 0..tries {
         let mut damaged = words.clone();

@@ -29,10 +29,32 @@ fn a_kernels_assembly_object_and_binary_hold_the_same_code() {
             return;
         };
         let assembled = assembler.assemble(&String::from_utf8(here.read("asm")).unwrap()).unwrap();
-        assert!(assembled == here.read("bin"), "{name}: llvm-mc makes other bytes of the assembly");
+        if name.starts_with("x86") {
+            assert_eq!(x86_instructions(&here, &assembled), x86_instructions(&here, &here.read("bin")));
+        } else {
+            assert!(assembled == here.read("bin"), "{name}: llvm-mc makes other bytes of the assembly");
+        }
         let Some(linked) = link(&here, "-e softmax obj") else { return };
         assert!(linked == here.read("bin"), "{name}: the object holds other bytes");
     }
+}
+
+/// The instructions that `asm` lists, as `code` holds them. x86 has several encodings of one instruction and of
+/// padding, so bytes and distances may differ where these do not.
+fn x86_instructions(here: &Workspace, code: &[u8]) -> Vec<String> {
+    let asm = String::from_utf8(here.read("asm")).unwrap();
+    let count = asm.lines().filter(|line| line.starts_with(' ') && !line.trim_start().starts_with('.')).count();
+    here.write("bytes", code.iter().map(|byte| format!("{byte:#x} ")).collect::<String>());
+    let listing = run(&mut here.command("llvm-mc-22", "-triple=x86_64 --disassemble bytes")).unwrap().stdout;
+    let without_distance = |line: &str| {
+        let words = line.split_whitespace().take(if line.trim_start().starts_with('j') { 1 } else { usize::MAX });
+        words.take_while(|&word| word != "#").filter(|word| !word.contains("(%rip)")).collect::<Vec<_>>().join(" ")
+    };
+    let listing = String::from_utf8(listing).unwrap();
+    let lines = listing.lines().map(without_distance).filter(|line| !line.is_empty() && !line.starts_with("nop"));
+    let instructions: Vec<_> = lines.take(count).collect();
+    assert!(count > 50 && instructions.len() == count);
+    instructions
 }
 
 /// The code of the program that `ld.lld` makes, which must have no complaint.

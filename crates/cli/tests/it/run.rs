@@ -208,8 +208,8 @@ constant 3: u32 = 1\nconstant 5 GAIN: f32 = 0.5\n";
 #[test]
 fn remarks_give_the_line_of_a_gather() {
     let here = Workspace::new();
-    here.write("gather.wgsl", crate::SCALE.replace("x[id.x]", "\nx[u32(y[id.x])]"));
+    here.write("gather.wgsl", crate::SCALE.replace("x[id.x]", "x[u32(y[id.x])]"));
     let said = here.expect(0, "compile gather.wgsl --target x86-64-v3 --remarks").err;
-    assert!(said.lines().any(|line| line.starts_with("remark: line 10: ") && line.contains("gather")), "{said}");
+    assert!(said.lines().any(|line| line.starts_with("remark: line 9: ") && line.contains("gather")), "{said}");
     assert_eq!(here.expect(0, "compile gather.wgsl --target x86-64-v3").err, "");
 }
