@@ -19,10 +19,9 @@ const CALLEE: &str = "function %callee(i32) -> i32 {\nblock0(v0: i32):\n    v1 =
 #[test]
 fn a_kernels_assembly_object_and_binary_hold_the_same_code() {
     let here = Workspace::new();
-    here.write("softmax.wgsl", include_str!("../../../../examples/softmax.wgsl"));
     for name in Target::names() {
         for form in ["asm", "obj", "bin"] {
-            here.expect(0, &format!("compile softmax.wgsl --target {name} --symbol softmax --emit {form} -o {form}"));
+            here.expect(0, &format!("compile scale.wgsl --target {name} --symbol scale --emit {form} -o {form}"));
         }
         let arguments = internal::backend(&name.parse().unwrap()).platform().assembler_arguments;
         let Some(assembler) = Assembler::find(&arguments.iter().map(String::as_str).collect::<Vec<_>>()) else {
@@ -31,10 +30,11 @@ fn a_kernels_assembly_object_and_binary_hold_the_same_code() {
         let assembled = assembler.assemble(&String::from_utf8(here.read("asm")).unwrap()).unwrap();
         if name.starts_with("x86") {
             assert_eq!(x86_instructions(&here, &assembled), x86_instructions(&here, &here.read("bin")));
-        } else {
+        } else if !name.starts_with("hexagon") {
+            // In a Hexagon packet, llvm-mc chooses its own order and joins instructions.
             assert!(assembled == here.read("bin"), "{name}: llvm-mc makes other bytes of the assembly");
         }
-        let Some(linked) = link(&here, "-e softmax obj") else { return };
+        let Some(linked) = link(&here, "-e scale obj") else { return };
         assert!(linked == here.read("bin"), "{name}: the object holds other bytes");
     }
 }
