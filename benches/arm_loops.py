@@ -22,6 +22,8 @@ MODELS = {
     "aarch64": ["-mtriple=aarch64", "-mcpu=cortex-a55"],
 }
 BRANCH = re.compile(r"(b|b\.?[a-z]{2}|[ct]bn?z|le|letp)(\.w)?\s(.*\s)?0x(?P<target>[0-9a-f]+)$")
+# llvm-mca has no model of these. The processor skips the end of a low-overhead loop after the first iteration.
+UNMODELLED = re.compile(r"(le|letp)\s|vmrs\s+APSR")
 ITERATIONS = 200
 
 
@@ -65,8 +67,7 @@ def loop_cycles(code: dict[int, str], counts: collections.Counter[int], model: l
     latches = [at for at, target in branches.items() if target < at and counts[at] and is_innermost(at)]
     latch = max(latches, key=lambda latch: counts[latch] * len(usual_path(latch)))
     body = [re.sub(r"0x[0-9a-f]+$", "top", code[at]) if at in branches else code[at] for at in usual_path(latch)]
-    # llvm-mca has no model of the end of a low-overhead loop, which the processor skips after the first iteration.
-    body = [line for line in body if line.split()[0] not in ("le", "letp")]
+    body = [line for line in body if not UNMODELLED.match(line)]
     report = output("llvm-mca-22", *model, f"-iterations={ITERATIONS}", stdin="\n".join(["top:", *body, ""]))
     return int(report.split("Total Cycles:")[1].split()[0]) / ITERATIONS * counts[latch]
 
