@@ -53,12 +53,16 @@ pub fn fix_subgroup_size(func: &mut Function, context: Context) -> u32 {
     size
 }
 
-/// Leaves one `return`, no `br_table`, and `index_offset` only in the offsets of accesses.
+/// Leaves one `return`, no `br_table`, no branch on a bare word, and `index_offset` only in the offsets of accesses.
 pub fn normalize(func: &mut Function) {
     let exit = func.add_block();
     for block in func.layout.clone().into_iter().filter(|&block| block != exit) {
         let terminator = func[func.terminator(block)].clone();
-        if matches!(terminator.opcode, Opcode::Return | Opcode::BrTable) {
+        if terminator.opcode == Opcode::Brif && terminator.ty == I32 {
+            func[block].insts.pop();
+            let (edges, b) = (take(&mut func[block].edges), Builder::new(func, block));
+            b.brif(b.icmp(IntCC::Ne, terminator.args[0], 0), edges[0].clone(), edges[1].clone());
+        } else if matches!(terminator.opcode, Opcode::Return | Opcode::BrTable) {
             func[block].insts.pop();
             let edges = take(&mut func[block].edges);
             let b = Builder::new(func, block);

@@ -13,8 +13,12 @@ const ELEMENTS: [(&str, usize); 4] = [("uint8_t", 1), ("uint16_t", 2), ("uint", 
 
 /// Runs `body`, which reads `a` and writes `b`, on every target.
 fn check(body: &str, workgroup: &str, launches: impl Fn(usize) -> Vec<Launch> + Sync) {
+    check_with(true, body, workgroup, launches);
+}
+
+fn check_with(bounds_checks: bool, body: &str, workgroup: &str, launches: impl Fn(usize) -> Vec<Launch> + Sync) {
     let mut options = checked();
-    options.strict_floats = true;
+    (options.strict_floats, options.bounds_checks) = (true, bounds_checks);
     let (reference, runners) = (Runner::new("interp", &options).unwrap(), machines(&options));
     assert_no_faults(&faults_in(&ELEMENTS, |&(element, bytes)| {
         let source = format!(
@@ -66,6 +70,17 @@ const AT_PAGES: [Fence; 2] = [Fence::Before(0), Fence::After(0)];
 fn counts_around_the_lane_count() {
     check(ADD, LINE, |bytes| {
         COUNTS.iter().flat_map(|&n| AT_PAGES.map(|fence| launch(bytes, n, 0, [n, n], fence))).collect()
+    });
+}
+
+#[test]
+fn without_checks_lanes_that_are_off_still_touch_nothing() {
+    let body = "if (i >= n) return; T x = a[2 * i] + a[i / 16]; if (i % 3 == shift) x += a[i + n - 1]; b[i] = x;";
+    check_with(false, body, LINE, |bytes| {
+        COUNTS
+            .iter()
+            .flat_map(|&n| AT_PAGES.map(|fence| launch(bytes, n, 1, [(2 * n).saturating_sub(1), n], fence)))
+            .collect()
     });
 }
 

@@ -11,3 +11,4 @@ mod selection;
 mod shaders;
 mod suite;
 mod support;
+mod vectoriser;
