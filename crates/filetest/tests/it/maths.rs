@@ -1,11 +1,11 @@
-//! Measures the worst error of each float function of GLSL.std.450 on every target, against double precision, and
-//! holds it to the figure in `docs/spirv.md`. `LANELIFT_THOROUGH` makes the sweep dense.
+//! Measures the worst error of each float function of GLSL.std.450 against double precision, and
+//! holds it to the figure in `docs/spirv.md`. `LANELIFT_THOROUGH` makes the sweep dense, and takes it to every target.
 
 use std::collections::BTreeMap;
 use std::f64::consts::PI;
 use std::ops::RangeInclusive;
 
-use lanelift_filetest::Launch;
+use lanelift_filetest::{Launch, Runner};
 use lanelift_ir::float::Format;
 use lanelift_ir::types::{F16, F32};
 use lanelift_ir::{Type, lanes_of};
@@ -170,7 +170,11 @@ fn sweep(ty: Type) -> Option<BTreeMap<(usize, usize), (f64, String)>> {
         inputs.iter().flat_map(|bits| bits.to_le_bytes().into_iter().take(ty.bytes() as usize)).collect();
     let launch = [Launch::new(vec![bytes.clone(), vec![0; bytes.len() / 3]], Vec::new(), [points as u32 / 64, 1, 1])];
     let mut worst = BTreeMap::new();
-    for mut runner in machines(&checked()) {
+    // The kernel is large, so the sample leaves out the checkers and the targets that take longest to compile for.
+    let mut options = checked();
+    options.verify = is_thorough();
+    let is_sampled = |runner: &Runner| is_thorough() || ["x86-64-v3", "aarch64"].contains(&runner.to_string().as_str());
+    for mut runner in machines(&options).into_iter().filter(is_sampled) {
         runner.timeout = Some(std::time::Duration::from_secs(300));
         let output =
             runner.dispatch(&kernel, &launch).remove(0).unwrap_or_else(|fault| panic!("{runner}: {fault}")).remove(1);
