@@ -14,6 +14,7 @@ import subprocess
 import sys
 import tempfile
 import tomllib
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
@@ -47,7 +48,7 @@ def execution_counts(emulator: str, program: Path, job: Path) -> collections.Cou
         job.open("rb") as stdin,
         subprocess.Popen(command, stdin=stdin, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE) as qemu,
     ):
-        trace = qemu.stderr or []
+        trace: Iterable[bytes] = qemu.stderr or []
         counts = collections.Counter(int(line.split(b"/")[1], 16) for line in trace if line.startswith(b"Trace"))
     if qemu.returncode:
         sys.exit(f"{program.name} ended with status {qemu.returncode}")
