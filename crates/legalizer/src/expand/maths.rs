@@ -82,22 +82,25 @@ pub fn quotient(b: &Expander, x: Value, y: Value) -> Value {
 /// A relaxed `f32` square root, by way of its reciprocal.
 pub fn square_root(b: &Expander, x: Value) -> Value {
     if !b.ty(x).is_vector() || b.target.machine.keeps_exact_results() {
-        return unscaled_square_root(b, x);
+        return unscaled_square_root(b, x, |estimate| estimate);
     }
     // Products that are not normalised overflow early, so the root is taken between 1 and 4.
     let (ty, bits) = (b.ty(x), b.int_bits(x));
     let power = b.band(b.isub(bits, 1f32.to_bits()), 0xff00_0000u32);
-    let root = b.iadd(b.int_bits(unscaled_square_root(b, b.bitcast(ty, b.isub(bits, power)))), b.sshr(power, 1));
+    // Taking the magnitude normalises an estimate before the last step multiplies it.
+    let root = unscaled_square_root(b, b.bitcast(ty, b.isub(bits, power)), |estimate| b.fabs(estimate));
+    let root = b.iadd(b.int_bits(root), b.sshr(power, 1));
     let is_normal = b.compare(IntCC::Ult, b.isub(bits, 0x80_0000), 0x7f00_0000);
     b.choose(is_normal, b.bitcast(ty, root), b.choose(b.fcompare(Lt, x, 0.0), f64::NAN, x))
 }
 
-fn unscaled_square_root(b: &Expander, x: Value) -> Value {
+fn unscaled_square_root(b: &Expander, x: Value, settle: impl Fn(Value) -> Value) -> Value {
     let (ty, bits) = (b.ty(x), b.int_bits(x));
     let guess = b.bitcast(ty, b.isub(0x5f37_5a86, b.ushr(b.band(bits, i32::MAX), 1)));
     let minus_half = b.fmul(x, -0.5);
     let inverse = (0..2).fold(guess, |inverse, _| b.fmul(inverse, b.fma(b.fmul(minus_half, inverse), inverse, 1.5)));
-    let rough = b.fmul(x, inverse);
+    let inverse = settle(inverse);
+    let rough = settle(b.fmul(x, inverse));
     let fine = b.fma(b.fma(b.fneg(rough), rough, x), b.fmul(inverse, 0.5), rough);
     let special = b.choose(b.fcompare(Lt, x, 0.0), f64::NAN, x);
     b.choose(b.compare(IntCC::Ult, bits, 0x7f80_0000), fine, special)
