@@ -245,7 +245,7 @@ impl Generator<'_, '_> {
             5 if !self.features.barriers => b.if_then(self.test(1), || {
                 self.leave(exits.filter(|_| self.below(6) > 0).map(|exits| self.pick(&exits)))
             }),
-            0..=7 => self.set(word, b.bxor(self.word(2), self.get(word))),
+            2..=7 => self.set(word, b.bxor(self.word(2), self.get(word))),
             8 => b.if_then(b.icmp(IntCC::Ult, self.push(), self.push()), || block(is_uniform)),
             9 | 10 => b.if_then(self.test(1), || block(false)),
             11 | 12 => {
