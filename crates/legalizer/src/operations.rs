@@ -1,13 +1,11 @@
 //! The sweep that replaces operations. What a replacement is made of goes back on the worklist, so nothing recurses
 //! and nothing is left for a second look unless its types must change.
 
-use alloc::collections::BTreeMap;
 use alloc::vec::Vec;
-use core::cell::RefCell;
 use core::mem::take;
 
 use lanelift_ir::target::{Action, Operation};
-use lanelift_ir::{Args, Block, Builder, Flags, Function, Inst, InstData, Opcode, Props, Type, Value};
+use lanelift_ir::{Args, Block, Builder, Flags, Function, Inst, InstData, Opcode, Props, Type};
 use smallvec::SmallVec;
 
 use crate::expand::{Expander, Slots, needs_adapting};
@@ -43,7 +41,6 @@ struct Sweep<'a> {
     func: &'a mut Function,
     target: &'a Target<'a>,
     slots: Slots,
-    unrounded: RefCell<BTreeMap<Value, Value>>,
     stretches: Vec<Stretch>,
     /// The instructions left in the current stretch, last first, with their depths.
     pending: Vec<(Inst, u8)>,
@@ -53,8 +50,8 @@ struct Sweep<'a> {
 
 pub fn sweep(func: &mut Function, target: &Target) -> Result<Remaining, Stuck> {
     let stretches = func.layout.iter().rev().map(|&block| Stretch { block, start: 0, depth: 0 }).collect();
-    let (slots, unrounded, remaining) = Default::default();
-    let mut sweep = Sweep { func, target, slots, unrounded, stretches, pending: Vec::new(), remaining, changed: false };
+    let (slots, remaining) = Default::default();
+    let mut sweep = Sweep { func, target, slots, stretches, pending: Vec::new(), remaining, changed: false };
     while let Some(stretch) = sweep.stretches.pop() {
         sweep.stretch(&stretch)?;
     }
@@ -127,14 +124,11 @@ impl Sweep<'_> {
         let builder = Builder::new(self.func, block);
         builder.set_loc(loc);
         builder.set_flags(data.flags & Flags::RELAXED);
-        let b = Expander { builder: &builder, target: self.target, slots: &self.slots, unrounded: &self.unrounded };
+        let b = Expander { builder: &builder, target: self.target, slots: &self.slots };
         let results = if adapts { b.adapt(&data) } else { follow(&b, action, &data)? };
         let end = builder.block();
         for (old, new) in self.func.results(inst).zip(results) {
             self.func.alias(old, new);
-            // The rounding may itself be replaced.
-            let wide = self.unrounded.get_mut().remove(&old);
-            self.unrounded.get_mut().extend(wide.map(|wide| (new, wide)));
         }
         self.changed = true;
         Some(Some(end))

@@ -13,7 +13,7 @@ mod abi;
 mod analysis;
 mod body;
 mod driver;
-mod indices;
+mod exact;
 mod lanes;
 mod prepare;
 
@@ -51,7 +51,7 @@ pub fn vectorize(func: &mut Function, context: Context, checks_bounds: bool) -> 
     let usage = Usage::of(func);
     prepare::normalize(func);
     if !context.machine.keeps_exact_results() {
-        indices::make_strict(func);
+        exact::make_strict(func);
     }
     let layout = lanes::choose(&Source::new(func), context, &usage, subgroup_size);
     prepare::derive_ids(func, &layout);

@@ -16,9 +16,6 @@ mod promote;
 mod soft;
 mod unroll;
 
-use alloc::collections::BTreeMap;
-use core::cell::RefCell;
-
 use lanelift_ir::target::Operation;
 use lanelift_ir::types::I32;
 use lanelift_ir::{Arg, Args, Builder, Edge, Imm, InstData, IntCC, Opcode, Props, Type, Value};
@@ -33,8 +30,6 @@ pub struct Expander<'a, 'f> {
     pub builder: &'a Builder<'f>,
     pub target: &'a Target<'a>,
     pub slots: &'a Slots,
-    /// For a relaxed result that was computed in wider floats, the value before it was rounded.
-    pub unrounded: &'a RefCell<BTreeMap<Value, Value>>,
 }
 
 impl<'f> core::ops::Deref for Expander<'_, 'f> {

@@ -55,16 +55,8 @@ impl Expander<'_, '_> {
         if !is_exact || data.opcode == Fma && !data.flags.has(lanelift_ir::Flags::RELAXED) {
             return None;
         }
-        // A chain of relaxed sums and products is rounded only where it ends.
-        let chains = matches!(data.opcode, Fadd | Fsub | Fmul | Fma) && data.flags.has(lanelift_ir::Flags::RELAXED);
-        let unrounded = |arg| self.unrounded.borrow().get(&arg).copied().filter(|&wide| chains && self.ty(wide) == to);
-        let args = self.converted_args(data, |arg| unrounded(arg).unwrap_or_else(|| self.fpromote(to, arg)));
-        let wide = self.rebuild(data, to, &args);
-        let result = self.narrowed_result(data, wide);
-        if chains {
-            self.unrounded.borrow_mut().insert(result, wide);
-        }
-        Some(result)
+        let args = self.converted_args(data, |arg| self.fpromote(to, arg));
+        Some(self.narrowed_result(data, self.rebuild(data, to, &args)))
     }
 
     pub(super) fn in_wider_integers(&self, data: &InstData, to: Type) -> Option<Value> {

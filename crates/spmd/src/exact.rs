@@ -1,13 +1,31 @@
-//! Makes the float arithmetic that ends in an index strict, for targets whose relaxed arithmetic is inexact even
-//! on whole numbers. There `int(9.0 - 3.0)` could be 5, which is no rounding error but another element.
+//! Makes some float arithmetic strict, for targets whose relaxed arithmetic is inexact even on whole numbers.
 
 use alloc::vec::Vec;
 
 use lanelift_ir::cfg::Cfg;
 use lanelift_ir::entity::SecondaryMap;
-use lanelift_ir::{Flags, Function, Opcode, Props, Value, ValueDef};
+use lanelift_ir::{Flags, Function, Inst, Opcode, Props, Value, ValueDef};
 
 pub fn make_strict(func: &mut Function) {
+    fractions(func);
+    indices(func);
+}
+
+/// `x - floor(x)` and its kin cancel all but the last bits of `x`, so an error in those is most of the result.
+fn fractions(func: &mut Function) {
+    let is_fraction = |&inst: &Inst| {
+        let data = &func[inst];
+        let rounds_first = |opcode| func.args_of(data.args[1], opcode) == Some(&data.args[..1]);
+        data.opcode == Opcode::Fsub
+            && [Opcode::Floor, Opcode::Trunc, Opcode::Nearest, Opcode::Ceil].into_iter().any(rounds_first)
+    };
+    for inst in func.layout_insts().filter(is_fraction).collect::<Vec<_>>() {
+        func[inst].flags = Flags::NONE;
+    }
+}
+
+/// `int(9.0 - 3.0)` could be 5, which is no rounding error but another element.
+fn indices(func: &mut Function) {
     let cfg = Cfg::new(func);
     let is_access = |opcode: Opcode| opcode.has(Props::KERNEL) && opcode.has_any(Props::READS | Props::WRITES);
     let offset = |inst| {
