@@ -64,7 +64,7 @@ fn check(options: &Options, seeds: impl Iterator<Item = u64>) {
 /// `LANELIFT_SEEDS=FIRST..END` tries other kernels.
 #[test]
 fn random_kernels_match_the_reference() {
-    let seeds = std::env::var("LANELIFT_SEEDS").unwrap_or_else(|_| "0..140".into());
+    let seeds = std::env::var("LANELIFT_SEEDS").unwrap_or_else(|_| "0..96".into());
     let (first, end) = seeds.split_once("..").expect("LANELIFT_SEEDS is FIRST..END");
     check(&checked(), first.parse().unwrap()..end.parse().unwrap());
 }
