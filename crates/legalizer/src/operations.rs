@@ -5,7 +5,7 @@ use alloc::vec::Vec;
 use core::mem::take;
 
 use lanelift_ir::target::{Action, Operation};
-use lanelift_ir::{Args, Block, Builder, Flags, Function, Inst, InstData, Opcode, Props, Type};
+use lanelift_ir::{Args, Block, Builder, Flags, Function, Imm, Inst, InstData, Opcode, Props, ReduceOp, Type};
 use smallvec::SmallVec;
 
 use crate::expand::{Expander, Slots, needs_adapting};
@@ -114,6 +114,10 @@ impl Sweep<'_> {
         let data = &mut self.func[inst];
         if data.flags.has(Flags::LANE_ALIGNED) && !data.ty.is_vector() {
             data.flags = data.flags.without(Flags::LANE_ALIGNED) | Flags::ALIGNED;
+        }
+        // A product is padded with ones, whose errors would multiply where relaxed arithmetic has no exact 1.
+        if data.imm == Imm::ReduceOp(ReduceOp::Fmul) && !self.target.machine.keeps_exact_results() {
+            data.flags = Flags::NONE;
         }
         let adapts = needs_adapting(self.target, self.func, &self.func[inst]);
         let action = if adapts { Action::Expand } else { self.decide(inst) };

@@ -4,24 +4,26 @@ use alloc::vec::Vec;
 
 use lanelift_ir::cfg::Cfg;
 use lanelift_ir::entity::SecondaryMap;
-use lanelift_ir::{Flags, Function, Inst, Opcode, Props, Value, ValueDef};
+use lanelift_ir::{Cluster, Flags, Function, Imm, Inst, InstData, Opcode, Props, ReduceOp, Value, ValueDef};
 
 pub fn make_strict(func: &mut Function) {
-    fractions(func);
+    let loses_too_much = |&inst: &Inst| is_fraction(func, &func[inst]) || is_subgroup_product(&func[inst]);
+    for inst in func.layout_insts().filter(loses_too_much).collect::<Vec<_>>() {
+        func[inst].flags = Flags::NONE;
+    }
     indices(func);
 }
 
 /// `x - floor(x)` and its kin cancel all but the last bits of `x`, so an error in those is most of the result.
-fn fractions(func: &mut Function) {
-    let is_fraction = |&inst: &Inst| {
-        let data = &func[inst];
-        let rounds_first = |opcode| func.args_of(data.args[1], opcode) == Some(&data.args[..1]);
-        data.opcode == Opcode::Fsub
-            && [Opcode::Floor, Opcode::Trunc, Opcode::Nearest, Opcode::Ceil].into_iter().any(rounds_first)
-    };
-    for inst in func.layout_insts().filter(is_fraction).collect::<Vec<_>>() {
-        func[inst].flags = Flags::NONE;
-    }
+fn is_fraction(func: &Function, data: &InstData) -> bool {
+    let rounds_first = |opcode| func.args_of(data.args[1], opcode) == Some(&data.args[..1]);
+    data.opcode == Opcode::Fsub
+        && [Opcode::Floor, Opcode::Trunc, Opcode::Nearest, Opcode::Ceil].into_iter().any(rounds_first)
+}
+
+/// Lanes that take no part count as 1, and the errors of those would multiply.
+fn is_subgroup_product(data: &InstData) -> bool {
+    matches!(data.imm, Imm::ReduceOp(ReduceOp::Fmul) | Imm::Cluster(Cluster { op: ReduceOp::Fmul, .. }))
 }
 
 /// `int(9.0 - 3.0)` could be 5, which is no rounding error but another element.
@@ -29,7 +31,7 @@ fn indices(func: &mut Function) {
     let cfg = Cfg::new(func);
     let is_access = |opcode: Opcode| opcode.has(Props::KERNEL) && opcode.has_any(Props::READS | Props::WRITES);
     let offset = |inst| {
-        let data: &lanelift_ir::InstData = &func[inst];
+        let data: &InstData = &func[inst];
         let position = data.opcode.info().args.iter().position(|&(name, _)| name == "offset");
         position.filter(|_| is_access(data.opcode)).map(|position| data.args[position])
     };
