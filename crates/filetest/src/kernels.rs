@@ -50,6 +50,8 @@ pub struct Launch {
     pub groups: Range<u32>,
     /// What every byte of the scratch memory starts as.
     pub scratch_fill: u8,
+    /// Whether the flag of a cancellable kernel is set from the start.
+    pub is_cancelled: bool,
 }
 
 impl Launch {
@@ -62,6 +64,7 @@ impl Launch {
             group_count,
             groups: 0..group_count.iter().fold(1, |product, &count| count.saturating_mul(product)),
             scratch_fill: 0xa5,
+            is_cancelled: false,
         }
     }
 }
@@ -141,7 +144,7 @@ impl Runner {
         let word = self.pointer().bytes() as usize;
         let scratch_bytes = (needs.scratch_bytes as usize).next_multiple_of(128);
         let mut areas = Areas::default();
-        let arguments = areas.add(most(&|launch| 3 * word + 16 + 2 * word * launch.bindings.len()))?;
+        let arguments = areas.add(most(&|launch| 5 * word + 16 + 2 * word * launch.bindings.len()))?;
         let push = areas.add(most(&|launch| launch.push_constants.len() + 8))?;
         let scratch = Placed::new(&areas.add(scratch_bytes)?, scratch_bytes, Fence::After(0));
         let extent =
@@ -165,11 +168,20 @@ impl Runner {
             let mut table = words(&buffers.flat_map(|own| [own.start, own.end - own.start]).collect::<Vec<_>>());
             // The dispatch ends at the guard page too, since nothing may be read past the group counts.
             let table_bytes = table.len() as u64;
-            let table_at = arguments.end - table_bytes - (3 * word + 12).next_multiple_of(word) as u64;
+            let required = (3 * word + 12).next_multiple_of(word);
+            let table_at =
+                arguments.end - table_bytes - (required + usize::from(self.options.cancellable) * word) as u64;
             table.extend(words(&[table_at, push_at, scratch.own.start]));
             table.extend(launch.group_count.iter().flat_map(|count| count.to_le_bytes()));
 
-            let mut steps = vec![Step::Put(table_at, table), Step::Put(push_at, launch.push_constants.clone())];
+            let mut steps = vec![Step::Put(push_at, launch.push_constants.clone())];
+            if self.options.cancellable {
+                let flag_at = table_at - word as u64;
+                table.resize(table_bytes as usize + required, 0);
+                table.extend(words(&[flag_at]));
+                steps.push(Step::Put(flag_at, words(&[launch.is_cancelled.into()])));
+            }
+            steps.push(Step::Put(table_at, table));
             steps.push(scratch.put(&vec![launch.scratch_fill; scratch_bytes]));
             steps.extend(places.iter().zip(&launch.allocations).map(|(place, own)| place.put(&own.bytes)));
             let args = [table_at + table_bytes, launch.groups.start.into(), launch.groups.end.into()];

@@ -16,6 +16,8 @@ use crate::{Error, ErrorKind};
 pub struct Options {
     /// Keep a kernel's accesses within its buffers. On by default.
     pub bounds_checks: bool,
+    /// Make a kernel look at a cancel flag in every loop, which costs some speed.
+    pub cancellable: bool,
     /// Make a kernel's float arithmetic IEEE, where SPIR-V would allow fusing and approximation.
     pub strict_floats: bool,
     /// The invocations in a subgroup, a power of two from 4 to 128. By default the target chooses.
@@ -36,6 +38,7 @@ impl Default for Options {
     fn default() -> Options {
         Options {
             bounds_checks: true,
+            cancellable: false,
             strict_floats: false,
             subgroup_size: None,
             assembly: false,

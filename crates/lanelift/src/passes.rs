@@ -96,8 +96,8 @@ pub static PASSES: &[Pass] = &[
 fn vectorize(func: &mut Function, context: &mut Context) -> Result<(), Error> {
     let too_large =
         |_| Error::from_backend(lanelift_isel::Error::TooLarge("the kernel's workgroup and private memory"));
-    let needs =
-        lanelift_spmd::vectorize(func, context.at(Stage::Early), context.options.bounds_checks).map_err(too_large)?;
+    let checks = lanelift_spmd::Checks { bounds: context.options.bounds_checks, cancel: context.options.cancellable };
+    let needs = lanelift_spmd::vectorize(func, context.at(Stage::Early), checks).map_err(too_large)?;
     context.needs = KernelNeeds { scratch_bytes: needs.scratch_bytes, subgroup_size: needs.subgroup_size };
     Ok(())
 }

@@ -99,6 +99,13 @@ impl Dispatch {
     }
 }
 
+/// Reads where the cancel flag is from the dispatch at `address`. The pointer follows three others and three words.
+pub fn cancel_flag(b: &Builder, address: Value) -> Value {
+    let pointer = b.ty(address);
+    let offset = (3 * pointer.bytes() + 12).next_multiple_of(pointer.bytes());
+    b.with(CONSTANT, || b.load(pointer, offset as i32, address))
+}
+
 /// Code has no data section, so a table is made anew for each call.
 fn write_table(b: &Builder, address: Value, data: &[u8]) -> Value {
     for (index, piece) in data.chunks(TABLE_WORDS as usize * 4).enumerate() {

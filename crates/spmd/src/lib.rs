@@ -31,6 +31,15 @@ pub mod names {
     pub const FAST_BODY: &str = "fast-body";
 }
 
+/// What a kernel checks as it runs.
+#[derive(Clone, Copy, Debug)]
+pub struct Checks {
+    /// That each access lies within its region.
+    pub bounds: bool,
+    /// That the caller has not set the cancel flag.
+    pub cancel: bool,
+}
+
 /// What the caller of a vectorised kernel must know.
 #[derive(Clone, Copy, Debug)]
 pub struct Needs {
@@ -46,7 +55,7 @@ pub struct TooMuchScratch;
 
 /// Replaces a verified kernel with its vectorised form. Takes time linear in its size, except for the values that
 /// live across barriers.
-pub fn vectorize(func: &mut Function, context: Context, checks_bounds: bool) -> Result<Needs, TooMuchScratch> {
+pub fn vectorize(func: &mut Function, context: Context, checks: Checks) -> Result<Needs, TooMuchScratch> {
     let subgroup_size = prepare::fix_subgroup_size(func, context);
     let usage = Usage::of(func);
     prepare::normalize(func);
@@ -55,7 +64,7 @@ pub fn vectorize(func: &mut Function, context: Context, checks_bounds: bool) -> 
     }
     let layout = lanes::choose(&Source::new(func), context, &usage, subgroup_size);
     prepare::derive_ids(func, &layout);
-    let (vectorized, scratch_bytes) = driver::build(&Source::new(func), &layout, context, checks_bounds)?;
+    let (vectorized, scratch_bytes) = driver::build(&Source::new(func), &layout, context, checks)?;
     *func = vectorized;
     Ok(Needs { scratch_bytes, subgroup_size })
 }

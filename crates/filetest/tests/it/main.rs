@@ -1,4 +1,5 @@
 mod c_calls;
+mod cancel;
 mod edges;
 mod hvx;
 mod language;

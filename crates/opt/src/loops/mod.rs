@@ -167,7 +167,7 @@ fn funnel(func: &mut Function, edges: &[Pred], target: Block) {
 }
 
 /// Runs `build` with a builder that stands before the block's terminator.
-fn before_terminator<R>(func: &mut Function, block: Block, build: impl FnOnce(&Builder) -> R) -> R {
+pub fn before_terminator<R>(func: &mut Function, block: Block, build: impl FnOnce(&Builder) -> R) -> R {
     let terminator = func[block].insts.pop().expect("a block ends in a terminator");
     let built = build(&Builder::new(func, block));
     func[block].insts.push(terminator);

@@ -1,6 +1,7 @@
 //! The function around the bodies: it walks the workgroups that its caller asks for.
 
 mod barrier;
+mod cancel;
 mod guard;
 mod rows;
 mod workgroups;
@@ -12,19 +13,19 @@ use lanelift_ir::types::I32;
 use lanelift_ir::{Builder, Builtin, Edge, Flags, Function, Imm, IntCC, Signature, Value};
 use lanelift_opt::Context;
 
-use crate::abi::{Arena, Dispatch, SCRATCH_ALIGN};
+use crate::abi::{self, Arena, Dispatch, SCRATCH_ALIGN};
 use crate::analysis::Source;
 use crate::body::Frame;
 use crate::lanes::{Grouping, Layout};
 use crate::prepare::{MAX_RUN, kernel};
-use crate::{TooMuchScratch, names};
+use crate::{Checks, TooMuchScratch, names};
 
 /// Gives the function and the size of its scratch memory.
 pub fn build(
     source: &Source,
     layout: &Layout,
     context: Context,
-    checks_bounds: bool,
+    checks: Checks,
 ) -> Result<(Function, u32), TooMuchScratch> {
     let pointer = context.machine.traits().pointer;
     let mut func = Function::new(&source.func.name, Signature::new(&[pointer, I32, I32], &[]));
@@ -46,7 +47,7 @@ pub fn build(
         layout,
         machine: context.machine,
         dispatch: &dispatch,
-        checks_bounds,
+        checks_bounds: checks.bounds,
         prologue,
         ids: Default::default(),
         private: Cell::new(b.iadd(dispatch.scratch, shared_bytes)),
@@ -74,6 +75,12 @@ pub fn build(
     if let Some(phases) = phases {
         lanelift_opt::remove_dead_code(&mut func, context.controls);
         phases.suspend_at(&mut func, &barriers, &mut private)?;
+    }
+    if checks.cancel {
+        let entry = func.entry();
+        let address = func[entry].params[0];
+        let flag = lanelift_opt::loops::before_terminator(&mut func, entry, |b| abi::cancel_flag(b, address));
+        cancel::add_checks(&mut func, flag);
     }
     let mut scratch = Arena { bytes: shared_bytes.into() };
     scratch.take(u64::from(private.size()?) * u64::from(copies), SCRATCH_ALIGN);
