@@ -52,6 +52,10 @@ pub fn features(spec: &TargetSpec) -> Result<Features, String> {
     Ok(features | if spec.system.starts_with("apple") { PACKED_ARGUMENTS } else { 0 })
 }
 
+pub fn names(features: Features) -> Vec<&'static str> {
+    ["aarch64"].into_iter().chain(FEATURES.iter().filter(|row| features & row.1 != 0).map(|row| row.0)).collect()
+}
+
 pub fn platform(features: Features) -> Platform {
     Platform {
         elf_machine: 183,

@@ -46,6 +46,10 @@ impl Backend for AArch64 {
         cpu::platform(self.features)
     }
 
+    fn features(&self) -> Vec<&'static str> {
+        cpu::names(self.features)
+    }
+
     fn prepare(&self, func: &mut Function, controls: &Controls) {
         interleave::join_parts(func, controls, interleave::Abilities { need_alignment: false, take_four: true });
         products::narrow_uniform_factors(func, controls);

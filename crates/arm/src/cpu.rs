@@ -122,6 +122,24 @@ impl Cpu {
         self.features & features != 0
     }
 
+    pub fn feature_names(&self) -> Vec<&'static str> {
+        const NAMES: [(Features, &str); 10] = [
+            (DIVIDE, "hwdiv"),
+            (FLOAT, "vfp4"),
+            (DOUBLE, "fp64"),
+            (ROUNDING, "fpv5"),
+            (HALF_ARITHMETIC, "fullfp16"),
+            (NEON, "neon"),
+            (HELIUM, "mve"),
+            (HELIUM_FLOAT, "mve.fp"),
+            (V8_1M, "v8.1m"),
+            (LOW_OVERHEAD_LOOPS, "lob"),
+        ];
+        let architecture = if self.has(A_PROFILE) { "thumb-a" } else { "thumb-m" };
+        let extensions = NAMES.iter().filter(|row| self.has(row.0)).map(|row| row.1);
+        [architecture].into_iter().chain(extensions).chain((!self.has(RESERVE_R9)).then_some("free-r9")).collect()
+    }
+
     pub fn platform(&self) -> Platform {
         const EABI_VERSION_5: u32 = 0x0500_0000;
         let (name, architecture, own, emulated) = self.processor;

@@ -61,6 +61,10 @@ impl Backend for Thumb {
         self.cpu.platform()
     }
 
+    fn features(&self) -> Vec<&'static str> {
+        self.cpu.feature_names()
+    }
+
     fn prepare(&self, func: &mut Function, controls: &Controls) {
         let is_helium = self.cpu.has(HELIUM);
         interleave::join_parts(

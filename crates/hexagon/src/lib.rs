@@ -85,6 +85,11 @@ impl Backend for Hexagon {
         }
     }
 
+    fn features(&self) -> Vec<&'static str> {
+        const NAMES: [(u8, &str); 5] = [(0, "hexagon"), (66, "hvxv66"), (68, "hvxv68"), (69, "hvxv69"), (73, "hvxv73")];
+        NAMES.iter().filter(|row| row.0 <= self.version).map(|row| row.1).collect()
+    }
+
     fn prepare(&self, func: &mut Function, controls: &Controls) {
         prepare::run(func, self.version, controls);
     }

@@ -14,6 +14,10 @@ pub trait Backend: Machine + Send + Sync {
     /// What tools need to know about the processor.
     fn platform(&self) -> Platform;
 
+    /// What its code may take for granted: the architecture, then its extensions. The code runs wherever all of
+    /// them are present. Saved kernels hold these names, so none may change its meaning.
+    fn features(&self) -> Vec<&'static str>;
+
     /// The target's own rewrites of legal IR, which must leave it legal. Dead code need not be removed.
     fn prepare(&self, _func: &mut Function, _controls: &Controls) {}
 

@@ -9,7 +9,7 @@ use alloc::vec::Vec;
 use core::fmt::{self, Display, Write};
 use core::ops::Range;
 
-use crate::{Code, Error, Label, Literal, Options, Trap};
+use crate::{Code, Error, FrameChange, Label, Literal, Options, Trap};
 
 /// Writes `distance` into the instruction or word that `bytes` starts with, or returns false if it does not fit.
 pub type Patch = fn(bytes: &mut [u8], distance: i64) -> bool;
@@ -45,6 +45,15 @@ pub struct TrapRecord {
     pub trap: Trap,
 }
 
+/// The start of a run of code that one line of the source became.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Line {
+    /// Its offset in the function.
+    pub at: u32,
+    /// The line.
+    pub number: u32,
+}
+
 /// One compiled function.
 #[derive(Clone, Debug, Default)]
 pub struct MachineCode {
@@ -60,6 +69,10 @@ pub struct MachineCode {
     pub traps: Vec<TrapRecord>,
     /// The constant pools.
     pub pools: Vec<Range<u32>>,
+    /// The source lines, in ascending order of offset.
+    pub lines: Vec<Line>,
+    /// DWARF's call frame instructions, on 64-bit targets.
+    pub unwind: Vec<u8>,
     /// The most stack that the function takes, without its callees. The backend fills this in.
     pub stack_bytes: u32,
 }
@@ -132,6 +145,7 @@ pub fn assemble<I>(
             pending_bytes: 0,
             pending_align: 1,
             deadline: u32::MAX,
+            frame_changed_at: 0,
         };
         emit(&mut buffer);
         buffer.flush_pool();
@@ -170,6 +184,7 @@ pub struct Buffer<'a> {
     pending_align: u32,
     /// The offset by which that pool must have ended.
     deadline: u32,
+    frame_changed_at: u32,
 }
 
 impl Buffer<'_> {
@@ -260,7 +275,21 @@ impl Buffer<'_> {
 
     /// Records that the next instruction raises `trap`.
     pub fn trap(&mut self, trap: Trap) {
+        self.source_line(trap.loc);
         self.out.traps.push(TrapRecord { at: self.offset(), trap });
+    }
+
+    /// Records that the code from here on comes from line `number`. Zero continues the line before.
+    pub fn source_line(&mut self, number: u32) {
+        if number != 0 && self.out.lines.last().is_none_or(|last| last.number != number) {
+            self.out.lines.push(Line { at: self.offset(), number });
+        }
+    }
+
+    /// Records what the last instruction did to the frame.
+    pub fn frame_change(&mut self, change: FrameChange) {
+        change.encode(self.offset() - self.frame_changed_at, &mut self.out.unwind);
+        self.frame_changed_at = self.offset();
     }
 
     /// The label of `literal` in the next pool, which must end at most `reach` bytes from here.

@@ -24,9 +24,12 @@ mod layout;
 mod link;
 mod lower;
 mod regs;
+mod unwind;
 
 pub use backend::{Backend, Error, Options, Platform, TargetSpec};
-pub use buffer::{Buffer, LabelNames, MachineCode, Patch, Relocation, RelocationKind, Symbol, TrapRecord, assemble};
+pub use buffer::{
+    Buffer, LabelNames, Line, MachineCode, Patch, Relocation, RelocationKind, Symbol, TrapRecord, assemble,
+};
 pub use call::{Call, Callee, Convention, Location, Pinned, StackAssigner};
 pub use code::{Block, Code, Label, Literal, MachineInst, Trap, VirtualRegs};
 pub use frame::{Frame, StackAddress, StackArea, StackNeeds};
@@ -34,3 +37,4 @@ pub use lanelift_regalloc::{Access, Bank, Constraint, Operands, Reg, RegClass, R
 pub use link::{Image, Placement, link};
 pub use lower::{Lower, Selector, lower};
 pub use regs::Regs;
+pub use unwind::FrameChange;

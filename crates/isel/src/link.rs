@@ -5,7 +5,7 @@ use alloc::string::String;
 use alloc::vec::Vec;
 use core::ops::Range;
 
-use crate::{Error, MachineCode, Relocation, TrapRecord};
+use crate::{Error, Line, MachineCode, Relocation, TrapRecord};
 
 /// Where a function lies in an [`Image`].
 #[derive(Clone, Debug)]
@@ -16,6 +16,10 @@ pub struct Placement {
     pub range: Range<u32>,
     /// The most stack that it takes, without its callees.
     pub stack_bytes: u32,
+    /// Its source lines.
+    pub lines: Vec<Line>,
+    /// Its call frame instructions.
+    pub unwind: Vec<u8>,
 }
 
 /// A module's position-independent code.
@@ -53,7 +57,8 @@ impl Image {
         self.bytes.extend(code.bytes);
         let end = i32::try_from(self.bytes.len()).map_err(|_| Error::TooLarge("the module"))? as u32;
         self.align = self.align.max(code.align);
-        self.functions.push(Placement { name, range: start..end, stack_bytes: code.stack_bytes });
+        let MachineCode { stack_bytes, lines, unwind, .. } = code;
+        self.functions.push(Placement { name, range: start..end, stack_bytes, lines, unwind });
         let moved = |old: Relocation| Relocation { at: start + old.at, origin: start + old.origin, ..old };
         self.relocations.extend(code.relocations.into_iter().map(moved));
         self.traps.extend(code.traps.iter().map(|record| TrapRecord { at: start + record.at, ..*record }));

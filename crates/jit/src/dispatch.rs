@@ -1,7 +1,9 @@
 //! The kernel ABI, and a dispatcher that shares workgroups among threads.
 
-use std::sync::atomic::{AtomicU64, Ordering};
-use std::{io, thread};
+use alloc::vec::Vec;
+use core::ops::Range;
+use core::sync::atomic::AtomicU32;
+use core::sync::atomic::Ordering::Relaxed;
 
 /// A buffer as a kernel receives it: `struct lanelift_buffer`.
 #[repr(C)]
@@ -25,6 +27,8 @@ pub struct Dispatch {
     pub scratch: *mut u8,
     /// The number of workgroups along x, y and z.
     pub group_count: [u32; 3],
+    /// A cancellable kernel returns soon after this word stops being zero. No other reads this field.
+    pub cancel: *const AtomicU32,
 }
 
 /// A compiled kernel. It runs the workgroups `first..end`, numbered with x varying fastest.
@@ -45,80 +49,139 @@ pub struct Job<'a> {
     pub stack_bytes: usize,
     /// The number of workgroups along x, y and z.
     pub group_count: [u32; 3],
+    /// No more workgroups start once this is not zero.
+    pub cancel: &'a AtomicU32,
 }
 
-// SAFETY: the pointers in `buffers` are only handed to the kernel, under the contract of `dispatch`.
+// SAFETY: the pointers in `buffers` are only handed to the kernel, under the contract of `Job::start`.
 unsafe impl Sync for Job<'_> {}
 
+/// Why a dispatch did not run to its end.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Stop {
+    /// It has 2^32 workgroups or more.
+    TooManyGroups,
+    /// There is no memory for the scratch.
+    NoMemory,
+    /// No thread could be started with the stack that the kernel needs.
+    NoThread,
+    /// The word that cancels it was set.
+    Cancelled,
+}
+
 /// Stack that a thread is taken to have free, and that a new thread gets beyond the kernel's need.
-const SPARE_STACK_BYTES: usize = 64 << 10;
+pub const SPARE_STACK_BYTES: usize = 64 << 10;
 
 /// Workgroups differ in cost, so each thread takes several small shares instead of one large one.
-const SHARES_PER_THREAD: u64 = 8;
+const SHARES_PER_THREAD: u32 = 8;
 
 #[repr(align(128))]
 #[derive(Clone)]
 struct Line([u8; 128]);
 
-/// Runs every workgroup of `job` on up to `threads` threads, each with freshly zeroed scratch memory.
-///
-/// # Safety
-/// The kernel must follow the kernel ABI, run on this processor, and need no more buffers, push constants, scratch
-/// or stack than `job` gives. The buffers must be valid for reads and writes until this returns.
-pub unsafe fn dispatch(job: &Job, threads: usize) -> io::Result<()> {
-    let groups = job.group_count.iter().map(|&count| u128::from(count)).product::<u128>();
-    let too_many = |_| io::Error::new(io::ErrorKind::InvalidInput, "a dispatch must have fewer than 2^32 workgroups");
-    let groups = u64::from(u32::try_from(groups).map_err(too_many)?);
-    let threads = (threads as u64).clamp(1, groups.max(1));
-    let share = if threads == 1 { groups } else { groups.div_ceil(threads * SHARES_PER_THREAD) };
-    // The kernel reads push constants with aligned loads, and a byte slice may lie anywhere.
-    let mut push_constants = zeroed_lines(job.push_constants.len())?;
-    for (line, bytes) in push_constants.iter_mut().zip(job.push_constants.chunks(size_of::<Line>())) {
-        line.0[..bytes.len()].copy_from_slice(bytes);
-    }
-    let next = AtomicU64::new(0);
+/// The workgroups of a job that no thread has taken yet.
+pub struct Queue<'a> {
+    job: &'a Job<'a>,
+    push_constants: Vec<Line>,
+    next: AtomicU32,
+    groups: u32,
+    share: u32,
+}
 
-    let work = || {
+impl Job<'_> {
+    /// Divides the workgroups into shares that suit `threads` threads.
+    ///
+    /// # Safety
+    /// The kernel must follow the kernel ABI, run on this processor, and need no more buffers, push constants,
+    /// scratch or stack than the job gives. The buffers must allow what it does to them while the queue lives.
+    pub unsafe fn start(&self, threads: usize) -> Result<Queue<'_>, Stop> {
+        let groups = self.group_count.iter().map(|&count| u128::from(count)).product::<u128>();
+        let groups = u32::try_from(groups).map_err(|_| Stop::TooManyGroups)?;
+        let shares = if threads > 1 { threads.min(1 << 16) as u32 * SHARES_PER_THREAD } else { 1 };
+        // The kernel reads push constants with aligned loads, and a byte slice may lie anywhere.
+        let mut push_constants = zeroed_lines(self.push_constants.len())?;
+        for (line, bytes) in push_constants.iter_mut().zip(self.push_constants.chunks(size_of::<Line>())) {
+            line.0[..bytes.len()].copy_from_slice(bytes);
+        }
+        Ok(Queue { job: self, push_constants, next: AtomicU32::new(0), groups, share: groups.div_ceil(shares) })
+    }
+}
+
+impl Queue<'_> {
+    /// Runs shares on the calling thread, with freshly zeroed scratch memory, until none is left. After an error
+    /// they are left to other threads.
+    pub fn work(&self) -> Result<(), Stop> {
+        if self.is_over() {
+            return Ok(());
+        }
+        let job = self.job;
         let mut scratch = zeroed_lines(job.scratch_bytes)?;
         let arguments = Dispatch {
             buffers: job.buffers.as_ptr(),
-            push_constants: push_constants.as_ptr().cast(),
+            push_constants: self.push_constants.as_ptr().cast(),
             scratch: scratch.as_mut_ptr().cast(),
             group_count: job.group_count,
+            cancel: job.cancel,
         };
-        loop {
-            let first = next.fetch_add(share, Ordering::Relaxed);
-            if first >= groups {
-                return Ok(());
-            }
-            // SAFETY: the caller vouches for kernel and buffers; the range lies within the dispatch.
-            unsafe { (job.kernel)(&arguments, first as u32, groups.min(first + share) as u32) };
+        while let Some(share) = self.take() {
+            // SAFETY: whoever started the job vouched for kernel and buffers; the range lies within the dispatch.
+            unsafe { (job.kernel)(&arguments, share.start, share.end) };
         }
-    };
+        Ok(())
+    }
 
-    let caller_works = job.stack_bytes <= SPARE_STACK_BYTES;
-    thread::scope(|scope| {
-        let spawn =
-            |_| thread::Builder::new().stack_size(job.stack_bytes + SPARE_STACK_BYTES).spawn_scoped(scope, work);
-        let helpers = (u64::from(caller_works)..threads).map(spawn).collect::<io::Result<Vec<_>>>()?;
-        if caller_works {
-            work()?;
+    /// Runs what is left on up to `threads` threads, the calling one included. Without `std` that is the only one.
+    pub fn finish(self, threads: usize) -> Result<(), Stop> {
+        match threads.min(self.groups as usize) {
+            _ if self.is_over() => {}
+            #[cfg(feature = "std")]
+            threads if threads > 1 || self.job.stack_bytes > SPARE_STACK_BYTES => self.work_on_threads(threads)?,
+            _ => self.work()?,
         }
-        helpers.into_iter().try_for_each(|helper| helper.join().expect("kernels do not unwind"))
-    })
+        if self.is_cancelled() { Err(Stop::Cancelled) } else { Ok(()) }
+    }
+
+    /// One thread that works is enough to finish the job, so only the failure of all is an error.
+    #[cfg(feature = "std")]
+    fn work_on_threads(&self, threads: usize) -> Result<(), Stop> {
+        use std::thread;
+
+        let caller_works = self.job.stack_bytes <= SPARE_STACK_BYTES;
+        let stack_bytes = self.job.stack_bytes + SPARE_STACK_BYTES;
+        thread::scope(|scope| {
+            let spawn = |_| thread::Builder::new().stack_size(stack_bytes).spawn_scoped(scope, || self.work()).ok();
+            let helpers: Vec<_> = (usize::from(caller_works)..threads.max(1)).map_while(spawn).collect();
+            let own = if caller_works { self.work() } else { Err(Stop::NoThread) };
+            helpers.into_iter().map(|helper| helper.join().expect("kernels do not unwind")).fold(own, Result::or)
+        })
+    }
+
+    fn take(&self) -> Option<Range<u32>> {
+        let end = |first: u32| first.saturating_add(self.share).min(self.groups);
+        let advance = |first| (first < self.groups && !self.is_cancelled()).then(|| end(first));
+        self.next.fetch_update(Relaxed, Relaxed, advance).ok().map(|first| first..end(first))
+    }
+
+    fn is_cancelled(&self) -> bool {
+        self.job.cancel.load(Relaxed) != 0
+    }
+
+    fn is_over(&self) -> bool {
+        self.next.load(Relaxed) == self.groups || self.is_cancelled()
+    }
 }
 
-fn zeroed_lines(bytes: usize) -> io::Result<Vec<Line>> {
+fn zeroed_lines(bytes: usize) -> Result<Vec<Line>, Stop> {
     let count = bytes.div_ceil(size_of::<Line>());
     let mut lines = Vec::new();
-    lines.try_reserve_exact(count)?;
+    lines.try_reserve_exact(count).map_err(|_| Stop::NoMemory)?;
     lines.resize(count, Line([0; _]));
     Ok(lines)
 }
 
-#[cfg(test)]
+#[cfg(all(test, feature = "std"))]
 mod tests {
-    use std::sync::atomic::AtomicU32;
+    use alloc::vec;
 
     use super::*;
 
@@ -130,17 +193,18 @@ mod tests {
             assert_eq!(dispatch.scratch.addr() % 128, 0);
             for group in first..end {
                 let counter = &*(*dispatch.buffers).data.cast::<AtomicU32>().add(group as usize);
-                counter.fetch_add(*dispatch.push_constants.cast(), Ordering::Relaxed);
+                counter.fetch_add(*dispatch.push_constants.cast(), Relaxed);
             }
         }
     }
 
-    fn run(group_count: [u32; 3], counters: &mut [u32], threads: usize, stack_bytes: usize) -> io::Result<()> {
+    fn run(group_count: [u32; 3], counters: &mut [u32], threads: usize, stack_bytes: usize) -> Result<(), Stop> {
         let buffers = &[Buffer { data: counters.as_mut_ptr().cast(), bytes: size_of_val(counters) }];
         let push_constants = &7u32.to_ne_bytes();
-        let job = Job { kernel: count, buffers, push_constants, scratch_bytes: 200, stack_bytes, group_count };
+        let cancel = &AtomicU32::new(0);
+        let job = Job { kernel: count, buffers, push_constants, scratch_bytes: 200, stack_bytes, group_count, cancel };
         // SAFETY: `count` needs exactly what `job` gives.
-        unsafe { dispatch(&job, threads) }
+        unsafe { job.start(threads) }?.finish(threads)
     }
 
     #[test]
@@ -156,6 +220,6 @@ mod tests {
 
     #[test]
     fn too_many_workgroups_are_refused() {
-        assert_eq!(run([1 << 16, 1 << 16, 1], &mut [], 1, 0).unwrap_err().kind(), io::ErrorKind::InvalidInput);
+        assert_eq!(run([1 << 16, 1 << 16, 1], &mut [], 1, 0), Err(Stop::TooManyGroups));
     }
 }

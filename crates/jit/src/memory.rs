@@ -1,55 +1,94 @@
 //! Memory that is writable or executable, never both.
+//!
+//! Small pieces of code share a chunk. A chunk is never made writable again, since other threads may be running in
+//! it: a copy with the new piece added is made executable, and then takes the chunk's place in one step. Only Linux
+//! has that step, so elsewhere each piece gets pages of its own.
 
+use std::collections::BTreeMap;
 use std::io;
+use std::ptr::NonNull;
+use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use memmap2::{Mmap, MmapMut};
 
-/// Machine code in pages of its own, which are unmapped on drop.
-#[derive(Debug)]
-pub struct CodeMemory(Mmap);
+use crate::cache::publish;
 
-impl CodeMemory {
-    /// Copies `code` to the start of fresh pages and makes them executable.
-    pub fn new(code: &[u8]) -> io::Result<Self> {
-        let mut pages = MmapMut::map_anon(code.len().max(1))?;
-        pages[..code.len()].copy_from_slice(code);
-        let pages = pages.make_exec()?;
-        crate::cache::publish(&pages);
-        Ok(Self(pages))
+/// Each piece starts at a multiple of this.
+pub const ALIGN: usize = 128;
+
+/// One bit for each [`ALIGN`] bytes of a chunk.
+type Slots = u128;
+
+const CHUNK_BYTES: usize = ALIGN * Slots::BITS as usize;
+
+/// Every mapping, by address, with the slots in use. Pages that one piece has to itself count as full.
+type Mappings = BTreeMap<usize, (Mmap, Slots)>;
+
+fn mappings() -> MutexGuard<'static, Mappings> {
+    static MAPPINGS: Mutex<Mappings> = Mutex::new(BTreeMap::new());
+    MAPPINGS.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+/// The slots that `bytes` take at the start of a chunk, unless they get pages of their own.
+fn slots_for(bytes: usize) -> Option<Slots> {
+    (cfg!(target_os = "linux") && bytes <= CHUNK_BYTES / 2).then(|| (1 << bytes.div_ceil(ALIGN).max(1)) - 1)
+}
+
+/// Copies `code` to executable memory.
+pub fn install(code: &[u8]) -> io::Result<NonNull<u8>> {
+    let slots = slots_for(code.len());
+    #[cfg(target_os = "linux")]
+    if let Some(address) = slots.and_then(|slots| add_to_chunk(code, slots)) {
+        return Ok(address);
     }
+    let bytes = if slots.is_some() { CHUNK_BYTES } else { code.len().max(1) };
+    let pages = executable(bytes, &[(0, code)])?;
+    let address = NonNull::from(&pages[0]);
+    mappings().insert(address.addr().get(), (pages, slots.unwrap_or(Slots::MAX)));
+    Ok(address)
+}
 
-    /// The address of byte `offset`, valid while `self` lives.
-    ///
-    /// # Panics
-    /// If `offset` is past the end of the code.
-    pub fn address(&self, offset: usize) -> *const u8 {
-        self.0[offset..].as_ptr()
+/// Frees a piece, and unmaps its pages if it was their last.
+///
+/// # Safety
+/// [`install`] must have given `address` for `bytes` of code, which must never run again.
+pub unsafe fn release(address: NonNull<u8>, bytes: usize) {
+    let mut mappings = mappings();
+    let (&start, (_, used)) = mappings.range_mut(..=address.addr().get()).next_back().expect("the code was installed");
+    *used &= !(slots_for(bytes).unwrap_or(Slots::MAX) << ((address.addr().get() - start) / ALIGN));
+    if *used == 0 {
+        mappings.remove(&start);
     }
 }
 
-#[cfg(all(test, target_os = "linux", any(target_arch = "x86_64", target_arch = "aarch64")))]
-mod tests {
-    use super::*;
+/// Fresh executable pages with each of `pieces` at its offset.
+fn executable(bytes: usize, pieces: &[(usize, &[u8])]) -> io::Result<Mmap> {
+    let mut pages = MmapMut::map_anon(bytes)?;
+    pieces.iter().for_each(|&(at, piece)| pages[at..][..piece.len()].copy_from_slice(piece));
+    let pages = pages.make_exec()?;
+    pieces.iter().for_each(|&(at, piece)| publish(&pages[at..][..piece.len()]));
+    Ok(pages)
+}
 
-    /// `return 42`.
-    const CODE: &[u8] = if cfg!(target_arch = "x86_64") {
-        &[0xb8, 42, 0, 0, 0, 0xc3]
-    } else {
-        &[0x40, 5, 0x80, 0x52, 0xc0, 3, 0x5f, 0xd6]
-    };
-
-    #[test]
-    fn code_runs_and_is_not_writable() {
-        let memory = CodeMemory::new(CODE).unwrap();
-        // SAFETY: `CODE` is a C function of this signature.
-        let function: extern "C" fn() -> u32 = unsafe { std::mem::transmute(memory.address(0)) };
-        assert_eq!(function(), 42);
-
-        let maps = std::fs::read_to_string("/proc/self/maps").unwrap();
-        let holds_code = |line: &&str| {
-            let mut bounds = line.split([' ', '-']).map(|bound| usize::from_str_radix(bound, 16).unwrap());
-            (bounds.next().unwrap()..bounds.next().unwrap()).contains(&memory.address(0).addr())
-        };
-        assert_eq!(maps.lines().find(holds_code).unwrap().split(' ').nth(1), Some("r-xp"));
+/// Puts `code` in the first chunk with room, if there is one and the system lets it be replaced.
+#[cfg(target_os = "linux")]
+fn add_to_chunk(code: &[u8], slots: Slots) -> Option<NonNull<u8>> {
+    let mut mappings = mappings();
+    let (chunk, used, first) = mappings.values_mut().find_map(|(chunk, used)| {
+        let mut starts = used.trailing_ones()..=slots.leading_zeros();
+        starts.find(|first| *used & slots << first == 0).map(|first| (chunk, used, first as usize))
+    })?;
+    let kept = &chunk[..CHUNK_BYTES - ALIGN * used.leading_zeros() as usize];
+    let copy = executable(CHUNK_BYTES, &[(0, kept), (first * ALIGN, code)]).ok()?;
+    let [from, to] = [&copy, &*chunk].map(|pages| pages.as_ptr().cast_mut().cast::<libc::c_void>());
+    // SAFETY: both mappings are ours, and they agree on every byte in use. The kernel holds back a thread that
+    // fetches from the chunk until the move is complete.
+    if unsafe { libc::mremap(from, CHUNK_BYTES, CHUNK_BYTES, libc::MREMAP_MAYMOVE | libc::MREMAP_FIXED, to) } != to {
+        return None;
     }
+    // Its pages have moved, and its address may already be someone else's.
+    std::mem::forget(copy);
+    *used |= slots << first;
+    publish(&chunk[first * ALIGN..][..code.len()]);
+    Some(NonNull::from(&chunk[first * ALIGN]))
 }

@@ -17,6 +17,12 @@ pub enum ErrorKind {
     System,
     /// Lanelift has a bug.
     Internal,
+    /// A saved kernel was cut short or changed.
+    Damaged,
+    /// Code needs something that the processor lacks.
+    WrongTarget,
+    /// A dispatch was cancelled, perhaps before all its workgroups had run.
+    Cancelled,
 }
 
 /// Why something could not be done. It prints as where, what, and what would work.
@@ -44,6 +50,10 @@ impl Error {
     pub fn kind(&self) -> ErrorKind {
         self.kind
     }
+}
+
+pub fn argument(message: impl ToString) -> Error {
+    Error::new(ErrorKind::Argument, message)
 }
 
 impl fmt::Display for Error {

@@ -2,106 +2,164 @@
 
 #![allow(unsafe_code, reason = "this is where generated code is called")]
 
-use core::cell::Cell;
-use std::format;
-use std::string::String;
-use std::vec::Vec;
+use alloc::format;
+use alloc::vec::Vec;
+use core::sync::atomic::AtomicU32;
 
-use lanelift_jit::{Buffer, CodeMemory, Job, KernelFn};
+use lanelift_jit::{Job, KernelFn, Queue, Stop};
 
-use crate::{Error, ErrorKind, Interface, Kernel, Symbol};
+use crate::error::argument;
+use crate::{CodeMemory, Dispatch, Error, ErrorKind, Interface, Kernel, Library, Symbol};
 
-/// A kernel in executable memory, which is freed on drop.
+/// A kernel in executable memory, which is freed on drop. Any number of threads may dispatch it at once.
 #[derive(Debug)]
 pub struct Executable {
-    memory: CodeMemory,
+    library: Library,
     symbol: Symbol,
     interface: Interface,
-}
-
-/// What one dispatch works on. Start from [`Dispatch::new`] and set fields.
-#[derive(Clone, Copy, Debug)]
-#[non_exhaustive]
-pub struct Dispatch<'a> {
-    /// One buffer for each of [`Interface::bindings`], aligned to its widest scalar. They may overlap.
-    /// `Cell::from_mut(bytes).as_slice_of_cells()` makes one.
-    pub buffers: &'a [&'a [Cell<u8>]],
-    /// The number of workgroups along x, y and z.
-    pub group_count: [u32; 3],
-    /// The push constants.
-    pub push_constants: &'a [u8],
-    /// The most threads to use, the calling one included.
-    pub threads: usize,
-}
-
-impl<'a> Dispatch<'a> {
-    /// A dispatch with no push constants, on the calling thread.
-    pub fn new(buffers: &'a [&'a [Cell<u8>]], group_count: [u32; 3]) -> Dispatch<'a> {
-        Dispatch { buffers, group_count, push_constants: &[], threads: 1 }
-    }
+    is_cancellable: bool,
 }
 
 impl Kernel {
-    /// Makes the kernel ready to run here. It must be for this processor, and check its bounds.
+    /// Makes the kernel ready to run here. It must be for this processor, and either have been compiled by this
+    /// program with bounds checks, or be [trusted](Kernel::trust).
+    #[cfg(feature = "std")]
     pub fn load(&self) -> Result<Executable, Error> {
-        let target = self.module().target();
-        if !target.runs_here() {
-            return Err(argument(format!("this processor cannot run code for {target}\n  help: compile for `host`")));
+        self.module().check_runs_here()?;
+        self.load_in(&crate::library::SystemMemory)
+    }
+
+    /// Like `load`, but into the embedder's memory.
+    pub fn load_in(&self, memory: &'static dyn CodeMemory) -> Result<Executable, Error> {
+        let doubt = match self.is_trusted {
+            false if self.module().was_opened() => Some("a saved kernel may hold any code, so it"),
+            false if !self.checks_bounds() => Some("a kernel without bounds checks"),
+            _ => None,
+        };
+        if let Some(doubt) = doubt {
+            return Err(argument(format!("{doubt} cannot be run safely\n  help: vouch for it with `Kernel::trust`")));
         }
-        if !self.checks_bounds() {
-            let help = "call its code through the kernel ABI, vouching for the buffers";
-            return Err(argument(format!("a kernel without bounds checks cannot be run safely\n  help: {help}")));
-        }
-        let memory = CodeMemory::new(self.module().code()?)
-            .map_err(|error| Error::new(ErrorKind::System, format!("cannot map executable memory: {error}")))?;
-        Ok(Executable { memory, symbol: self.symbol().clone(), interface: self.interface().clone() })
+        Ok(Executable {
+            library: self.module().install(memory, &[])?.with_unwind_tables(),
+            symbol: self.symbol().clone(),
+            interface: self.interface().clone(),
+            is_cancellable: self.is_cancellable(),
+        })
+    }
+
+    /// Lets the kernel be loaded although it came from [`Kernel::open`], or has no bounds checks.
+    ///
+    /// # Safety
+    /// A saved kernel must be what [`Kernel::save`] wrote: its checksum finds accidents, but a forger can put any
+    /// code behind a right one. A kernel without bounds checks must stay within the buffers of each dispatch.
+    #[must_use]
+    pub unsafe fn trust(mut self) -> Kernel {
+        self.is_trusted = true;
+        self
     }
 }
 
 impl Executable {
-    /// Runs every workgroup, and returns when all are done.
+    /// The buffers and push constants that it expects, and its workgroup size.
+    pub fn interface(&self) -> &Interface {
+        &self.interface
+    }
+
+    /// Its code, for profilers, debuggers, and callers of the kernel ABI.
+    pub fn library(&self) -> &Library {
+        &self.library
+    }
+
+    /// Runs every workgroup, and returns when all are done. It starts up to [`Dispatch::threads`] less one threads,
+    /// or none without `std`.
     pub fn dispatch(&self, dispatch: &Dispatch) -> Result<(), Error> {
+        let threads = if cfg!(feature = "std") { dispatch.threads } else { 1 };
+        self.with_queue(dispatch, threads, |queue| queue.finish(threads))
+    }
+
+    /// Runs every workgroup on the embedder's threads.
+    ///
+    /// `spread` is given a function that runs workgroups until none is left, and should call it on about `threads`
+    /// threads, each with [`Symbol::stack_bytes`] of stack to spare. What they leave undone is run afterwards.
+    pub fn dispatch_with(
+        &self,
+        dispatch: &Dispatch,
+        threads: usize,
+        spread: impl FnOnce(&(dyn Fn() + Sync)),
+    ) -> Result<(), Error> {
+        self.with_queue(dispatch, threads, |queue| {
+            spread(&|| _ = queue.work());
+            queue.finish(1)
+        })
+    }
+
+    /// Runs every workgroup on the current `rayon` pool, or on threads of its own if it needs an unusual stack.
+    #[cfg(feature = "rayon")]
+    pub fn dispatch_on_rayon(&self, dispatch: &Dispatch) -> Result<(), Error> {
+        let threads = rayon_core::current_num_threads();
+        if self.symbol.stack_bytes > lanelift_jit::SPARE_STACK_BYTES {
+            return self.with_queue(dispatch, threads, |queue| queue.finish(threads));
+        }
+        self.dispatch_with(dispatch, threads, |work| {
+            rayon_core::in_place_scope(|scope| {
+                (1..threads).for_each(|_| scope.spawn(|_| work()));
+                work();
+            });
+        })
+    }
+
+    fn with_queue(
+        &self,
+        dispatch: &Dispatch,
+        threads: usize,
+        run: impl FnOnce(Queue) -> Result<(), Stop>,
+    ) -> Result<(), Error> {
         self.check(dispatch)?;
-        let buffer = |cells: &&[Cell<u8>]| Buffer { data: cells.as_ptr().cast_mut().cast(), bytes: cells.len() };
+        let never = AtomicU32::new(0);
         let job = Job {
-            // SAFETY: the symbol is a function with the kernel ABI, and `self` keeps it mapped.
-            kernel: unsafe { core::mem::transmute::<*const u8, KernelFn>(self.memory.address(self.symbol.offset)) },
-            buffers: &dispatch.buffers.iter().map(buffer).collect::<Vec<_>>(),
+            // SAFETY: the only function has the kernel ABI, and `self` keeps it in memory.
+            kernel: unsafe { core::mem::transmute::<*const (), KernelFn>(self.library.entry(0)) },
+            buffers: &dispatch.all_buffers().map(|buffer| buffer.raw).collect::<Vec<_>>(),
             push_constants: dispatch.push_constants,
             scratch_bytes: self.symbol.scratch_bytes,
             stack_bytes: self.symbol.stack_bytes,
             group_count: dispatch.group_count,
+            cancel: dispatch.cancel.unwrap_or(&never),
         };
-        // SAFETY: `load` saw that the code is for this processor and stays within its buffers, and `check` that it
-        // has all it needs. Cells may be written through a shared reference, and no other thread can hold them.
-        unsafe { lanelift_jit::dispatch(&job, dispatch.threads) }.map_err(|error| match error.kind() {
-            std::io::ErrorKind::InvalidInput => Error::new(ErrorKind::Argument, error),
-            _ => Error::new(ErrorKind::System, error),
+        // SAFETY: `load_in` saw that the code is for this processor and stays within its buffers, and `check` that
+        // it has all it needs. What it may write is plain data that no other thread can hold.
+        unsafe { job.start(threads) }.and_then(run).map_err(|stop| match stop {
+            Stop::TooManyGroups => argument("a dispatch must have fewer than 2^32 workgroups"),
+            Stop::NoMemory => Error::new(ErrorKind::System, "there is not enough memory for the kernel's scratch"),
+            Stop::NoThread => {
+                Error::new(ErrorKind::System, "cannot start a thread with the stack that the kernel needs")
+            }
+            Stop::Cancelled => Error::new(ErrorKind::Cancelled, "the dispatch was cancelled"),
         })
     }
 
     fn check(&self, dispatch: &Dispatch) -> Result<(), Error> {
-        let (wanted, given) = (self.interface.bindings.len(), dispatch.buffers.len());
+        let (wanted, given) = (self.interface.bindings.len(), dispatch.all_buffers().count());
         if wanted != given {
             return Err(argument(format!("the kernel uses {wanted} buffers, but was given {given}")));
         }
-        for (binding, cells) in self.interface.bindings.iter().zip(dispatch.buffers) {
+        for (binding, buffer) in self.interface.bindings.iter().zip(dispatch.all_buffers()) {
+            let (set, number) = (binding.set, binding.binding);
             let align = binding.views.iter().map(|view| view.align as usize).max().unwrap_or(1);
-            if !cells.is_empty() && !cells.as_ptr().addr().is_multiple_of(align) {
-                return Err(argument(format!(
-                    "buffer {}:{} must start at a multiple of {align}",
-                    binding.set, binding.binding
-                )));
+            if buffer.raw.bytes > 0 && !buffer.raw.data.addr().is_multiple_of(align) {
+                return Err(argument(format!("buffer {set}:{number} must start at a multiple of {align}")));
+            }
+            if binding.is_written && !buffer.is_writable {
+                return Err(argument(format!("the kernel writes buffer {set}:{number}\n  help: use `Buffer::write`")));
             }
         }
         let (wanted, given) = (self.interface.push.as_ref().map_or(0, |push| push.size), dispatch.push_constants.len());
         if given < wanted as usize {
             return Err(argument(format!("the kernel has {wanted} bytes of push constants, but was given {given}")));
         }
+        if dispatch.cancel.is_some() && !self.is_cancellable {
+            return Err(argument("the kernel cannot be cancelled\n  help: compile it with `Options::cancellable`"));
+        }
         Ok(())
     }
-}
-
-fn argument(message: String) -> Error {
-    Error::new(ErrorKind::Argument, message)
 }

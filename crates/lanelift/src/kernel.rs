@@ -1,78 +1,39 @@
-//! Compute kernels from SPIR-V.
+//! Compiled compute kernels.
 
-use alloc::string::String;
 use alloc::vec;
-use alloc::vec::Vec;
 use core::ops::ControlFlow;
 
-use lanelift_ir::Function;
+use lanelift_ir::{Function, Props, RegionData};
 
-use crate::{Compiler, Error, ErrorKind, Interface, Module, Options, ScalarType, SpecConstant, Symbol};
-
-/// A SPIR-V module. Parse it once, and compile as many kernels from it as there are sizes and constants.
-pub struct Shader(lanelift_spirv::Module);
-
-/// Which kernel to make of a [`Shader`]. Start from [`Specialization::default`] and set fields.
-#[derive(Clone, Debug, Default)]
-#[non_exhaustive]
-pub struct Specialization {
-    /// The entry point. By default it is the only one, or else `main`.
-    pub entry_point: Option<String>,
-    /// The id and the bits of each specialisation constant to change. Ids that the shader lacks are ignored.
-    pub constants: Vec<(u32, u64)>,
-    /// The name of the compiled function. By default it is `kernel`.
-    pub symbol: Option<String>,
-}
+use crate::{Compiler, Error, Interface, Module, Symbol};
 
 /// One compiled entry point: a C function that runs a range of workgroups.
 #[derive(Clone, Debug)]
 pub struct Kernel {
-    module: Module,
-    interface: Interface,
-    is_checked: bool,
-}
-
-fn convert(error: lanelift_spirv::Error) -> Error {
-    let kind = match error.kind() {
-        lanelift_spirv::ErrorKind::Invalid => ErrorKind::Invalid,
-        lanelift_spirv::ErrorKind::Unsupported => ErrorKind::Unsupported,
-        lanelift_spirv::ErrorKind::Options => ErrorKind::Argument,
-    };
-    Error::new(kind, error)
-}
-
-impl Shader {
-    /// Reads a SPIR-V binary in either byte order.
-    pub fn parse(bytes: &[u8]) -> Result<Shader, Error> {
-        lanelift_spirv::Module::parse(bytes).map(Shader).map_err(convert)
-    }
-
-    /// The names of the compute entry points.
-    pub fn entry_points(&self) -> impl Iterator<Item = &str> {
-        self.0.entry_points().iter().filter(|entry| entry.is_compute()).map(|entry| entry.name.as_str())
-    }
-
-    /// The specialisation constants, ascending by id.
-    pub fn constants(&self) -> &[SpecConstant] {
-        self.0.constants()
-    }
-
-    fn specialise(&self, choice: &Specialization, strict_floats: bool) -> Result<lanelift_spirv::Shader<'_>, Error> {
-        let (entry, constants) = (choice.entry_point.as_deref(), &choice.constants[..]);
-        self.0.specialise(&lanelift_spirv::Options { entry, constants, strict_floats }).map_err(convert)
-    }
-}
-
-impl Compiler {
-    /// Compiles one entry point of `shader`.
-    pub fn compile_kernel(&self, shader: &Shader, choice: &Specialization) -> Result<Kernel, Error> {
-        let (func, interface) = translate(shader, choice, self.options())?;
-        let module = crate::compiler::compile(self, vec![func], &mut |_, _| ControlFlow::Continue(()))?;
-        Ok(Kernel { module, interface, is_checked: self.options().bounds_checks })
-    }
+    pub(crate) module: Module,
+    pub(crate) interface: Interface,
+    pub(crate) checks_bounds: bool,
+    pub(crate) is_cancellable: bool,
+    /// Whether the embedder has vouched for it.
+    pub(crate) is_trusted: bool,
 }
 
 impl Kernel {
+    /// Compiles the verified IR of one invocation.
+    pub(crate) fn compile(compiler: &Compiler, func: Function, mut interface: Interface) -> Result<Kernel, Error> {
+        // Lending a shared slice is sound only if no store names its buffer, whatever the source declared.
+        for inst in func.layout_insts().filter(|&inst| func[inst].opcode.has(Props::WRITES)) {
+            if let (Some(access), Some(kernel)) = (func[inst].imm.region_access(), &func.kernel)
+                && let RegionData::Buffer { index } = kernel.regions[access.region]
+            {
+                interface.bindings[index as usize].is_written = true;
+            }
+        }
+        let module = crate::compiler::compile(compiler, vec![func], &mut |_, _| ControlFlow::Continue(()))?;
+        let (checks_bounds, is_cancellable) = (compiler.options().bounds_checks, false);
+        Ok(Kernel { module, interface, checks_bounds, is_cancellable, is_trusted: false })
+    }
+
     /// The buffers and push constants that it expects, and its workgroup size.
     pub fn interface(&self) -> &Interface {
         &self.interface
@@ -88,24 +49,13 @@ impl Kernel {
         &self.module.symbols()[0]
     }
 
-    /// Whether it was compiled with [`Options::bounds_checks`].
+    /// Whether it was compiled with [`crate::Options::bounds_checks`].
     pub fn checks_bounds(&self) -> bool {
-        self.is_checked
+        self.checks_bounds
     }
-}
 
-/// The IR of one invocation.
-pub fn translate(shader: &Shader, choice: &Specialization, options: &Options) -> Result<(Function, Interface), Error> {
-    let shader = shader.specialise(choice, options.strict_floats)?;
-    let mut func = shader.translate().map_err(convert)?;
-    func.name = choice.symbol.as_deref().unwrap_or("kernel").into();
-    if options.verify {
-        crate::compiler::verify_after("translation", &func)?;
+    /// Whether it was compiled with [`crate::Options::cancellable`].
+    pub fn is_cancellable(&self) -> bool {
+        self.is_cancellable
     }
-    Ok((func, shader.interface()))
-}
-
-/// The offset and type of each scalar of the push constants, in the order of their declaration.
-pub fn push_scalars(shader: &Shader, choice: &Specialization) -> Result<Vec<(u32, ScalarType)>, Error> {
-    Ok(shader.specialise(choice, false)?.push_scalars())
 }

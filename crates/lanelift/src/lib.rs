@@ -26,27 +26,31 @@ extern crate alloc;
 extern crate std;
 
 mod compiler;
+mod dispatch;
 mod elf;
 mod error;
-#[cfg(all(feature = "std", feature = "spirv"))]
 mod executable;
-#[cfg(feature = "spirv")]
 mod kernel;
+mod library;
 mod module;
 mod options;
 mod passes;
+mod saved;
+#[cfg(feature = "spirv")]
+mod shader;
 mod target;
 
 pub use compiler::Compiler;
+pub use dispatch::{Buffer, Dispatch};
 pub use error::{Error, ErrorKind};
-#[cfg(all(feature = "std", feature = "spirv"))]
-pub use executable::{Dispatch, Executable};
-#[cfg(feature = "spirv")]
-pub use kernel::{Kernel, Shader, Specialization};
-#[cfg(feature = "spirv")]
+pub use executable::Executable;
+pub use kernel::Kernel;
 pub use lanelift_spirv::{Binding, Block, Field, Interface, ScalarType, SpecConstant};
-pub use module::{Module, Remark, Symbol};
+pub use library::{CodeMemory, Library};
+pub use module::{Location, Module, Remark, Symbol};
 pub use options::Options;
+#[cfg(feature = "spirv")]
+pub use shader::{Shader, Specialization};
 pub use target::Target;
 
 /// What Lanelift's own tools need beyond the stable interface. It may change in any release.
@@ -54,9 +58,9 @@ pub use target::Target;
 pub mod internal {
     pub use crate::compiler::{Observer, assemble, compile, lower};
     pub use crate::elf::{ElfHeader, ElfWriter};
-    #[cfg(feature = "spirv")]
-    pub use crate::kernel::{push_scalars, translate};
     pub use crate::module::image;
     pub use crate::passes::{KernelNeeds, pass_names, setting_names, switch_names};
+    #[cfg(feature = "spirv")]
+    pub use crate::shader::{push_scalars, translate};
     pub use crate::target::backend;
 }

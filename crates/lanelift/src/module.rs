@@ -6,7 +6,7 @@ use alloc::vec::Vec;
 use core::fmt;
 
 use lanelift_ir::Function;
-use lanelift_isel::{Image, MachineCode};
+use lanelift_isel::{Image, MachineCode, Placement};
 
 use crate::passes::KernelNeeds;
 use crate::target::backend;
@@ -20,6 +20,8 @@ pub struct Module {
     symbols: Vec<Symbol>,
     assembly: Option<String>,
     remarks: Vec<Remark>,
+    /// Whether it came from a file instead of the compiler.
+    was_opened: bool,
 }
 
 /// A function in a [`Module`].
@@ -36,6 +38,27 @@ pub struct Symbol {
     pub scratch_bytes: usize,
     /// For a kernel, the invocations in a subgroup.
     pub subgroup_size: Option<u32>,
+}
+
+/// Where a byte of code came from.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Location<'a> {
+    /// The name of its function.
+    pub function: &'a str,
+    /// The line of the shader's source or of the IR text, or the one that the builder was given. Code that has no
+    /// line of its own, such as a spill, counts with the code before it.
+    pub line: Option<u32>,
+}
+
+impl Location<'_> {
+    pub(crate) fn find(functions: &[Placement], offset: usize) -> Option<Location<'_>> {
+        let offset = u32::try_from(offset).ok()?;
+        let Placement { name, range, lines, .. } =
+            functions.iter().find(|function| function.range.contains(&offset))?;
+        let begun = lines.partition_point(|line| line.at <= offset - range.start);
+        Some(Location { function: name, line: lines.get(begun.saturating_sub(1)).map(|line| line.number) })
+    }
 }
 
 /// A note that some code takes a slow path. It prints as the operation and the reason.
@@ -61,7 +84,17 @@ impl Module {
             *text = backend(&target).platform().assembly_prelude + ".text\n";
         }
         let image = Image { align: 1, ..Image::default() };
-        Module { target, image, symbols: Vec::new(), assembly, remarks: Vec::new() }
+        Module { target, image, symbols: Vec::new(), assembly, remarks: Vec::new(), was_opened: false }
+    }
+
+    /// The module of a saved kernel.
+    pub(crate) fn opened(target: Target, name: String, code: MachineCode, needs: KernelNeeds) -> Result<Module, Error> {
+        let mut module = Module { was_opened: true, ..Module::new(target, None) };
+        module.append(Function::new(&name, Default::default()), code, needs).map(|()| module)
+    }
+
+    pub(crate) fn was_opened(&self) -> bool {
+        self.was_opened
     }
 
     pub(crate) fn append(&mut self, func: Function, code: MachineCode, needs: KernelNeeds) -> Result<(), Error> {
@@ -123,6 +156,11 @@ impl Module {
     /// The function called `name`.
     pub fn symbol(&self, name: &str) -> Option<&Symbol> {
         self.symbols.iter().find(|symbol| symbol.name == name)
+    }
+
+    /// The function and the line that byte `offset` of the code belongs to.
+    pub fn locate(&self, offset: usize) -> Option<Location<'_>> {
+        Location::find(&self.image.functions, offset)
     }
 
     /// Text that `llvm-mc` assembles, if [`crate::Options::assembly`] was set.

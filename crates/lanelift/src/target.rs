@@ -49,6 +49,18 @@ impl Target {
     pub fn runs_here(&self) -> bool {
         self.runs_here
     }
+
+    /// Checks that code which takes `features` for granted runs on this target.
+    pub(crate) fn check_has(&self, features: &[impl AsRef<str>]) -> Result<(), Error> {
+        let own = self.backend.features();
+        let lacking: Vec<_> = features.iter().map(AsRef::as_ref).filter(|feature| !own.contains(feature)).collect();
+        let cause = match lacking.first() {
+            None => return Ok(()),
+            Some(&first) if first == features[0].as_ref() => format!("is for {}, not {}", first.escape_debug(), own[0]),
+            Some(_) => format!("needs {}, which {self} lacks", lacking.join(", ").escape_debug()),
+        };
+        Err(Error::new(ErrorKind::WrongTarget, format!("the code {cause}\n  help: compile it for {self}")))
+    }
 }
 
 impl FromStr for Target {

@@ -8,7 +8,6 @@ use std::fs;
 use std::process::Command;
 
 use lanelift::{Compiler, Dispatch, Options, Shader, Specialization, Target};
-use lanelift_jit::CodeMemory;
 use lanelift_testkit::{run, scratch_folder, skip, tool};
 
 fn host_compiler() -> Option<Compiler> {
@@ -40,10 +39,10 @@ fn functions_run_and_call_back() {
             }}"
         );
         let module = compiler.compile_text(&source).unwrap();
-        let memory = CodeMemory::new(module.code().unwrap()).unwrap();
+        let library = module.load(&[]).unwrap();
         type Signature = extern "C" fn(extern "C" fn(f32) -> f32, &mut i32, f32) -> f32;
-        // SAFETY: the function has this signature, and `memory` keeps it mapped.
-        let function = unsafe { std::mem::transmute::<*const u8, Signature>(memory.address(0)) };
+        // SAFETY: the function has this signature, and `library` keeps it mapped.
+        let function = unsafe { std::mem::transmute::<*const (), Signature>(library.address("f").unwrap()) };
         let mut counter = 100;
         assert_eq!((function(halve, &mut counter, 1.25), counter), (1.25, 100 + step));
     }

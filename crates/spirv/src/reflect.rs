@@ -9,7 +9,7 @@ use crate::shader::{Buffer, Shader, Variable};
 use crate::types::{Kind, TypeId, View};
 
 /// Everything that the caller of an entry point has to supply.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Interface {
     /// The entry point's name.
@@ -23,7 +23,7 @@ pub struct Interface {
 }
 
 /// A buffer.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Binding {
     /// Its descriptor set.
@@ -39,7 +39,7 @@ pub struct Binding {
 }
 
 /// The layout of a buffer or of the push constants.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Block {
     /// The name of the variable, or else of its type; empty if the module has neither.
@@ -55,7 +55,7 @@ pub struct Block {
 }
 
 /// A member of a [`Block`].
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Field {
     /// Empty if the module does not say.

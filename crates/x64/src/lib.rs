@@ -29,6 +29,9 @@ use lanelift_isel::{Backend, Error, MachineCode, Options, Platform, TargetSpec};
 
 use crate::frame::Layout;
 
+/// The extensions that the code uses.
+const USED: [&str; 8] = ["avx", "avx2", "fma", "f16c", "bmi", "bmi2", "lzcnt", "popcnt"];
+
 /// The backend.
 #[derive(Clone, Copy, Debug)]
 pub struct X64;
@@ -36,7 +39,6 @@ pub struct X64;
 impl X64 {
     /// The backend for `spec`, or why there is none.
     pub fn new(spec: &TargetSpec) -> Result<Self, String> {
-        const USED: [&str; 8] = ["avx", "avx2", "fma", "f16c", "bmi", "bmi2", "lzcnt", "popcnt"];
         let refuse = |what: &str| Err(format!("{what} is not supported\n  help: compile for x86-64-v3"));
         match (spec.cpu, spec.features.iter().find(|&(feature, is_on)| !is_on || !USED.contains(feature))) {
             _ if spec.system.contains("windows") => refuse("the Windows calling convention"),
@@ -61,6 +63,10 @@ impl Backend for X64 {
             emulator: "qemu-x86_64",
             emulator_cpu: "max".into(),
         }
+    }
+
+    fn features(&self) -> Vec<&'static str> {
+        ["x86_64"].into_iter().chain(USED).collect()
     }
 
     fn prepare(&self, func: &mut Function, controls: &Controls) {

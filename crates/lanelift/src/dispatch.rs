@@ -1,0 +1,70 @@
+//! What a kernel is run on.
+
+use core::cell::Cell;
+use core::marker::PhantomData;
+use core::sync::atomic::AtomicU32;
+
+use bytemuck::Pod;
+
+/// A slice that is lent to a kernel. Its elements are numbers, arrays of them, or any other [`Pod`].
+#[derive(Clone, Copy, Debug)]
+pub struct Buffer<'a> {
+    pub(crate) raw: lanelift_jit::Buffer,
+    pub(crate) is_writable: bool,
+    /// Like cells, a buffer may be bound twice, but not from two threads.
+    memory: PhantomData<&'a [Cell<u8>]>,
+}
+
+impl<'a> Buffer<'a> {
+    /// A buffer that the kernel only reads. Binding it where the kernel may write is an error.
+    pub fn read<T: Pod>(elements: &'a [T]) -> Buffer<'a> {
+        Buffer::new(elements.as_ptr().cast_mut().cast(), size_of_val(elements), false)
+    }
+
+    /// A buffer that the kernel may read and write. Copy it to bind the same memory twice.
+    pub fn write<T: Pod>(elements: &'a mut [T]) -> Buffer<'a> {
+        let bytes = size_of_val(elements);
+        Buffer::new(elements.as_mut_ptr().cast(), bytes, true)
+    }
+
+    fn new(data: *mut u8, bytes: usize, is_writable: bool) -> Buffer<'a> {
+        Buffer { raw: lanelift_jit::Buffer { data, bytes }, is_writable, memory: PhantomData }
+    }
+}
+
+/// What one dispatch works on. Start from [`Dispatch::of`] or [`Dispatch::new`] and set fields.
+#[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
+pub struct Dispatch<'a> {
+    /// One buffer for each of [`crate::Interface::bindings`], aligned to its widest scalar. They may overlap.
+    /// `Cell::from_mut(bytes).as_slice_of_cells()` makes one. They follow any that [`Dispatch::of`] was given.
+    pub buffers: &'a [&'a [Cell<u8>]],
+    /// The number of workgroups along x, y and z.
+    pub group_count: [u32; 3],
+    /// The push constants.
+    pub push_constants: &'a [u8],
+    /// The most threads that [`crate::Executable::dispatch`] uses, the calling one included.
+    pub threads: usize,
+    /// A word that stops the dispatch once it is not zero; it must then stay so until the dispatch has returned.
+    /// The kernel must have been compiled with [`crate::Options::cancellable`].
+    pub cancel: Option<&'a AtomicU32>,
+    slices: &'a [Buffer<'a>],
+}
+
+impl<'a> Dispatch<'a> {
+    /// A dispatch with one buffer for each of [`crate::Interface::bindings`] and no push constants, on the calling
+    /// thread.
+    pub fn of(buffers: &'a [Buffer<'a>], group_count: [u32; 3]) -> Dispatch<'a> {
+        Dispatch { slices: buffers, ..Dispatch::new(&[], group_count) }
+    }
+
+    /// Like [`Dispatch::of`], for bytes in cells, which may overlap in any way.
+    pub fn new(buffers: &'a [&'a [Cell<u8>]], group_count: [u32; 3]) -> Dispatch<'a> {
+        Dispatch { buffers, group_count, push_constants: &[], threads: 1, cancel: None, slices: &[] }
+    }
+
+    pub(crate) fn all_buffers(&self) -> impl Iterator<Item = Buffer<'a>> {
+        let lend = |cells: &&[Cell<u8>]| Buffer::new(cells.as_ptr().cast_mut().cast(), cells.len(), true);
+        self.slices.iter().copied().chain(self.buffers.iter().map(lend))
+    }
+}

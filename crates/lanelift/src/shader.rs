@@ -1,0 +1,78 @@
+//! Compute kernels from SPIR-V.
+
+use alloc::string::String;
+use alloc::vec::Vec;
+
+use lanelift_ir::Function;
+
+use crate::{Compiler, Error, ErrorKind, Interface, Kernel, Options, ScalarType, SpecConstant};
+
+/// A SPIR-V module. Parse it once, and compile as many kernels from it as there are sizes and constants.
+pub struct Shader(lanelift_spirv::Module);
+
+/// Which kernel to make of a [`Shader`]. Start from [`Specialization::default`] and set fields.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct Specialization {
+    /// The entry point. By default it is the only one, or else `main`.
+    pub entry_point: Option<String>,
+    /// The id and the bits of each specialisation constant to change. Ids that the shader lacks are ignored.
+    pub constants: Vec<(u32, u64)>,
+    /// The name of the compiled function. By default it is `kernel`.
+    pub symbol: Option<String>,
+}
+
+fn convert(error: lanelift_spirv::Error) -> Error {
+    let kind = match error.kind() {
+        lanelift_spirv::ErrorKind::Invalid => ErrorKind::Invalid,
+        lanelift_spirv::ErrorKind::Unsupported => ErrorKind::Unsupported,
+        lanelift_spirv::ErrorKind::Options => ErrorKind::Argument,
+    };
+    Error::new(kind, error)
+}
+
+impl Shader {
+    /// Reads a SPIR-V binary in either byte order.
+    pub fn parse(bytes: &[u8]) -> Result<Shader, Error> {
+        lanelift_spirv::Module::parse(bytes).map(Shader).map_err(convert)
+    }
+
+    /// The names of the compute entry points.
+    pub fn entry_points(&self) -> impl Iterator<Item = &str> {
+        self.0.entry_points().iter().filter(|entry| entry.is_compute()).map(|entry| entry.name.as_str())
+    }
+
+    /// The specialisation constants, ascending by id.
+    pub fn constants(&self) -> &[SpecConstant] {
+        self.0.constants()
+    }
+
+    fn specialise(&self, choice: &Specialization, strict_floats: bool) -> Result<lanelift_spirv::Shader<'_>, Error> {
+        let (entry, constants) = (choice.entry_point.as_deref(), &choice.constants[..]);
+        self.0.specialise(&lanelift_spirv::Options { entry, constants, strict_floats }).map_err(convert)
+    }
+}
+
+impl Compiler {
+    /// Compiles one entry point of `shader`.
+    pub fn compile_kernel(&self, shader: &Shader, choice: &Specialization) -> Result<Kernel, Error> {
+        let (func, interface) = translate(shader, choice, self.options())?;
+        Kernel::compile(self, func, interface)
+    }
+}
+
+/// The IR of one invocation.
+pub fn translate(shader: &Shader, choice: &Specialization, options: &Options) -> Result<(Function, Interface), Error> {
+    let shader = shader.specialise(choice, options.strict_floats)?;
+    let mut func = shader.translate().map_err(convert)?;
+    func.name = choice.symbol.as_deref().unwrap_or("kernel").into();
+    if options.verify {
+        crate::compiler::verify_after("translation", &func)?;
+    }
+    Ok((func, shader.interface()))
+}
+
+/// The offset and type of each scalar of the push constants, in the order of their declaration.
+pub fn push_scalars(shader: &Shader, choice: &Specialization) -> Result<Vec<(u32, ScalarType)>, Error> {
+    Ok(shader.specialise(choice, false)?.push_scalars())
+}
