@@ -1,0 +1,95 @@
+#!/usr/bin/env python3
+"""Checks the figures of docs/devices.md, and fails if one is over its limit.
+
+The firmware compiles and runs each kernel on an emulated Cortex-M55 and Hexagon. Its result must be that of the
+kernel's C twin, and its code that of `lanelift compile`. It needs the source of Rust's standard library.
+"""
+
+import argparse
+import sys
+import tempfile
+from pathlib import Path
+
+from targets import reference
+from tools import BENCHES, ROOT, Failure, Setup, call, cargo_build, table
+from workloads import Workload, kernels
+
+# Each target's Rust triple, and the command that starts a program on it.
+DEVICES = {
+    "cortex-m55": (
+        "thumbv8m.main-none-eabihf",
+        "qemu-system-arm -M mps3-an547 -nodefaults -display none -semihosting -kernel",
+    ),
+    "hexagonv66": ("hexagon-unknown-none-elf", "qemu-hexagon -cpu v66"),
+}
+# Half of the 2.83 MB of a stripped embedder of Cranelift.
+EMBEDDER_LIMIT = 1_415_000
+
+
+def build_firmware(target: str) -> Path:
+    triple = DEVICES[target][0]
+    return cargo_build(ROOT / "examples/firmware", "--target", triple) / triple / "release/firmware"
+
+
+def run_firmware(firmware: Path, target: str, workload: Workload, wanted: bytes) -> dict[str, int]:
+    """Checks one kernel, and gives the bytes of heap and stack that the firmware reports."""
+    code, output = workload.folder / "code.bin", workload.folder / f"{len(workload.buffers) - 1}.out"
+    host_code = workload.compile(target, "bin").read_bytes()
+    workload.write_inputs()
+    report = call("timeout", "60", *DEVICES[target][1].split(), firmware, cwd=workload.folder).stdout.decode()
+    workload.verify(target, output.read_bytes(), wanted)
+    if code.read_bytes() != host_code:
+        raise Failure(f"{workload.name}: the firmware's code for {target} differs from that of `lanelift compile`")
+    code.unlink()
+    output.unlink()
+    return {name: int(size) for name, size in (line.split(": ") for line in report.splitlines())}
+
+
+def check_firmware(setup: Setup) -> None:
+    """The linker script, the allocator and the stack limit register enforce the limits."""
+    programs = {target: build_firmware(target) for target in DEVICES}
+    rows = []
+    for workload in kernels(setup, native=False):
+        wanted = reference(workload)
+        m55, hexagon = (run_firmware(program, target, workload, wanted) for target, program in programs.items())
+        rows.append([f"`{workload.name}`", *(f"{size:,}" for size in (m55["heap"], m55["stack"], hexagon["heap"]))])
+    print(table(["Kernel", "Cortex-M55 heap", "Cortex-M55 stack", "Hexagon heap"], rows))
+    for target, program in programs.items():
+        text, data = call("llvm-size-22", program).stdout.splitlines()[1].split()[:2]
+        print(f"{target}: {int(text) + int(data):,} bytes of code and constants")
+
+
+def embedder_bytes(program: Path) -> int:
+    if (said := call(program).stdout) != b"42\n":
+        raise Failure(f"{program.name} printed {said!r}, not 42")
+    print(f"{program.name}: {program.stat().st_size:,} bytes")
+    return program.stat().st_size
+
+
+def check_embedder(with_peer: bool) -> None:
+    limit = EMBEDDER_LIMIT
+    if with_peer:
+        peer = cargo_build(BENCHES / "cranelift", "--bin", "cranelift-minimal") / "release/cranelift-minimal"
+        limit = min(limit, embedder_bytes(peer) // 2)
+    if embedder_bytes(cargo_build(ROOT / "examples/minimal") / "release/minimal") > limit:
+        raise Failure(f"the minimal embedder is over {limit:,} bytes")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("part", choices=["firmware", "embedder"])
+    parser.add_argument("--lanelift", type=Path, default=ROOT / "target/release/lanelift", help="the host's build")
+    parser.add_argument("--peer", action="store_true", help="build the embedder on Cranelift too")
+    args = parser.parse_args()
+    try:
+        if args.part == "embedder":
+            check_embedder(args.peer)
+        else:
+            with tempfile.TemporaryDirectory() as work:
+                check_firmware(Setup(args.lanelift.resolve(), Path(work)))
+    except Failure as failure:
+        sys.exit(f"error: {failure}")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,94 @@
+"""The kernels beside their twins in C and ISPC: time on this processor, and executed instructions on the others."""
+
+import statistics
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from os import cpu_count
+from pathlib import Path
+
+from loop_model import MODELS, loop_cycles
+from targets import SIMULATOR, TARGETS, Target, reference
+from tools import Headline, Result, Setup, call, table
+from workloads import Workload, kernels
+
+ROUNDS, REPEATS = 7, 40
+
+
+@dataclass(frozen=True)
+class Ratios:
+    """Lanelift's figure over its peer's."""
+
+    cost: float
+    size: float
+    loop_cycles: float | None
+
+
+def code_bytes(code: Path) -> int:
+    return int(call("llvm-size-22", code).stdout.splitlines()[1].split()[0])
+
+
+def compare(target: Target, workload: Workload, wanted: bytes) -> Ratios:
+    objects = [workload.compile(target.name, "obj"), *target.twins(workload)]
+    programs = [target.link(code) for code in objects]
+    workload.verify(target.name, target.run(workload, programs[0], 1).stdout, wanted, target.slack)
+
+    def reported(program: Path, repeats: int) -> float:
+        return float(target.run(workload, program, repeats).stderr.split()[-1])
+
+    cycles = None
+    if not target.emulator:
+        # The programs take turns, so that noise falls on all alike.
+        rounds = [[reported(program, REPEATS) for program in programs] for _ in range(ROUNDS)]
+        costs = [min(times) for times in zip(*rounds)]
+    elif target.emulator == SIMULATOR:
+        costs = [reported(program, 1) - reported(program, 0) for program in programs]
+    else:
+        traces = {program: target.trace(workload, program, 1) for program in programs}
+        costs = [trace.total() - target.trace(workload, program, 0).total() for program, trace in traces.items()]
+        if model := MODELS.get(target.name):
+            ours, theirs = (loop_cycles(program, trace, model) for program, trace in traces.items())
+            cycles = ours / theirs
+    return Ratios(costs[0] / min(costs[1:]), code_bytes(objects[0]) / code_bytes(objects[1]), cycles)
+
+
+def compare_all(setup: Setup, targets: list[Target], native: bool) -> dict[str, dict[str, Ratios]]:
+    """By kernel, then by target."""
+
+    def row(workload: Workload) -> dict[str, Ratios]:
+        wanted = reference(workload)
+        return {target.name: compare(target, workload, wanted) for target in chosen if target.has_twin(workload)}
+
+    chosen = [target for target in targets if bool(target.emulator) != native]
+    workloads = kernels(setup, native=native)
+    # Counts do not suffer from a busy machine, as times do.
+    with ThreadPoolExecutor(1 if native else cpu_count()) as pool:
+        return dict(zip((workload.name for workload in workloads), pool.map(row, workloads)))
+
+
+def measure(setup: Setup) -> Result:
+    targets = [TARGETS[name] for name in setup.targets]
+    timed, counted = (compare_all(setup, targets, native) for native in (True, False))
+    rows = {name: timed[name] | counted[name] for name in timed}
+
+    def ratio_table(field: str, columns: list[str], with_mean: bool) -> str:
+        cells = {name: [getattr(row.get(column), field, None) for column in columns] for name, row in rows.items()}
+        cells = {f"`{name}`": row for name, row in cells.items()}
+        if with_mean:
+            known = ([cell for cell in column if cell] for column in zip(*cells.values()))
+            cells["Geometric mean"] = [statistics.geometric_mean(column) if column else None for column in known]
+        lines = ([name, *(f"{cell:.2f}" if cell else "" for cell in row)] for name, row in cells.items())
+        return table(["Kernel", *(f"`{column}`" for column in columns)], lines)
+
+    names = list(setup.targets)
+    tables = {
+        "kernels": ratio_table("cost", names, with_mean=False),
+        "loops": ratio_table("loop_cycles", [name for name in names if name in MODELS], with_mean=True),
+        "sizes": ratio_table("size", names, with_mean=True),
+    }
+    headlines = []
+    for target in targets:
+        ratios = [row[target.name].cost for row in rows.values() if target.name in row]
+        cost = "Run time" if not target.emulator else "Packets" if "hexagon" in target.name else "Instructions"
+        peer = "clang or ISPC" if target.ispc else "clang"
+        headlines.append(Headline(f"{cost}, {target.name}", peer, ratios, 1.0, 2.0))
+    return Result(tables, headlines)

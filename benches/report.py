@@ -1,0 +1,73 @@
+"""Puts results into the manual: its tables, and the chart."""
+
+import os
+import platform
+import re
+from collections.abc import Sequence
+from pathlib import Path
+from statistics import geometric_mean
+
+from tools import ROOT, Failure, Headline, table
+
+MANUAL, CHART = ROOT / "docs/performance.md", ROOT / "docs/performance.svg"
+
+
+def is_met(line: Headline) -> bool:
+    figures = [(geometric_mean(line.ratios), line.mean_goal), (max(line.ratios), line.worst_goal)]
+    return all(goal is None or figure <= goal for figure, goal in figures)
+
+
+def summary(headlines: Sequence[Headline]) -> str:
+    def row(line: Headline) -> list[str]:
+        goals = {"mean": line.mean_goal, "worst": line.worst_goal}
+        goal = ", ".join(f"{name} {limit:.2f}" for name, limit in goals.items() if limit)
+        figures = [f"{geometric_mean(line.ratios):.2f}", f"{max(line.ratios):.2f}"]
+        return [line.subject, line.peer, *figures, goal, "yes" if is_met(line) else "no"]
+
+    return table(["Cost", "Peer", "Mean", "Worst", "Goal", "Met"], map(row, headlines), text_columns=2)
+
+
+def machine() -> str:
+    model = re.search(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())
+    return f"Measured on {os.cpu_count()} cores of an {model[1] if model else platform.machine()}."
+
+
+def chart(headlines: Sequence[Headline]) -> str:
+    """A bar for each mean and a dot for each case, against a line for the peer."""
+    left, span, top, pitch = 330, 400, 56, 24
+    scale = span / max(1.25, *(max(line.ratios) for line in headlines))
+    width, bottom = left + span + 20, top + pitch * len(headlines)
+    parts = [
+        f'<svg xmlns="http://www.w3.org/2000/svg" width="{width}" height="{bottom + 12}"'
+        ' font-family="sans-serif" font-size="13" fill="#222">',
+        '<rect width="100%" height="100%" fill="white"/>',
+        '<text x="10" y="20"><tspan font-weight="bold">Lanelift’s cost over its peer’s.</tspan>'
+        " Shorter is better. Bars are geometric means, dots single cases.</text>",
+    ]
+    for index, line in enumerate(headlines):
+        y, mean = top + pitch * index + pitch // 2, geometric_mean(line.ratios)
+        parts += [
+            f'<text x="10" y="{y + 4}">{line.subject} <tspan fill="#777">/ {line.peer}</tspan></text>',
+            f'<text x="{left - 8}" y="{y + 4}" text-anchor="end" font-weight="bold">{mean:.2f}</text>',
+            f'<rect x="{left}" y="{y - 8}" width="{mean * scale:.1f}" height="16" fill="#9cc3e6"/>',
+            "".join(f'<circle cx="{left + ratio * scale:.1f}" cy="{y}" r="2" fill="#1f4e79"/>' for ratio in line.ratios),
+        ]
+    parts += [
+        f'<path d="M{left + scale:.1f} {top - 4}V{bottom}" stroke="#c00"/>',
+        f'<text x="{left + scale:.1f}" y="{top - 10}" text-anchor="middle" fill="#c00">peer = 1</text>',
+        "</svg>\n",
+    ]
+    return "\n".join(parts)
+
+
+def write(tables: dict[str, str], headlines: Sequence[Headline]) -> None:
+    """Replaces what stands between `<!-- NAME -->` and `<!-- end -->`."""
+    text = MANUAL.read_text()
+    for name, content in {**tables, "summary": f"{summary(headlines)}\n\n{machine()}"}.items():
+        before, start, rest = text.partition(f"<!-- {name} -->")
+        _, end, after = rest.partition("<!-- end -->")
+        if not end:
+            raise Failure(f"{MANUAL} has no place for the table `{name}`")
+        text = f"{before}{start}\n{content}\n{end}{after}"
+    MANUAL.write_text(text)
+    CHART.write_text(chart(headlines))

@@ -1,0 +1,67 @@
+#!/usr/bin/env python3
+"""Measures Lanelift beside its peers. docs/performance.md has the method.
+
+A full run rewrites that page's tables and its chart. A run of some parts, targets or cases only prints.
+The exit status is 1 if a result is wrong or a goal is missed.
+"""
+
+import argparse
+import sys
+import tempfile
+from pathlib import Path
+
+import compile_time
+import kernel_speed
+import report
+import shader_speed
+import threads
+from targets import TARGETS
+from tools import ROOT, Failure, Headline, Setup
+
+PARTS = {
+    "kernels": kernel_speed.measure,
+    "shaders": shader_speed.measure,
+    "threads": threads.measure,
+    "functions": compile_time.measure_functions,
+    "compile": compile_time.measure_kernels,
+}
+
+
+def measure(setup: Setup, parts: list[str], is_full: bool) -> bool:
+    tables: dict[str, str] = {}
+    headlines: list[Headline] = []
+    for part in parts:
+        result = PARTS[part](setup)
+        for name, table in result.tables.items():
+            print(f"{name}:\n{table}\n", flush=True)
+        tables |= result.tables
+        headlines += [line for line in result.headlines if line.ratios]
+    if not headlines:
+        raise Failure(f"nothing in {', '.join(parts)} is named {' or '.join(setup.names)}")
+    print(report.summary(headlines))
+    if is_full:
+        report.write(tables, headlines)
+    return all(map(report.is_met, headlines))
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("--part", choices=PARTS, action="append", help="run this part; may be repeated")
+    parser.add_argument("--target", choices=TARGETS, action="append", help="for `kernels` and `compile`")
+    parser.add_argument("names", nargs="*", help="kernels, shaders or shapes of function")
+    parser.add_argument("--lanelift", type=Path, default=ROOT / "target/release/lanelift", help="the program")
+    parser.add_argument("--shared", type=Path, default=Setup.shared, help="has clif/stress.py and spirv/vkrun.c")
+    parser.add_argument("--keep", type=Path, help="leave the programs and inputs in this folder, for a profiler")
+    args = parser.parse_intermixed_args()
+    with tempfile.TemporaryDirectory() as temporary:
+        work = (args.keep or Path(temporary)).resolve()
+        work.mkdir(exist_ok=True)
+        setup = Setup(args.lanelift.resolve(), work, args.target or list(TARGETS), args.names, args.shared)
+        try:
+            return int(not measure(setup, args.part or list(PARTS), not (args.part or args.target or args.names)))
+        except Failure as failure:
+            sys.exit(f"error: {failure}")
+
+
+if __name__ == "__main__":
+    sys.exit(main())
