@@ -5,7 +5,7 @@ use lanelift_arm_common::*;
 use lanelift_arm_isa::a64::{encode_bitmask, float::*, integer::*, memory::*, vector::*, width::*};
 use lanelift_arm_isa::{Class, Op};
 use lanelift_ir::{AbiParam, Extension, Signature};
-use lanelift_isel::{Convention, Location, Lower, Selector};
+use lanelift_isel::{Convention, Draft, Location, Lower, Selector};
 
 use self::prelude::*;
 use crate::cpu::*;

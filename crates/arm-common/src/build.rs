@@ -6,7 +6,7 @@ use lanelift_arm_isa::{Class, Kind, MAX_OPERANDS, Op, Role, is_input};
 use lanelift_ir::float::Format;
 use lanelift_ir::types::F32;
 use lanelift_ir::{Flags, Function, Inst, Opcode, Type, Value};
-use lanelift_isel::{Lower, Pinned, Reg, Regs, Selector};
+use lanelift_isel::{Draft, Lower, Pinned, Reg, Regs, Selector};
 
 use crate::{Address, Arg, Asm, Atomic, AtomicKind, CORE, Guard, MInst, Merging, Operand, P0, VECTOR};
 
@@ -45,6 +45,18 @@ pub fn inst<T: Target>(lower: &mut Lower<T>, op: Op, inputs: &[Arg]) -> Asm {
         };
     }
     Asm { op, args, partners: [None; 3], guard: Guard::None, merging: Merging::Never }
+}
+
+/// An instruction as the rules hold it.
+pub fn draft<T: Target>(lower: &mut Lower<T>, op: Op, inputs: &[Arg]) -> Draft {
+    let asm = inst(lower, op, inputs);
+    lower.draft(MInst::Real(asm))
+}
+
+/// The instruction that [`draft`] built.
+pub fn drafted<'a, T: Target>(lower: &'a mut Lower<T>, draft: Draft) -> &'a mut Asm {
+    let MInst::Real(asm) = lower.drafted(draft) else { unreachable!("only real instructions are drafted") };
+    asm
 }
 
 /// Emits `asm`, and gives its results.
@@ -145,7 +157,8 @@ pub fn index_of<T: Target>(
 }
 
 /// Emits an access to the list `regs`, which [`crate::interleave::assign_registers`] then places.
-pub fn interleaved<T: Target>(lower: &mut Lower<T>, access: Asm, regs: Regs) {
+pub fn interleaved<T: Target>(lower: &mut Lower<T>, access: Draft, regs: Regs) {
+    let access = *drafted(lower, access);
     let access = Box::new(T::settle(lower, access));
     let pinned = regs.iter().map(|&reg| Pinned { reg, physical: Reg::physical(VECTOR, 0) }).collect();
     lower.emit(MInst::Interleaved { access, pinned });

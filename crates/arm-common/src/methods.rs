@@ -4,36 +4,39 @@
 #[macro_export]
 macro_rules! common_methods {
     () => {
-        fn inst0(&mut self, op: Op) -> Asm {
-            build::inst(self, op, &[])
+        fn inst0(&mut self, op: Op) -> Draft {
+            build::draft(self, op, &[])
         }
 
-        fn inst1(&mut self, op: Op, a: Arg) -> Asm {
-            build::inst(self, op, &[a])
+        fn inst1(&mut self, op: Op, a: Arg) -> Draft {
+            build::draft(self, op, &[a])
         }
 
-        fn inst2(&mut self, op: Op, a: Arg, b: Arg) -> Asm {
-            build::inst(self, op, &[a, b])
+        fn inst2(&mut self, op: Op, a: Arg, b: Arg) -> Draft {
+            build::draft(self, op, &[a, b])
         }
 
-        fn inst3(&mut self, op: Op, a: Arg, b: Arg, c: Arg) -> Asm {
-            build::inst(self, op, &[a, b, c])
+        fn inst3(&mut self, op: Op, a: Arg, b: Arg, c: Arg) -> Draft {
+            build::draft(self, op, &[a, b, c])
         }
 
-        fn inst4(&mut self, op: Op, a: Arg, b: Arg, c: Arg, d: Arg) -> Asm {
-            build::inst(self, op, &[a, b, c, d])
+        fn inst4(&mut self, op: Op, a: Arg, b: Arg, c: Arg, d: Arg) -> Draft {
+            build::draft(self, op, &[a, b, c, d])
         }
 
-        fn inst5(&mut self, op: Op, a: Arg, b: Arg, c: Arg, d: Arg, e: Arg) -> Asm {
-            build::inst(self, op, &[a, b, c, d, e])
+        fn inst5(&mut self, op: Op, a: Arg, b: Arg, c: Arg, d: Arg, e: Arg) -> Draft {
+            build::draft(self, op, &[a, b, c, d, e])
         }
 
-        fn run(&mut self, asm: Asm) -> Regs {
+        fn run(&mut self, draft: Draft) -> Regs {
+            let asm = *build::drafted(self, draft);
             build::emit(self, asm)
         }
 
-        fn update(&mut self, old: Reg, word: u8, asm: Asm) -> Asm {
-            build::into(old, word, asm)
+        fn update(&mut self, old: Reg, word: u8, draft: Draft) -> Draft {
+            let asm = build::drafted(self, draft);
+            *asm = build::into(old, word, *asm);
+            draft
         }
 
         fn part(&mut self, reg: Reg, word: u8) -> Arg {
@@ -250,13 +253,13 @@ macro_rules! common_methods {
             dot::products_by_lane(self.func, value)
         }
 
-        fn load_interleaved(&mut self, count: u8, access: Asm) -> Regs {
+        fn load_interleaved(&mut self, count: u8, access: Draft) -> Regs {
             let regs = (0..count).map(|_| self.temp(VECTOR)).collect();
             build::interleaved(self, access, regs);
             regs
         }
 
-        fn store_interleaved(&mut self, access: Asm, regs: Regs) -> Regs {
+        fn store_interleaved(&mut self, access: Draft, regs: Regs) -> Regs {
             build::interleaved(self, access, regs);
             Regs::NONE
         }

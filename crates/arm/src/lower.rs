@@ -7,7 +7,7 @@ use lanelift_arm_common::*;
 use lanelift_arm_isa::thumb::{float::*, helium::*, integer::*, memory::*, neon::*, vector::*};
 use lanelift_arm_isa::{Class, Op};
 use lanelift_ir::{AbiParam, Extension, Flags, Signature};
-use lanelift_isel::{Convention, Location, Lower, Selector};
+use lanelift_isel::{Convention, Draft, Location, Lower, Selector};
 
 use self::prelude::*;
 use crate::abi;
@@ -106,7 +106,7 @@ impl Selector for Target {
             (_, 4) => rules::constructor_store_vector(lower, I32X4, regs[0], at),
             (_, words) => rules::constructor_VSTR(lower, Type::int(32 * u32::from(words)), regs[0].into(), at),
         };
-        build::emit(lower, store);
+        rules::Context::run(lower, store);
     }
 
     fn to_abi(lower: &mut Context, value: Value, param: &AbiParam, place: &Location) -> Regs {
@@ -148,12 +148,14 @@ impl rules::Context for Context<'_> {
         self.target.cpu.has(features)
     }
 
-    fn only_if(&mut self, cond: Cond, asm: Asm) -> Asm {
-        Asm { guard: Guard::If(cond), ..asm }
+    fn only_if(&mut self, cond: Cond, draft: Draft) -> Draft {
+        build::drafted(self, draft).guard = Guard::If(cond);
+        draft
     }
 
-    fn predicated(&mut self, asm: Asm) -> Asm {
-        Asm { guard: Guard::Lanes, ..asm }
+    fn predicated(&mut self, draft: Draft) -> Draft {
+        build::drafted(self, draft).guard = Guard::Lanes;
+        draft
     }
 
     fn counts_down(&mut self, inst: Inst) -> Option<()> {

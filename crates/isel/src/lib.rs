@@ -35,6 +35,6 @@ pub use code::{Block, Code, Label, Literal, MachineInst, Trap, VirtualRegs};
 pub use frame::{Frame, StackAddress, StackArea, StackNeeds};
 pub use lanelift_regalloc::{Access, Bank, Constraint, Operands, Reg, RegClass, RegSet, Role, for_each_operand};
 pub use link::{Image, Placement, link};
-pub use lower::{Lower, Selector, lower};
+pub use lower::{Draft, Lower, Selector, lower};
 pub use regs::Regs;
 pub use unwind::FrameChange;

@@ -67,6 +67,7 @@ pub fn lower<S: Selector>(target: &S, func: &Function, controls: &Controls) -> R
         first_regs: SecondaryMap::with_capacity(func.value_count()),
         aliases: Vec::new(),
         emitted: Vec::new(),
+        drafts: Vec::new(),
         literals: BTreeMap::new(),
         slot_offsets: SecondaryMap::new(),
     };
@@ -95,11 +96,29 @@ pub struct Lower<'a, S: Selector> {
     aliases: Vec<Reg>,
     /// The current block's instructions: those of `root` in order, after the later ones in reverse.
     emitted: Vec<S::Inst>,
+    /// The instructions that the rules have built for `root`, emitted or not.
+    drafts: Vec<S::Inst>,
     literals: BTreeMap<Vec<u8>, Literal>,
     slot_offsets: SecondaryMap<StackSlot, u32>,
 }
 
+/// An instruction that is built but not yet emitted. The function that the rules become has stack slots for the
+/// values of every rule, so whole instructions there would take tens of kilobytes.
+#[derive(Clone, Copy, Debug)]
+pub struct Draft(usize);
+
 impl<S: Selector> Lower<'_, S> {
+    /// Keeps an instruction until the next one of the IR is lowered.
+    pub fn draft(&mut self, inst: S::Inst) -> Draft {
+        self.drafts.push(inst);
+        Draft(self.drafts.len() - 1)
+    }
+
+    /// The instruction that was kept.
+    pub fn drafted(&mut self, draft: Draft) -> &mut S::Inst {
+        &mut self.drafts[draft.0]
+    }
+
     /// Appends an instruction.
     pub fn emit(&mut self, inst: S::Inst) {
         self.emitted.push(inst);
@@ -258,6 +277,7 @@ impl<S: Selector> Lower<'_, S> {
             return Ok(());
         }
         self.root = inst;
+        self.drafts.clear();
         let start = self.emitted.len();
         let fault = |what| Error::Internal(format!("{what} `{}` ({}) in %{}", quote(func, inst), data.ty, func.name));
         let regs: &[Reg] = match data.opcode {
