@@ -71,7 +71,9 @@ def measure_kernels(setup: Setup) -> Result:
         ours, theirs, inside = [], [], []
         for workload in filter(target.has_twin, workloads):
             twin = target.clang_command(workload, workload.source.with_suffix(".c"), output)
-            lanelift, clang, nothing = launcher.least(workload.compile_command(target.name, "obj", output), twin, ["true"])
+            lanelift, clang, nothing = launcher.least(
+                workload.compile_command(target.name, "obj", output), twin, ["true"]
+            )
             ours.append(lanelift.ms - nothing.ms)
             theirs.append(clang.ms - nothing.ms)
             runs = (workload.timed_run("--target", target.name, "--groups", 0) for _ in range(ROUNDS))

@@ -37,12 +37,12 @@ def chart(headlines: Sequence[Headline]) -> str:
     left, span, top, pitch = 330, 400, 56, 24
     scale = span / max(1.25, *(max(line.ratios) for line in headlines))
     width, bottom = left + span + 20, top + pitch * len(headlines)
+    size = f'width="{width}" height="{bottom + 12}"'
+    key = "Shorter is better. Bars are geometric means, dots single cases."
     parts = [
-        f'<svg xmlns="http://www.w3.org/2000/svg" width="{width}" height="{bottom + 12}"'
-        ' font-family="sans-serif" font-size="13" fill="#222">',
-        '<rect width="100%" height="100%" fill="white"/>',
-        '<text x="10" y="20"><tspan font-weight="bold">Lanelift’s cost over its peer’s.</tspan>'
-        " Shorter is better. Bars are geometric means, dots single cases.</text>",
+        f'<svg xmlns="http://www.w3.org/2000/svg" {size} font-family="sans-serif" font-size="13" fill="#222">',
+        f'<rect {size} fill="white"/>',
+        f'<text x="10" y="20"><tspan font-weight="bold">Lanelift’s cost over its peer’s.</tspan> {key}</text>',
     ]
     for index, line in enumerate(headlines):
         y, mean = top + pitch * index + pitch // 2, geometric_mean(line.ratios)
@@ -50,7 +50,9 @@ def chart(headlines: Sequence[Headline]) -> str:
             f'<text x="10" y="{y + 4}">{line.subject} <tspan fill="#777">/ {line.peer}</tspan></text>',
             f'<text x="{left - 8}" y="{y + 4}" text-anchor="end" font-weight="bold">{mean:.2f}</text>',
             f'<rect x="{left}" y="{y - 8}" width="{mean * scale:.1f}" height="16" fill="#9cc3e6"/>',
-            "".join(f'<circle cx="{left + ratio * scale:.1f}" cy="{y}" r="2" fill="#1f4e79"/>' for ratio in line.ratios),
+            "".join(
+                f'<circle cx="{left + ratio * scale:.1f}" cy="{y}" r="2" fill="#1f4e79"/>' for ratio in line.ratios
+            ),
         ]
     parts += [
         f'<path d="M{left + scale:.1f} {top - 4}V{bottom}" stroke="#c00"/>',

@@ -91,8 +91,8 @@ class Workload:
         return output
 
     def write_inputs(self) -> None:
-        files = {"groups": struct.pack("<3I", *self.groups), "push": self.push, **dict(enumerate(self.buffers))}
-        for name, content in files.items():
+        files = [("groups", struct.pack("<3I", *self.groups)), ("push", self.push), *enumerate(self.buffers)]
+        for name, content in files:
             (self.folder / f"{name}.bin").write_bytes(content)
 
     @cached_property
