@@ -7,6 +7,7 @@ mod files;
 mod inspect;
 mod npy;
 mod options;
+mod reduce;
 mod run;
 mod simulate;
 mod source;
@@ -36,6 +37,7 @@ enum Command {
     Compile(compile::Compile),
     Inspect(inspect::Inspect),
     Test(test::Test),
+    Reduce(reduce::Reduce),
     Simulate(simulate::Simulate),
 }
 
@@ -45,6 +47,7 @@ fn main() -> ExitCode {
         Command::Inspect(command) => command.execute(),
         Command::Compile(command) => command.execute(),
         Command::Test(command) => command.execute(),
+        Command::Reduce(command) => command.execute(),
         Command::Simulate(command) => command.execute(),
     };
     outcome.unwrap_or_else(failure::Failure::report)

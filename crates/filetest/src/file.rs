@@ -1,12 +1,12 @@
 //! Runs the tests in one file.
 
 use lanelift::{Options, Target, internal};
-use lanelift_ir::Signature;
-use lanelift_ir::text::{self, Expectation, Module, ParsedFunction, RunLine, TextError};
+use lanelift_ir::text::{self, Expectation, Module, ParsedFunction, RunLine, Span, TextError};
+use lanelift_ir::{Function, Signature};
 
 use crate::expect::{self, Edit, Mismatch};
 use crate::runner::{guarded, lower_until};
-use crate::{Call, Report, Runner, Settings};
+use crate::{Call, Report, Runner, Settings, dispatch_line};
 
 /// One file under test.
 pub struct TestFile<'a> {
@@ -18,27 +18,28 @@ pub struct TestFile<'a> {
     pub edits: Vec<Edit>,
 }
 
-impl TestFile<'_> {
-    pub fn run(&mut self) {
-        let outcome = text::parse(self.source).and_then(|module| self.run_module(&module));
+impl<'a> TestFile<'a> {
+    pub fn run(name: String, source: &'a str, settings: &'a Settings) -> TestFile<'a> {
+        let mut file = TestFile { name, source, settings, report: Report::default(), edits: Vec::new() };
+        let outcome = text::parse(source).and_then(|module| file.run_module(&module));
         if let Err(error) = outcome {
             let is_run_line =
                 |line: &&str| line.split(';').skip(1).any(|comment| comment.trim_start().starts_with("run"));
-            self.report.failed += self.source.lines().filter(is_run_line).count().max(1);
-            self.report.failures.push(format!("{}:{error}", self.name));
+            file.report.failed += source.lines().filter(is_run_line).count().max(1);
+            file.report.failures.push(format!("{}:{error}", file.name));
         }
+        file
     }
 
     fn run_module(&mut self, module: &Module) -> Result<(), TextError> {
-        let options = self.options(module)?;
+        let options = options(self.source, module, self.settings)?;
         if let Some(target) = &self.settings.target {
             return self.on_targets(&[target], &options, |file, runner| match &file.settings.interpret_after {
                 Some(pass) => file.run_lines(module, &runner.interpreting_after(pass)),
                 None => file.run_lines(module, &runner),
             });
         }
-        let named: Vec<_> = headers(module, "target").filter_map(|(_, words)| words.first().copied()).collect();
-        let targets = if named.is_empty() { Target::names().collect() } else { named };
+        let targets = targets(module);
         if headers(module, "test").next().is_none() {
             return Err(self.error(0, "there is no `test` line\n  help: add one, or give --target".into()));
         }
@@ -67,28 +68,6 @@ impl TestFile<'_> {
         Ok(())
     }
 
-    /// The options for this file. A `set` line that is not ours is Cranelift's, and is ignored.
-    fn options(&self, module: &Module) -> Result<Options, TextError> {
-        let mut options = self.settings.options.clone();
-        (options.verify, options.assembly) = (true, self.settings.target.is_none());
-        for (offset, words) in headers(module, "set") {
-            for word in words {
-                let number =
-                    |text: &str| text.parse::<u32>().map_err(|_| self.error(offset, "expected a number".into()));
-                match word.split_once('=') {
-                    Some(("disable", name)) => options.disabled.push(name.into()),
-                    Some(("enable", name)) => options.settings.push(name.into()),
-                    Some(("stop_after", count)) => options.rewrite_limit = Some(number(count)?.into()),
-                    Some(("subgroup_size", size)) => options.subgroup_size = Some(number(size)?),
-                    Some(("bounds", state)) => options.bounds_checks = state != "off",
-                    _ => {}
-                }
-            }
-            options.validate().map_err(|error| self.error(offset, error.to_string()))?;
-        }
-        Ok(options)
-    }
-
     fn on_targets(
         &mut self,
         targets: &[&str],
@@ -108,6 +87,7 @@ impl TestFile<'_> {
     }
 
     fn run_lines(&mut self, module: &Module, runner: &Runner) -> Result<(), TextError> {
+        module.functions.iter().try_for_each(|function| self.dispatch_lines(function, runner))?;
         let (mut calls, mut lines) = (Vec::new(), Vec::new());
         for (index, function) in module.functions.iter().enumerate() {
             for &comment in &function.comments {
@@ -147,6 +127,28 @@ impl TestFile<'_> {
                     last_fault = Some((call.function, fault));
                 }
             }
+        }
+        Ok(())
+    }
+
+    /// A compiled kernel must leave its buffers as the reference executor does.
+    fn dispatch_lines(&mut self, function: &ParsedFunction, runner: &Runner) -> Result<(), TextError> {
+        let lines = function.comments.iter().filter(|comment| dispatch_line::is_one(comment.text));
+        let lines: Vec<_> = lines.filter(|_| runner.compiler().is_some()).collect();
+        if lines.is_empty() {
+            return Ok(());
+        }
+        function.verify(self.source)?;
+        let read = |line: &&Span| {
+            dispatch_line::parse(line.text, &function.func).map_err(|fault| self.error(line.offset, fault))
+        };
+        let launches = lines.iter().map(read).collect::<Result<Vec<_>, _>>()?;
+        if let Some(obstacle) = runner.obstacle() {
+            self.report.skip(lines.len(), obstacle);
+            return Ok(());
+        }
+        for (line, fault) in lines.iter().zip(dispatch_line::faults(runner, &function.func, &launches)) {
+            self.record(line.offset, fault.map(|fault| format!("on {runner}, `{}`: {fault}", line.text.trim())));
         }
         Ok(())
     }
@@ -208,6 +210,46 @@ impl TestFile<'_> {
     }
 }
 
+/// The options for a file. A `set` line that is not ours is Cranelift's, and is ignored.
+pub fn options(source: &str, module: &Module, settings: &Settings) -> Result<Options, TextError> {
+    let mut options = settings.options.clone();
+    (options.verify, options.assembly) = (true, settings.target.is_none());
+    for (offset, words) in headers(module, "set") {
+        for word in words {
+            let number = |text: &str| {
+                text.parse::<u32>().map_err(|_| TextError::new(source, offset, "expected a number".into()))
+            };
+            match word.split_once('=') {
+                Some(("disable", name)) => options.disabled.push(name.into()),
+                Some(("enable", name)) => options.settings.push(name.into()),
+                Some(("stop_after", count)) => options.rewrite_limit = Some(number(count)?.into()),
+                Some(("subgroup_size", size)) => options.subgroup_size = Some(number(size)?),
+                Some(("bounds", state)) => options.bounds_checks = state != "off",
+                _ => {}
+            }
+        }
+        options.validate().map_err(|error| TextError::new(source, offset, error.to_string()))?;
+    }
+    Ok(options)
+}
+
+/// The `set` line from which [`options`] would read these, or nothing if they are the defaults.
+pub fn set_line(options: &Options) -> String {
+    let disabled = options.disabled.iter().map(|name| format!(" disable={name}"));
+    let words: String = (disabled.chain(options.settings.iter().map(|name| format!(" enable={name}"))))
+        .chain(options.rewrite_limit.map(|count| format!(" stop_after={count}")))
+        .chain(options.subgroup_size.map(|size| format!(" subgroup_size={size}")))
+        .chain((!options.bounds_checks).then(|| " bounds=off".into()))
+        .collect();
+    if words.is_empty() { words } else { format!("set{words}\n") }
+}
+
+/// The targets that a file names, or else every named target.
+pub fn targets<'a>(module: &'a Module) -> Vec<&'a str> {
+    let named: Vec<_> = headers(module, "target").filter_map(|(_, words)| words.first().copied()).collect();
+    if named.is_empty() { Target::names().collect() } else { named }
+}
+
 /// The place and the further words of each header that begins with `keyword`.
 fn headers<'a>(module: &'a Module, keyword: &'a str) -> impl Iterator<Item = (usize, Vec<&'a str>)> {
     module.headers.iter().filter_map(move |header| {
@@ -223,6 +265,14 @@ fn holds(expectation: &Expectation, results: &[Vec<u8>]) -> bool {
         Expectation::Equal(wanted) => wanted == results,
         Expectation::Unequal(unwanted) => unwanted != results,
     }
+}
+
+/// The comment which says that `func` gives `results` for `args`.
+pub fn run_line(func: &Function, args: &[Vec<u8>], results: &[Vec<u8>]) -> String {
+    let args: Vec<_> =
+        func.signature.params.iter().zip(args).map(|(own, arg)| text::format_value(own.ty, arg)).collect();
+    let results = if results.is_empty() { String::new() } else { format!(" == {}", show(&func.signature, results)) };
+    format!("; run: %{}({}){results}", func.name, args.join(", "))
 }
 
 fn show(signature: &Signature, results: &[Vec<u8>]) -> String {

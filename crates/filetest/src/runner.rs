@@ -42,6 +42,11 @@ impl Runner {
         Runner { last_pass: Some(pass.into()), ..self }
     }
 
+    /// The interpreter on the IR as given, with this runner's options.
+    pub(crate) fn reference_runner(&self) -> Runner {
+        Runner { compiler: None, last_pass: None, ..self.clone() }
+    }
+
     /// The compiler, unless this is `interp`.
     pub fn compiler(&self) -> Option<&Compiler> {
         self.compiler.as_ref()

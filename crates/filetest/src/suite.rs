@@ -108,12 +108,15 @@ fn find(root: &Path) -> io::Result<BTreeSet<PathBuf>> {
     Ok(files)
 }
 
+/// Runs one filetest that is already in memory. `name` stands for its path in messages.
+pub fn run_source(name: &str, source: &str, settings: &Settings) -> Report {
+    TestFile::run(name.into(), source, settings).report
+}
+
 fn run_file(path: &Path, settings: &Settings) -> Report {
     let attempt = || {
         let source = fs::read_to_string(path)?;
-        let name = path.display().to_string();
-        let mut file = TestFile { name, source: &source, settings, report: Report::default(), edits: Vec::new() };
-        file.run();
+        let mut file = TestFile::run(path.display().to_string(), &source, settings);
         if !file.edits.is_empty() {
             let mut blessed = source.clone();
             file.edits.sort_by_key(|edit| edit.range.start);

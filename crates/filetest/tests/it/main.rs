@@ -6,7 +6,6 @@ mod language;
 mod large;
 mod maths;
 mod opcodes;
-mod random_kernels;
 mod runner;
 mod selection;
 mod shaders;

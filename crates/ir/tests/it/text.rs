@@ -1,6 +1,5 @@
 use lanelift_ir::{Function, text};
-use lanelift_testkit::kernels::{self, Features};
-use lanelift_testkit::{Random, cases};
+use lanelift_testkit::cases;
 
 const SAMPLE: &str = "\
 function %sample(i32 uext, f32x4) -> i64, f32x4 {
@@ -44,8 +43,6 @@ fn assert_round_trip(func: &Function) {
 fn printing_then_parsing_gives_the_same_function() {
     assert_round_trip(&read(SAMPLE).unwrap());
     cases::all(&[1, 4, 128]).iter().for_each(|case| assert_round_trip(&case.func));
-    let features = Features { size: [8, 2, 1], barriers: true, subgroup_size: Some(8) };
-    (0..20).for_each(|seed| assert_round_trip(&kernels::generate(&mut Random(seed), features)));
 }
 
 #[test]

@@ -1,85 +1,113 @@
 //! Random kernels with nested divergence, loops, stray indices, private arrays, barriers and subgroup operations.
 //!
-//! No two invocations race, so the reference executor's result is the only right one. Buffer 0 is only read. Buffer 1
-//! has [`SLOTS`] words for each invocation, and buffer 2 a few words that atomics add to. The push constants are
-//! [`PUSH_WORDS`] small numbers.
+//! No two invocations race, so the reference executor's result is the only right one. Each invocation owns [`SLOTS`]
+//! words of the output and of its twin, which may be the same memory, and some elements of a narrow output.
 
 use std::cell::RefCell;
 
-use lanelift_ir::types::{F32, I8, I16, I32};
+use lanelift_ir::types::{F32, I8, I16, I32, I64};
 use lanelift_ir::*;
 
-use crate::Random;
+use crate::choices::Choices;
+use crate::expression::{Expressions, Palette};
+use crate::target::Target;
 
-/// The words of buffer 1 that each invocation owns.
-pub const SLOTS: u32 = 4;
-/// The words of push constants.
-pub const PUSH_WORDS: u32 = 3;
+const SLOTS: u32 = 4;
+const PUSH_WORDS: u32 = 3;
 const PRIVATE_WORDS: u32 = 4;
+const SIZES: [[u32; 3]; 9] =
+    [[64, 1, 1], [64, 1, 1], [1, 1, 1], [8, 4, 1], [128, 1, 1], [16, 2, 2], [3, 5, 1], [96, 1, 1], [32, 3, 1]];
 
-/// What a kernel may use.
-#[derive(Clone, Copy, Debug)]
-pub struct Features {
-    /// The workgroup's size.
-    pub size: [u32; 3],
-    /// Workgroup memory and barriers.
-    pub barriers: bool,
-    /// Subgroup operations, at this size.
-    pub subgroup_size: Option<u32>,
-}
+/// The regions. The first five are buffers.
+const INPUT: u32 = 0;
+const OUTPUT: u32 = 1;
+/// A few words that atomics combine values into.
+const TOTALS: u32 = 2;
+const TWIN: u32 = 3;
+const NARROW: u32 = 4;
+const PUSH: u32 = 5;
+const PRIVATE: u32 = 6;
+const SHARED: u32 = 7;
+const TABLE: u32 = 8;
 
 struct Generator<'a, 'f> {
     b: &'a Builder<'f>,
-    random: RefCell<&'a mut Random>,
-    features: Features,
+    choices: &'a Choices<'a>,
+    target: &'a Target,
+    size: [u32; 3],
+    has_barriers: bool,
+    subgroup_size: Option<u32>,
     variables: RefCell<Variables>,
     words: Vec<Variable>,
     /// The counters of the loops around the current place, and the blocks that `break` and `continue` go to.
     loops: RefCell<Vec<(Variable, [Block; 2])>>,
     /// Whether an invocation's slots are side by side, or each in a plane of its own.
     interleaves: bool,
+    /// The one operation of the atomics, whose order then does not matter.
+    atomic: AtomicOp,
 }
 
-const INPUT: u32 = 0;
-const OUTPUT: u32 = 1;
-const TOTALS: u32 = 2;
-const PUSH: u32 = 3;
-const PRIVATE: u32 = 4;
-const SHARED: u32 = 5;
-
 /// A valid kernel.
-pub fn generate(random: &mut Random, features: Features) -> Function {
+pub fn generate(choices: &Choices, target: &Target) -> Function {
+    use AtomicOp::*;
     let mut func = Function::new("random", Signature::default());
-    let mut kernel = Kernel { subgroup_size: features.subgroup_size, ..Kernel::new(features.size) };
-    let shared = RegionData::Workgroup { bytes: kernel.invocations() * 4, zeroed: true };
-    let fixed = [RegionData::Push { bytes: PUSH_WORDS * 4 }, RegionData::Private { bytes: PRIVATE_WORDS * 4 }, shared];
-    kernel.regions.extend((0..3).map(|index| RegionData::Buffer { index }).chain(fixed));
+    let (size, subgroup_size) = (choices.pick(&SIZES), choices.one_in(5).then(|| choices.pick(&[4, 8, 32, 64])));
+    let mut kernel = Kernel { subgroup_size, ..Kernel::new(size) };
+    let fixed = [
+        RegionData::Push { bytes: PUSH_WORDS * 4 },
+        RegionData::Private { bytes: PRIVATE_WORDS * 4 },
+        RegionData::Workgroup { bytes: kernel.invocations() * 4, zeroed: true },
+        RegionData::Table { data: choices.data().bytes(choices.pick(&[16, 32, 64, 256])) },
+    ];
+    kernel.regions.extend((0..PUSH).map(|index| RegionData::Buffer { index }).chain(fixed));
     func.kernel = Some(kernel);
     let entry = func.entry();
     let b = Builder::new(&mut func, entry);
     let mut variables = Variables::default();
-    let (words, interleaves) = ((0..3).map(|_| variables.declare(I32)).collect(), random.below(2) == 0);
     let generator = Generator {
         b: &b,
-        random: random.into(),
-        features,
+        choices,
+        target,
+        size,
+        has_barriers: choices.one_in(4),
+        subgroup_size,
+        words: (0..3).map(|_| variables.declare(I32)).collect(),
         variables: variables.into(),
-        words,
         loops: RefCell::default(),
-        interleaves,
+        interleaves: choices.one_in(2),
+        atomic: choices.pick(&[Add, Add, Sub, And, Or, Xor, Smin, Umax]),
     };
-    generator.kernel();
+    if choices.one_in(3) {
+        generator.stream()
+    } else {
+        generator.kernel()
+    }
     generator.variables.into_inner().finish(&mut func);
     func
 }
 
+/// A filetest line that runs the kernel, on buffers that may be empty, short or shared.
+pub fn dispatch_line(choices: &Choices, func: &Function) -> String {
+    let invocations = func.kernel.as_ref().map_or(1, Kernel::invocations);
+    let [x, y, z] = [1 + choices.below(300 / invocations + 1), 1 + choices.below(2), 1 + u32::from(choices.one_in(8))];
+    let groups = x * y * z;
+    let (first, end) = (choices.pick(&[0, 0, groups / 3]), choices.pick(&[groups, groups, groups - groups / 4]));
+    let push = [(); 3].map(|()| choices.pick(&[0, 1, 2, 5, 7, 67, 130, 203, 1003, u32::MAX]).to_string()).join(",");
+    let whole = groups * invocations * SLOTS * 4;
+    let [output, twin, narrow] = [(); 3].map(|()| choices.pick(&[whole, whole, whole, whole / 3, whole / 19, 0]));
+    let twin = if choices.one_in(2) { format!("@{OUTPUT}") } else { twin.to_string() };
+    let (input, seed) = (choices.pick(&[0, 149, 1200, 16000, 16000]), choices.below(1000));
+    let buffers = format!("{input},{output},24,{twin},{narrow}");
+    format!("; dispatch: groups={x},{y},{z} range={first},{end} push={push} buffers={buffers} seed={seed}\n")
+}
+
 impl Generator<'_, '_> {
     fn below(&self, limit: u32) -> u32 {
-        self.random.borrow_mut().below(limit as usize) as u32
+        self.choices.below(limit)
     }
 
-    fn pick<T: Clone>(&self, choices: &[T]) -> T {
-        self.random.borrow_mut().pick(choices)
+    fn pick<T: Clone>(&self, among: &[T]) -> T {
+        self.choices.pick(among)
     }
 
     fn get(&self, variable: Variable) -> Value {
@@ -99,31 +127,95 @@ impl Generator<'_, '_> {
     }
 
     fn store(&self, region: u32, index: Value, value: Value) {
-        self.b.region_store(self.at(region, 0), value, self.b.index_offset(4, 0, index));
+        self.b.region_store(self.at(region, 0), value, self.b.index_offset(self.b.ty(value).bytes(), 0, index));
     }
 
     fn push(&self) -> Value {
         self.load(PUSH, I32, self.b.bits(I32, self.below(PUSH_WORDS).into()))
     }
 
-    /// Where this invocation's word number `slot` is in buffer 1.
-    fn slot(&self, slot: Value) -> Value {
-        let (b, [width, height, depth]) = (self.b, self.features.size);
+    /// This invocation's number, and how many there are.
+    fn invocation(&self) -> (Value, Value) {
+        let (b, [width, height, depth]) = (self.b, self.size);
         let (width, height) =
             (b.imul(b.builtin(Builtin::GroupCountX), width), b.imul(b.builtin(Builtin::GroupCountY), height));
         let row = b.iadd(b.imul(b.builtin(Builtin::GlobalZ), height), b.builtin(Builtin::GlobalY));
         let id = b.iadd(b.imul(row, width), b.builtin(Builtin::GlobalX));
-        let plane = b.imul(b.imul(width, height), b.imul(b.builtin(Builtin::GroupCountZ), depth));
+        (id, b.imul(b.imul(width, height), b.imul(b.builtin(Builtin::GroupCountZ), depth)))
+    }
+
+    /// Where this invocation's word number `slot` is in the output.
+    fn slot(&self, slot: Value) -> Value {
+        let (b, (id, plane)) = (self.b, self.invocation());
         if self.interleaves { b.iadd(b.imul(id, SLOTS), slot) } else { b.iadd(b.imul(slot, plane), id) }
     }
 
-    fn kernel(&self) {
+    /// Perhaps returns from the invocations past a limit.
+    fn guard(&self) {
         let b = self.b;
-        if !self.features.barriers && self.below(2) == 0 {
+        if !self.has_barriers && self.below(2) == 0 {
             let outside = b.icmp(self.pick(&[IntCC::Uge, IntCC::Sge]), b.builtin(Builtin::GlobalX), self.push());
             let outside = b.bor(outside, b.icmp(IntCC::Ugt, b.builtin(Builtin::GlobalY), self.push()));
             b.if_then(outside, || self.leave(None));
         }
+    }
+
+    /// A plain map from elements to elements, which may sum over a loop: the kind that gets the most optimisation.
+    fn stream(&self) {
+        let (b, sum) = (self.b, self.words[1]);
+        self.guard();
+        let (id, held, ways) = (self.invocation().0, self.pick(&[I8, I8, I16, I32]), self.pick(&[1, 1, 1, 2, 3, 4]));
+        let element = || {
+            let index = match self.below(4) {
+                0 => self.index(),
+                1 => b.iadd(id, self.term()),
+                _ => b.iadd(b.imul(id, ways), self.below(ways + 1)),
+            };
+            let value = self.load(INPUT, held, index);
+            if self.below(2) == 0 { b.uresize(I32, value) } else { b.sresize(I32, value) }
+        };
+        let term = || match self.below(4) {
+            0 => b.imul(element(), element()),
+            1 => b.imul(element(), self.below(300) as i32 - 100),
+            2 => b.iabs(b.isub(element(), element())),
+            _ => self.mix(&[element(), element(), self.push()]),
+        };
+        let add = |_| (0..self.pick(&[1, 1, 2, 4])).for_each(|_| self.set(sum, b.iadd(self.get(sum), term())));
+        let stored = self.pick(&[held, held, I32]);
+        for way in 0..self.pick(&[1, ways]) {
+            if self.below(2) == 0 {
+                add(true)
+            } else {
+                self.repeat(true, &add)
+            }
+            let shift = self.below(9);
+            let scaled = b.sshr(b.iadd(self.get(sum), self.pick(&[0, 1 << shift >> 1])), shift);
+            let (low, high) = self.pick(&[(0, stored.lane_ones()), (!(stored.sign_bit() - 1), stored.sign_bit() - 1)]);
+            let result = self.pick(&[self.get(sum), scaled, b.smin(b.smax(scaled, low), high)]);
+            self.store(NARROW, b.iadd(b.imul(id, ways), way), b.uresize(stored, result));
+        }
+        b.return_(&[]);
+    }
+
+    /// A word that any operations, at any types, make of `words`.
+    fn mix(&self, words: &[Value]) -> Value {
+        let (b, kinds) = (self.b, vec![Lane::I32, self.pick(&[Lane::I32, Lane::F32, self.pick(&Lane::ALL[..7])])]);
+        let scope = Expressions {
+            b,
+            choices: self.choices,
+            palette: Palette { lanes: 1, kinds, widest: 8 },
+            memory: None,
+            shapes: &self.target.shapes,
+            pool: RefCell::new(words.into()),
+            unsettled: RefCell::default(),
+        };
+        let bits = b.int_bits(scope.settled((0..8).find_map(|_| scope.statement()).unwrap_or(words[0])));
+        b.uresize(I32, if b.ty(bits) == I64 { b.bxor(bits, b.ushr(bits, 32)) } else { bits })
+    }
+
+    fn kernel(&self) {
+        let b = self.b;
+        self.guard();
         self.words.iter().for_each(|&word| self.set(word, self.index()));
         (0..PRIVATE_WORDS)
             .for_each(|index| self.store(PRIVATE, b.bits(I32, index.into()), self.get(self.pick(&self.words))));
@@ -196,7 +288,7 @@ impl Generator<'_, '_> {
         let b = self.b;
         let Some(depth) = depth.checked_sub(1) else { return self.get(self.pick(&self.words)) };
         let narrow = |extend| b.convert(extend, I32, self.load(INPUT, self.pick(&[I8, I8, I16]), self.index()));
-        match self.below(16) {
+        match self.below(20) {
             0..=2 => self.load(INPUT, I32, self.index()),
             3 => narrow(self.pick(&[Uextend, Sextend])),
             4 => {
@@ -216,6 +308,9 @@ impl Generator<'_, '_> {
             }),
             9 => b.fcvt_to_sint_sat(I32, b.fmul(b.fcvt_from_sint(F32, self.word(depth)), 0.3)),
             10 => self.index(),
+            12 | 13 => self.mix(&[self.word(depth), self.word(depth), self.term()]),
+            14 => self.load(self.pick(&[OUTPUT, TWIN]), I32, self.slot(self.small(SLOTS))),
+            15 => b.uresize(I32, self.load(TABLE, self.pick(&[I8, I16, I32]), self.small(self.pick(&[4, 16, 64])))),
             11 => b.region_load(
                 I32,
                 self.at(INPUT, self.below(4) * 4),
@@ -231,22 +326,23 @@ impl Generator<'_, '_> {
         let block = |is_uniform| (0..=self.below(2)).for_each(|_| self.statement(depth - 1, is_uniform));
         let exits = self.loops.borrow().last().map(|&(_, exits)| exits);
         match self.below(if depth == 0 { 8 } else { 16 }) {
-            0 => self.store(OUTPUT, self.slot(self.small(SLOTS)), self.word(1)),
+            0 => self.store(self.pick(&[OUTPUT, TWIN]), self.slot(self.small(SLOTS)), self.word(1)),
             1 => self.store(PRIVATE, self.small(PRIVATE_WORDS * 2), self.word(1)),
-            2 if is_uniform && self.features.barriers => self.exchange(word),
-            3 if self.features.subgroup_size.is_some() => self.set(word, b.iadd(self.get(word), self.subgroup())),
+            2 if is_uniform && self.has_barriers => self.exchange(word),
+            3 if self.subgroup_size.is_some() => self.set(word, b.iadd(self.get(word), self.subgroup())),
             4 if self.below(3) == 0 => {
                 _ = b.region_atomic_rmw(
-                    Update { op: AtomicOp::Add, access: self.at(TOTALS, 0) },
+                    Update { op: self.atomic, access: self.at(TOTALS, 0) },
                     b.index_offset(4, 0, self.small(8)),
                     self.word(1),
                 )
             }
-            5 if !self.features.barriers => b.if_then(self.test(1), || {
+            5 if !self.has_barriers => b.if_then(self.test(1), || {
                 self.leave(exits.filter(|_| self.below(6) > 0).map(|exits| self.pick(&exits)))
             }),
             2..=7 => self.set(word, b.bxor(self.word(2), self.get(word))),
             8 => b.if_then(b.icmp(IntCC::Ult, self.push(), self.push()), || block(is_uniform)),
+            9 if self.below(2) == 0 => self.switch(&|| block(false)),
             9 | 10 => b.if_then(self.test(1), || block(false)),
             11 | 12 => {
                 let side = || (block(false), Args::new()).1;
@@ -256,11 +352,23 @@ impl Generator<'_, '_> {
         }
     }
 
+    fn switch(&self, body: &dyn Fn()) {
+        let b = self.b;
+        let cases = [(); 3].map(|()| b.new_block(&[]));
+        b.br_table(self.small(4), self.pick(&cases), (0..3).map(|_| self.pick(&cases).into()));
+        for &case in &cases[..2] {
+            b.switch_to(case);
+            body();
+            b.jump(cases[2], &[]);
+        }
+        b.switch_to(cases[2]);
+    }
+
     fn repeat(&self, is_uniform: bool, body: &dyn Fn(bool)) {
         let b = self.b;
         let (start, limit, step, is_shared) = match self.below(6) {
             0 => (b.bits(I32, 0), self.small(4), 1, false),
-            1 => (b.builtin(Builtin::LocalX), b.band(self.push(), 255), self.features.size[0].max(32), false),
+            1 => (b.builtin(Builtin::LocalX), b.band(self.push(), 255), self.size[0].max(32), false),
             2 => (b.bits(I32, 0), b.bits(I32, self.below(4).into()), 1, true),
             _ => (b.bits(I32, self.below(2).into()), b.band(self.push(), 7), 1 + self.below(2), true),
         };
@@ -295,11 +403,17 @@ impl Generator<'_, '_> {
 
     fn subgroup(&self) -> Value {
         let (b, op) = (self.b, self.pick(&[ReduceOp::Add, ReduceOp::Xor, ReduceOp::Smin, ReduceOp::Umax]));
-        match self.below(5) {
+        match self.below(6) {
             0 => b.subgroup_scan(op, self.word(1)),
             1 => b.subgroup_scan_before(op, self.word(1)),
             2 => b.subgroup_ballot(self.below(2), self.test(0)),
             3 => b.subgroup_first(self.word(1)),
+            4 => {
+                let lane = b.band(b.builtin(Builtin::LocalIndex), b.isub(b.builtin(Builtin::SubgroupSize), 1));
+                // The last active lane among some neighbours is sure to be active.
+                let last = Cluster { op: ReduceOp::Umax, size: self.pick(&[0, 2, 4]) };
+                b.subgroup_shuffle(self.word(1), b.subgroup_reduce(last, lane))
+            }
             _ => b.subgroup_reduce(Cluster { op, size: self.pick(&[0, 0, 2, 4]) }, self.word(1)),
         }
     }

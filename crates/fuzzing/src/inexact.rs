@@ -1,0 +1,103 @@
+//! Relaxed and approximate float operations, arranged so that rounding their result hides every error allowed.
+
+use lanelift_ir::types::{F16, F32, F64};
+use lanelift_ir::*;
+
+use crate::expression::Expressions;
+
+/// A whole number, as a float or an integer, that relaxed operations computed.
+pub fn rounded(scope: &Expressions) -> Value {
+    let (b, choices) = (scope.b, scope.choices);
+    let lane = choices.pick(&[F16, F32, F32, F32, F64]);
+    let ty = lane.with_lanes(scope.any_type().lanes().min(scope.palette.widest / lane.bytes().max(4)));
+    let near = if choices.one_in(4) { function(scope, ty) } else { arithmetic(scope, ty, 3).0 };
+    let near = match choices.below(8) {
+        0 if ty.is_vector() => {
+            let (op, start) = (choices.pick(&[ReduceOp::Fmin, ReduceOp::Fmax]), small(scope, ty.lane_type(), 7));
+            relaxed(b, || b.reduce(op, start, near))
+        }
+        1 if ty.is_vector() && lane != F16 => {
+            let (terms, mask) = (small(scope, ty, 7), scope.value(ty.as_mask()));
+            relaxed(b, || b.masked_reduce(ReduceOp::Fadd, 1.0, terms, mask))
+        }
+        _ => near,
+    };
+    // Adding zero settles its sign.
+    let whole = b.fadd(b.nearest(near), 0.0);
+    match choices.below(4) {
+        0 => whole,
+        1 => relaxed(b, || b.fcvt_to_uint_sat(b.ty(whole).as_int(), b.fabs(whole))),
+        _ => relaxed(b, || b.fcvt_to_sint_sat(b.ty(whole).as_int(), whole)),
+    }
+}
+
+fn relaxed(b: &Builder, build: impl FnOnce() -> Value) -> Value {
+    b.with(Flags::RELAXED, build)
+}
+
+/// Exact whole numbers from 0 to `most`, which is one less than a power of two.
+fn small(scope: &Expressions, ty: Type, most: u32) -> Value {
+    let (b, choices) = (scope.b, scope.choices);
+    match choices.below(6) {
+        0 => b.operand(ty, f64::from(choices.below(most + 1))),
+        1 if ty.is_vector() => b.splat(ty, small(scope, ty.lane_type(), most)),
+        _ => {
+            let (opcode, whole) =
+                (choices.pick(&[Opcode::FcvtFromSint, Opcode::FcvtFromUint]), scope.value(ty.as_int()));
+            relaxed(b, || b.convert(opcode, ty, b.band(whole, most)))
+        }
+    }
+}
+
+/// A value near a whole number, and a bound on its size.
+fn arithmetic(scope: &Expressions, ty: Type, depth: u32) -> (Value, u32) {
+    use Opcode::*;
+    let (b, choices) = (scope.b, scope.choices);
+    let Some(depth) = depth.checked_sub(1 + choices.below(2)) else { return (small(scope, ty, 3), 3) };
+    // Half precision has too few bits for the errors of larger numbers to stay under a half.
+    let room = if ty.lane_bits() == 16 { 24 } else { 4000 };
+    let [(x, x_most), (y, y_most)] = [(); 2].map(|()| arithmetic(scope, ty, depth));
+    let exact = small(scope, ty, 3);
+    let other = ty.with_lane_bits(choices.pick(&[ty.lane_bits() / 2, ty.lane_bits() * 2]));
+    let other = other.filter(|other| other.bytes() <= scope.palette.widest && x_most <= 24);
+    let (cond, limit) = (choices.pick(FloatCC::ALL), small(scope, ty, 3));
+    let mut most = x_most.max(y_most).max(4);
+    let value = relaxed(b, || match (choices.below(14), other) {
+        (0..=2, _) if x_most + y_most <= room => {
+            most = x_most + y_most;
+            b.op(choices.pick(&[Fadd, Fsub]), &[x, y])
+        }
+        (3..=6, _) if x_most * y_most + 3 <= room => {
+            most = x_most * y_most + 3;
+            match choices.below(5) {
+                0 => b.fmul(x, y),
+                1 => b.fma(x, y, exact),
+                2 => b.fma(b.fneg(x), y, choices.pick(&[exact, b.fneg(exact)])),
+                3 => b.fsub(b.fmul(x, y), exact),
+                _ => b.op(choices.pick(&[Fadd, Fsub]), &[exact, b.fmul(x, y)]),
+            }
+        }
+        (7, _) => b.op(choices.pick(&[Fneg, Fabs]), &[x]),
+        (8, _) => b.choose(b.fcompare(cond, exact, limit), x, y),
+        (9, _) => b.op(choices.pick(&[Floor, Ceil, Trunc, Nearest]), &[b.fsub(exact, choices.pick(&[0.25, 0.75]))]),
+        (10, Some(other)) => b.fresize(ty, b.fresize(other, x)),
+        (11, _) => b.fdiv(b.fmul(exact, b.fadd(limit, 1.0)), b.fadd(limit, 1.0)),
+        _ => b.op(choices.pick(&[Fmin, Fmax, FminNum, FmaxNum]), &[x, y]),
+    });
+    (value, most)
+}
+
+/// A function of 1 or 2, scaled so that no result is near a half.
+fn function(scope: &Expressions, ty: Type) -> Value {
+    use Opcode::*;
+    let (b, choices) = (scope.b, scope.choices);
+    let x = b.fadd(small(scope, ty, 1), 1.0);
+    let y = choices.pick(&[b.operand(ty, 2.0), b.fadd(small(scope, ty, 1), 2.0)]);
+    let (power, flags) = (b.band(scope.value(types::I32), 3), choices.pick(&[Flags::NONE, Flags::RELAXED]));
+    b.with(flags, || match choices.pick(&[Exp, Exp2, Log, Log2, Log10, Sin, Cos, Sqrt, Pow, Powi, Fdiv]) {
+        Pow => b.pow(x, y),
+        Powi => b.powi(x, power),
+        Fdiv => b.fmul(b.fdiv(1.0, b.sqrt(x)), 3.0),
+        opcode => b.fmul(b.op(opcode, &[x]), 2.0),
+    })
+}
