@@ -81,7 +81,7 @@ fn is_npy(path: &Path) -> bool {
 }
 
 fn read(path: &Path) -> Result<(Option<npy::Layout>, Vec<u8>)> {
-    let bytes = files::read(path)?;
+    let bytes = files::read(path, Kernel::MAX_BUFFER_BYTES)?;
     if !is_npy(path) {
         return Ok((None, bytes));
     }
@@ -95,9 +95,9 @@ fn encode(what: &str, ty: ScalarType, text: &str) -> Result<Vec<u8>> {
 
 fn check_size(slot: Slot, bytes: usize) -> Result<()> {
     match Kernel::MAX_BUFFER_BYTES {
-        most if bytes > most as usize => {
-            Err(Failure::Refused(format!("buffer {slot} has {bytes} bytes, but a kernel can reach only {most}")))
-        }
+        most if bytes > most as usize => Err(Failure::Refused(format!(
+            "buffer {slot} has more than {most} bytes, which is all that a kernel can reach"
+        ))),
         _ => Ok(()),
     }
 }

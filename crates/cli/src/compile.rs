@@ -8,7 +8,7 @@ use std::process::ExitCode;
 use clap::builder::NonEmptyStringValueParser;
 use clap::{Args, ValueEnum};
 use lanelift::internal;
-use lanelift_ir::{Function, text};
+use lanelift_ir::Function;
 
 use crate::failure::{Failure, Result, tell};
 use crate::files;
@@ -86,14 +86,13 @@ impl Compile {
     }
 
     fn functions(&self) -> Result<Vec<Function>> {
-        let bytes = files::read(&self.file)?;
+        let bytes = files::read_program(&self.file)?;
         let Some(text) = source::as_ir_text(&self.file, &bytes) else {
             let source = Source::new(&self.file, &bytes, &self.compiling)?;
             return Ok(vec![source.translate(&self.compiling.options())?.0]);
         };
-        let verified = |parsed: text::ParsedFunction| parsed.verify(text).map(|()| parsed.func);
-        let functions = text::parse(text).and_then(|module| module.functions.into_iter().map(verified).collect());
-        let functions: Vec<_> = functions.map_err(|error| Failure::in_file(&self.file, error))?;
+        let functions = internal::parse_text(text, &self.compiling.options().limits);
+        let functions = functions.map_err(|error| Failure::in_file(&self.file, error))?;
         match functions.len() {
             0 => Err(Failure::in_file(&self.file, "there is no function; expected SPIR-V, WGSL (*.wgsl) or IR text")),
             count @ 2.. if self.symbol.is_some() => {

@@ -31,7 +31,7 @@ impl Inspect {
     pub fn execute(self) -> Result<ExitCode> {
         let options = self.compiling.options();
         let compiler = self.compiling.compiler(options.clone())?;
-        let mut source = Source::new(&self.kernel, &files::read(&self.kernel)?, &self.compiling)?;
+        let mut source = Source::new(&self.kernel, &files::read_program(&self.kernel)?, &self.compiling)?;
         let mut names: Vec<_> = source.shader.entry_points().map(|name| Some(name.to_owned())).collect();
         if self.compiling.entry.is_some() || names.is_empty() {
             names = vec![self.compiling.entry.clone()];

@@ -3,6 +3,7 @@
 use clap::Args;
 use clap::builder::PossibleValuesParser;
 use lanelift::{Compiler, Module, Options, internal};
+use lanelift_ir::limits::Limit;
 
 use crate::failure::{Result, tell};
 
@@ -29,6 +30,9 @@ pub struct Compiling {
     /// Invocations in a subgroup, a power of two from 4 to 128 [default: the target's choice]
     #[arg(long, value_name = "N")]
     subgroup_size: Option<u32>,
+    /// Lower a limit on the input, or raise compile_bytes
+    #[arg(long, value_name = "NAME=N", value_parser = limit)]
+    limit: Vec<(Limit, u32)>,
     /// Say where an access became a gather or an operation runs lane by lane, and why
     #[arg(long)]
     remarks: bool,
@@ -42,6 +46,7 @@ impl Compiling {
         options.strict_floats = self.float == "strict";
         options.bounds_checks = self.bounds == "on";
         options.subgroup_size = self.subgroup_size;
+        self.limit.iter().for_each(|&(limit, most)| limit.set(&mut options.limits, most));
         options
     }
 
@@ -69,6 +74,14 @@ impl Compiling {
 pub fn assignment(text: &str) -> std::result::Result<(String, String), String> {
     let sides = text.split_once('=').filter(|(left, right)| !left.is_empty() && !right.is_empty());
     sides.map(|(left, right)| (left.into(), right.into())).ok_or("expected something on each side of `=`".into())
+}
+
+fn limit(text: &str) -> std::result::Result<(Limit, u32), String> {
+    let (name, most) = assignment(text)?;
+    let names: Vec<_> = Limit::ALL.iter().filter_map(|limit| limit.name()).collect();
+    let limit = Limit::ALL.iter().find(|limit| limit.name() == Some(&name));
+    let limit = limit.ok_or(format!("the limits are {}", names.join(", ")))?;
+    Ok((*limit, most.parse().map_err(|_| format!("expected a number from 0 to {}", u32::MAX))?))
 }
 
 /// Switches for finding faults in the compiler.

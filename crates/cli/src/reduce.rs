@@ -31,7 +31,7 @@ impl Reduce {
         if let Some(target) = &settings.target {
             Runner::new(target, &settings.options)?;
         }
-        let bytes = files::read(&self.file)?;
+        let bytes = files::read_program(&self.file)?;
         let source =
             str::from_utf8(&bytes).map_err(|error| Failure::in_file(&self.file, format!("not IR text: {error}")))?;
         // The compiler's panics are caught and compared, so each need not be shown.

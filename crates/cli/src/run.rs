@@ -61,7 +61,7 @@ impl Run {
         if total >> 32 != 0 {
             return Err(Failure::Refused(format!("{total} workgroups are too many; a dispatch has fewer than 2^32")));
         }
-        let bytes = files::read(&self.kernel)?;
+        let bytes = files::read_program(&self.kernel)?;
         let start = Instant::now();
         let source = Source::new(&self.kernel, &bytes, &self.compiling)?;
         // A kernel without bounds checks gets a process of its own, so that a stray access is an error, not a crash.

@@ -2,6 +2,7 @@
 
 use lanelift_ir::{Function, RegionData};
 
+use crate::kernels::Contents;
 use crate::{Allocation, Fence, Launch, Runner};
 
 const PREFIX: &str = "dispatch:";
@@ -78,7 +79,7 @@ pub fn parse(comment: &str, func: &Function) -> Result<Launch, String> {
 /// For each launch, how `runner` differs from the reference, if it does.
 pub fn faults(runner: &Runner, kernel: &Function, launches: &[Launch]) -> Vec<Option<String>> {
     let expected = runner.reference_runner().dispatch(kernel, launches);
-    let compare = |outcomes: (Result<Vec<Vec<u8>>, String>, Result<Vec<Vec<u8>>, String>)| match outcomes {
+    let compare = |outcomes: (Contents, Contents)| match outcomes {
         (Err(stop), _) => Some(format!("the reference executor stopped: {stop}")),
         (_, Err(fault)) => Some(fault),
         (Ok(expected), Ok(got)) => expected.iter().zip(&got).enumerate().find_map(|(index, (expected, got))| {

@@ -15,7 +15,7 @@ const CANARY: u8 = 0xc5;
 const REFERENCE_SUBGROUP_SIZE: u32 = 32;
 
 /// What each allocation holds after a launch, or what went wrong.
-type Contents = Result<Vec<Vec<u8>>, String>;
+pub type Contents = Result<Vec<Vec<u8>>, String>;
 
 /// Where an allocation lies between two guard pages.
 #[derive(Clone, Copy, Debug)]

@@ -9,12 +9,15 @@ mod function;
 mod inexact;
 mod kernel;
 mod memory;
+#[path = "../../cli/src/npy.rs"]
+mod npy;
+mod readers;
 mod shape;
 mod target;
 
 use std::fmt::Write;
 use std::hash::{DefaultHasher, Hash, Hasher};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::{fs, panic, process};
 
 use lanelift::Options;
@@ -23,6 +26,7 @@ use lanelift_ir::{Function, text};
 use lanelift_testkit::cases;
 
 use crate::choices::Choices;
+pub use crate::readers::readers;
 use crate::target::Target;
 
 /// Functions share a process, since starting an emulator costs more than most of them.
@@ -50,12 +54,24 @@ impl Finding {
     }
 }
 
+fn in_tree(path: impl AsRef<Path>) -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).ancestors().nth(2).expect("this crate is in crates/").join(path)
+}
+
+/// What a folder of the project holds, in order.
+fn files_in(folder: impl AsRef<Path>) -> Vec<PathBuf> {
+    let files = fs::read_dir(in_tree(folder)).expect("the folder is in the tree");
+    let mut paths: Vec<_> = files.flatten().map(|file| file.path()).collect();
+    paths.sort();
+    paths
+}
+
 /// The body of a libFuzzer target: ends the process if `check` finds a fault.
 pub fn insist(check: Check, bytes: &[u8]) {
     // libFuzzer's hook would end the process at a panic, before the file that caused it is saved.
     drop(panic::take_hook());
     if let Err(finding) = check(bytes) {
-        eprintln!("{}", finding.save(&Path::new(env!("CARGO_MANIFEST_DIR")).join("../../fuzz/artifacts")));
+        eprintln!("{}", finding.save(&in_tree("fuzz/artifacts")));
         process::abort();
     }
 }

@@ -4,7 +4,6 @@
 //! each rule and its near misses as soon as it is written.
 
 use std::fs;
-use std::path::Path;
 
 use lanelift_ir::{Opcode, Props, Type};
 
@@ -40,12 +39,8 @@ enum Term {
 
 /// The patterns of the rules in a folder of `isle/`.
 pub fn read(folder: &str) -> Vec<Shape> {
-    let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../isle").join(folder);
-    let mut paths: Vec<_> =
-        fs::read_dir(folder).expect("the rules are in the tree").flatten().map(|file| file.path()).collect();
-    paths.sort();
     let mut shapes = Vec::new();
-    for path in paths {
+    for path in crate::files_in(format!("isle/{folder}")) {
         let text = fs::read_to_string(path).expect("the rules are text");
         let code: Vec<_> = text.lines().filter_map(|line| line.split(';').next()).collect();
         let spaced = code.join(" ").replace('(', " ( ").replace(')', " ) ");

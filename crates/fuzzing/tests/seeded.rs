@@ -29,3 +29,8 @@ fn functions_agree_with_the_interpreter() {
 fn kernels_agree_with_one_invocation_at_a_time() {
     sweep(lanelift_fuzzing::kernels, 60);
 }
+
+#[test]
+fn readers_hold_on_edited_files() {
+    sweep(lanelift_fuzzing::readers, 300);
+}

@@ -4,6 +4,8 @@ use alloc::string::String;
 use alloc::vec::Vec;
 use core::cell::Cell;
 
+use crate::limits::Limits;
+
 /// What every pass asks before it changes code that would be right unchanged.
 #[derive(Clone, Debug, Default)]
 pub struct Controls {
@@ -13,6 +15,8 @@ pub struct Controls {
     pub settings: Vec<String>,
     /// How many more optional rewrites may be made, if there is a limit. Halving it finds the one that miscompiles.
     pub rewrites_left: Cell<Option<u64>>,
+    /// How far a pass may let a function grow.
+    pub limits: Limits,
 }
 
 impl Controls {

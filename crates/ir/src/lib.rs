@@ -15,6 +15,7 @@ mod function;
 mod immediates;
 mod inst;
 mod kernel;
+pub mod limits;
 mod opcode;
 mod signature;
 pub mod target;

@@ -5,10 +5,12 @@
 
 use alloc::collections::BTreeMap;
 use alloc::vec::Vec;
+use core::convert::Infallible;
 
 use cranelift_entity::PrimaryMap;
 
 use crate::cfg::{self, Cfg};
+use crate::limits::{self, Exceeded, Limits};
 use crate::{Block, Builder, Function, Type, Value, ValueDef, Variable};
 
 /// The variables of a function under construction. Each starts as zero.
@@ -52,10 +54,23 @@ impl Variables {
 
     /// Connects every read to the assignments that reach it, once each reachable block has its terminator.
     /// Unreachable blocks are dropped.
-    pub fn finish(mut self, func: &mut Function) {
+    pub fn finish(self, func: &mut Function) {
+        let Ok(()) = self.connect(func, |_| Ok::<_, Infallible>(()));
+    }
+
+    /// [`Variables::finish`] for input that decides how many variables are live in how many blocks. After an error
+    /// the function is of no use.
+    pub fn finish_within(self, func: &mut Function, limits: &Limits) -> Result<(), Exceeded> {
+        self.connect(func, |names| limits::check_growth(limits, names))
+    }
+
+    fn connect<E>(mut self, func: &mut Function, check: impl Fn(usize) -> Result<(), E>) -> Result<(), E> {
+        let mut names = 0;
         let cfg = Cfg::new(func);
         func.layout.retain(|&block| cfg.is_reachable(block));
         while let Some((block, variable, value)) = self.incoming.pop() {
+            names += cfg.preds(block).len();
+            check(names)?;
             match *cfg.preds(block) {
                 [] if !cfg.is_reachable(block) => {}
                 [] => {
@@ -79,5 +94,6 @@ impl Variables {
         }
         func.resolve_aliases();
         cfg::remove_redundant_params(func, &cfg);
+        Ok(())
     }
 }

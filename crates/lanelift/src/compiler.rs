@@ -5,6 +5,7 @@ use alloc::string::String;
 use alloc::vec::Vec;
 use core::ops::ControlFlow;
 
+use lanelift_ir::limits::{self, Limit, Limits};
 use lanelift_ir::{Controls, Function, text};
 use lanelift_isel::MachineCode;
 
@@ -38,13 +39,11 @@ impl Compiler {
 
     /// Compiles every function in IR text. An error in the text begins with `LINE:COLUMN:`.
     pub fn compile_text(&self, source: &str) -> Result<Module, Error> {
-        let invalid = |error| Error::new(ErrorKind::Invalid, error);
-        let verified = |parsed: text::ParsedFunction| parsed.verify(source).map(|()| parsed.func).map_err(invalid);
-        let functions = text::parse(source).map_err(invalid)?.functions.into_iter().map(verified);
-        compile(self, functions.collect::<Result<_, _>>()?, &mut |_, _| ControlFlow::Continue(()))
+        compile(self, parse_text(source, &self.options.limits)?, &mut |_, _| ControlFlow::Continue(()))
     }
 
     fn run_passes(&self, func: &mut Function, controls: &Controls, observe: Observer) -> Result<KernelNeeds, Error> {
+        limits::check_input(&self.options.limits, func).map_err(Error::from_limit)?;
         let is_kernel = func.kernel.is_some();
         if let Some(kernel) = &mut func.kernel {
             kernel.subgroup_size = kernel.subgroup_size.or(self.options.subgroup_size);
@@ -73,6 +72,16 @@ impl Compiler {
     }
 }
 
+/// The functions of IR text, verified.
+pub fn parse_text(source: &str, limits: &Limits) -> Result<Vec<Function>, Error> {
+    Limit::InputBytes.within(limits, source.len()).map_err(Error::from_limit)?;
+    let refused = |error: text::TextError| {
+        Error::new(if error.is_over_limit { ErrorKind::Limit } else { ErrorKind::Invalid }, error)
+    };
+    let verified = |parsed: text::ParsedFunction| parsed.verify(source).map(|()| parsed.func).map_err(refused);
+    text::parse(source).map_err(refused)?.functions.into_iter().map(verified).collect()
+}
+
 pub fn verify_after(step: &str, func: &Function) -> Result<(), Error> {
     lanelift_ir::verify(func).map_err(|error| {
         Error::new(ErrorKind::Internal, format!("internal error: after `{step}`, {}", error.describe(func)))
@@ -98,9 +107,13 @@ pub fn assemble(compiler: &Compiler, mut func: Function, index: usize) -> Result
 pub fn compile(compiler: &Compiler, functions: Vec<Function>, observe: Observer) -> Result<Module, Error> {
     let controls = compiler.options.controls();
     let mut module = Module::new(compiler.target.clone(), compiler.options.assembly.then(String::new));
+    let mut kept = 0;
     for (index, mut func) in functions.into_iter().enumerate() {
         let needs = compiler.run_passes(&mut func, &controls, observe)?;
         let code = compiler.emit(&func, &controls, index)?;
+        // The module's buffers double as they grow, and its object file is a copy.
+        kept += 4 * (code.bytes.len() + code.text.len()) as u64;
+        Limit::CompileBytes.within(&controls.limits, kept).map_err(Error::from_limit)?;
         module.append(func, code, needs)?;
     }
     module.finish()

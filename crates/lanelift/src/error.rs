@@ -23,6 +23,8 @@ pub enum ErrorKind {
     WrongTarget,
     /// A dispatch was cancelled, perhaps before all its workgroups had run.
     Cancelled,
+    /// The input is past one of the [`crate::Limits`], or a fixed limit.
+    Limit,
 }
 
 /// Why something could not be done. It prints as where, what, and what would work.
@@ -35,6 +37,10 @@ pub struct Error {
 impl Error {
     pub(crate) fn new(kind: ErrorKind, message: impl ToString) -> Error {
         Error { kind, message: message.to_string() }
+    }
+
+    pub(crate) fn from_limit(limit: lanelift_ir::limits::Exceeded) -> Error {
+        Error::new(ErrorKind::Limit, limit)
     }
 
     pub(crate) fn from_backend(error: lanelift_isel::Error) -> Error {

@@ -45,6 +45,7 @@ pub use dispatch::{Buffer, Dispatch};
 pub use error::{Error, ErrorKind};
 pub use executable::Executable;
 pub use kernel::Kernel;
+pub use lanelift_ir::limits::Limits;
 pub use lanelift_spirv::{Binding, Block, Field, Interface, ScalarType, SpecConstant};
 pub use library::{CodeMemory, Library};
 pub use module::{Location, Module, Remark, Symbol};
@@ -56,7 +57,7 @@ pub use target::Target;
 /// What Lanelift's own tools need beyond the stable interface. It may change in any release.
 #[doc(hidden)]
 pub mod internal {
-    pub use crate::compiler::{Observer, assemble, compile, lower};
+    pub use crate::compiler::{Observer, assemble, compile, lower, parse_text};
     pub use crate::elf::{ElfHeader, ElfWriter};
     pub use crate::module::image;
     pub use crate::passes::{KernelNeeds, pass_names, setting_names, switch_names};

@@ -6,6 +6,7 @@ use alloc::vec::Vec;
 use core::cell::Cell;
 
 use lanelift_ir::Controls;
+use lanelift_ir::limits::{Limit, Limits};
 
 use crate::passes::{setting_names, switch_names};
 use crate::{Error, ErrorKind};
@@ -32,6 +33,8 @@ pub struct Options {
     pub settings: Vec<String>,
     /// Make no optional rewrite after this many. Halving it finds the one that miscompiles.
     pub rewrite_limit: Option<u64>,
+    /// The sizes past which input is refused.
+    pub limits: Limits,
 }
 
 impl Default for Options {
@@ -46,6 +49,7 @@ impl Default for Options {
             disabled: Vec::new(),
             settings: Vec::new(),
             rewrite_limit: None,
+            limits: Limits::default(),
         }
     }
 }
@@ -55,6 +59,13 @@ impl Options {
     pub fn validate(&self) -> Result<(), Error> {
         check_names("transformation", &self.disabled, &switch_names())?;
         check_names("setting", &self.settings, &setting_names())?;
+        for &limit in Limit::ALL.iter().filter(|&&limit| limit != Limit::CompileBytes) {
+            let (asked, most) = (limit.most(&self.limits), limit.most(&Limits::default()));
+            if let Some(name) = limit.name().filter(|_| asked > most) {
+                let message = format!("the limit `{name}` cannot be raised to {asked}\n  help: give {most} or less");
+                return Err(Error::new(ErrorKind::Argument, message));
+            }
+        }
         match self.subgroup_size {
             Some(size) if !size.is_power_of_two() || !(4..=128).contains(&size) => Err(Error::new(
                 ErrorKind::Argument,
@@ -69,6 +80,7 @@ impl Options {
             disabled: self.disabled.clone(),
             settings: self.settings.clone(),
             rewrites_left: Cell::new(self.rewrite_limit),
+            limits: self.limits,
         }
     }
 }

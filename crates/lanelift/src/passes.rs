@@ -94,17 +94,19 @@ pub static PASSES: &[Pass] = &[
 ];
 
 fn vectorize(func: &mut Function, context: &mut Context) -> Result<(), Error> {
-    let too_large =
-        |_| Error::from_backend(lanelift_isel::Error::TooLarge("the kernel's workgroup and private memory"));
     let checks = lanelift_spmd::Checks { bounds: context.options.bounds_checks, cancel: context.options.cancellable };
-    let needs = lanelift_spmd::vectorize(func, context.at(Stage::Early), checks).map_err(too_large)?;
+    let needs = lanelift_spmd::vectorize(func, context.at(Stage::Early), checks).map_err(Error::from_limit)?;
     context.needs = KernelNeeds { scratch_bytes: needs.scratch_bytes, subgroup_size: needs.subgroup_size };
     Ok(())
 }
 
 fn legalize(func: &mut Function, context: &mut Context) -> Result<(), Error> {
-    lanelift_legalizer::legalize(func, context.backend, context.controls)
-        .map_err(|stuck| Error::from_backend(lanelift_isel::Error::Internal(stuck.to_string())))
+    lanelift_legalizer::legalize(func, context.backend, context.controls).map_err(|error| match error {
+        lanelift_legalizer::Error::Stuck(stuck) => {
+            Error::from_backend(lanelift_isel::Error::Internal(stuck.to_string()))
+        }
+        lanelift_legalizer::Error::Limit(limit) => Error::from_limit(limit),
+    })
 }
 
 /// What [`Options::settings`] can name.

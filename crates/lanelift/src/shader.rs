@@ -26,6 +26,7 @@ fn convert(error: lanelift_spirv::Error) -> Error {
     let kind = match error.kind() {
         lanelift_spirv::ErrorKind::Invalid => ErrorKind::Invalid,
         lanelift_spirv::ErrorKind::Unsupported => ErrorKind::Unsupported,
+        lanelift_spirv::ErrorKind::Limit => ErrorKind::Limit,
         lanelift_spirv::ErrorKind::Options => ErrorKind::Argument,
     };
     Error::new(kind, error)
@@ -47,9 +48,10 @@ impl Shader {
         self.0.constants()
     }
 
-    fn specialise(&self, choice: &Specialization, strict_floats: bool) -> Result<lanelift_spirv::Shader<'_>, Error> {
+    fn specialise(&self, choice: &Specialization, options: &Options) -> Result<lanelift_spirv::Shader<'_>, Error> {
         let (entry, constants) = (choice.entry_point.as_deref(), &choice.constants[..]);
-        self.0.specialise(&lanelift_spirv::Options { entry, constants, strict_floats }).map_err(convert)
+        let Options { strict_floats, limits, .. } = *options;
+        self.0.specialise(&lanelift_spirv::Options { entry, constants, strict_floats, limits }).map_err(convert)
     }
 }
 
@@ -63,7 +65,7 @@ impl Compiler {
 
 /// The IR of one invocation.
 pub fn translate(shader: &Shader, choice: &Specialization, options: &Options) -> Result<(Function, Interface), Error> {
-    let shader = shader.specialise(choice, options.strict_floats)?;
+    let shader = shader.specialise(choice, options)?;
     let mut func = shader.translate().map_err(convert)?;
     func.name = choice.symbol.as_deref().unwrap_or("kernel").into();
     if options.verify {
@@ -74,5 +76,5 @@ pub fn translate(shader: &Shader, choice: &Specialization, options: &Options) ->
 
 /// The offset and type of each scalar of the push constants, in the order of their declaration.
 pub fn push_scalars(shader: &Shader, choice: &Specialization) -> Result<Vec<(u32, ScalarType)>, Error> {
-    Ok(shader.specialise(choice, false)?.push_scalars())
+    Ok(shader.specialise(choice, &Options::default())?.push_scalars())
 }

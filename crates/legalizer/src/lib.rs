@@ -22,6 +22,7 @@ mod target;
 use core::fmt;
 
 use lanelift_ir::cfg::Cfg;
+use lanelift_ir::limits::{self, Exceeded};
 use lanelift_ir::target::Machine;
 use lanelift_ir::{Controls, Function, Opcode, Type};
 
@@ -49,17 +50,28 @@ impl fmt::Display for Stuck {
     }
 }
 
+/// Why a function was not made legal.
+#[derive(Clone, Copy, Debug)]
+pub enum Error {
+    /// A bug in the target's table.
+    Stuck(Stuck),
+    /// The legal form would be too large.
+    Limit(Exceeded),
+}
+
 /// Makes `func` legal for `machine`.
-pub fn legalize(func: &mut Function, machine: &dyn Machine, controls: &Controls) -> Result<(), Stuck> {
+pub fn legalize(func: &mut Function, machine: &dyn Machine, controls: &Controls) -> Result<(), Error> {
     let target = Target::new(machine, controls.enabled(NAME), func.slots.len());
     let cfg = Cfg::new(func);
     func.layout.retain(|&block| cfg.is_reachable(block));
     fuse::resizes_with_accesses(func, &target);
     let mut round = 0;
     loop {
-        match operations::sweep(func, &target)? {
+        let remaining = operations::sweep(func, &target, &controls.limits)?;
+        limits::check_size(&controls.limits, func, |ty| target.shape(ty).count).map_err(Error::Limit)?;
+        match remaining {
             Remaining { vectors: Some(stuck), .. } | Remaining { scalars: Some(stuck), .. } if round == MAX_ROUNDS => {
-                return Err(stuck);
+                return Err(Error::Stuck(stuck));
             }
             Remaining { vectors: Some(_), .. } => split::vectors(func, &target),
             Remaining { scalars: Some(_), .. } => split::scalars(func, &target),

@@ -4,13 +4,14 @@
 use alloc::vec::Vec;
 use core::mem::take;
 
+use lanelift_ir::limits::{self, Limits};
 use lanelift_ir::target::{Action, Operation};
 use lanelift_ir::{Args, Block, Builder, Flags, Function, Imm, Inst, InstData, Opcode, Props, ReduceOp, Type};
 use smallvec::SmallVec;
 
 use crate::expand::{Expander, Slots, needs_adapting};
 use crate::target::Target;
-use crate::{Stuck, decide};
+use crate::{Error, Stuck, decide};
 
 /// Deeper than any chain of expansions that ends.
 const MAX_DEPTH: u8 = 32;
@@ -48,12 +49,12 @@ struct Sweep<'a> {
     changed: bool,
 }
 
-pub fn sweep(func: &mut Function, target: &Target) -> Result<Remaining, Stuck> {
+pub fn sweep(func: &mut Function, target: &Target, limits: &Limits) -> Result<Remaining, Error> {
     let stretches = func.layout.iter().rev().map(|&block| Stretch { block, start: 0, depth: 0 }).collect();
     let (slots, remaining) = Default::default();
     let mut sweep = Sweep { func, target, slots, stretches, pending: Vec::new(), remaining, changed: false };
     while let Some(stretch) = sweep.stretches.pop() {
-        sweep.stretch(&stretch)?;
+        sweep.stretch(&stretch, limits)?;
     }
     let Sweep { mut remaining, changed, .. } = sweep;
     for &param in func.layout.iter().flat_map(|&block| &func[block].params) {
@@ -66,7 +67,7 @@ pub fn sweep(func: &mut Function, target: &Target) -> Result<Remaining, Stuck> {
 }
 
 impl Sweep<'_> {
-    fn stretch(&mut self, stretch: &Stretch) -> Result<(), Stuck> {
+    fn stretch(&mut self, stretch: &Stretch, limits: &Limits) -> Result<(), Error> {
         let mut block = stretch.block;
         let edges = take(&mut self.func[block].edges);
         self.reopen(stretch);
@@ -75,11 +76,12 @@ impl Sweep<'_> {
                 self.func.resolve_args(inst);
             }
             let (start, block_count) = (self.func[block].insts.len(), self.func.layout.len());
-            let stuck = Stuck { opcode: self.func[inst].opcode, ty: self.func[inst].ty };
+            let stuck = Error::Stuck(Stuck { opcode: self.func[inst].opcode, ty: self.func[inst].ty });
             let Some(end) = self.replace(inst, block).ok_or(stuck)? else {
                 self.func[block].insts.push(inst);
                 continue;
             };
+            limits::check_growth(limits, self.func.inst_count()).map_err(Error::Limit)?;
             if depth == MAX_DEPTH {
                 return Err(stuck);
             }

@@ -228,6 +228,8 @@ impl Narrower {
         let is_unsigned = match data.opcode {
             Uload | Iabs => true,
             Sload | Vicmp => false,
+            // The result fits as its operands do, even where its own range is not known.
+            Umin | Umax | Smin | Smax | Sshr if all_signed => fact(result).min >= 0,
             _ => !fact(result).fits_signed(bits) || fact(result).min >= 0,
         };
         let args: Args = data.args.iter().map(shrink).collect();

@@ -10,6 +10,7 @@ use crate::names;
 
 /// More elements than this would only be spilled again.
 const MAX_ELEMENTS: usize = 256;
+const MAX_NAMES: usize = 1 << 18;
 
 /// Says whether it replaced any.
 pub fn promote(func: &mut Function, controls: &Controls) -> bool {
@@ -60,9 +61,17 @@ fn promotable(func: &Function, controls: &Controls) -> Vec<Region> {
             *known = None;
         }
     }
+    // Each element may need a name in every block.
+    let mut names = 0;
+    let mut has_room = |count: usize| {
+        names += count * func.layout.len();
+        names <= MAX_NAMES
+    };
     elements
         .into_iter()
-        .filter(|(_, types)| types.is_some() && controls.allow(names::PRIVATE))
+        .filter(|(_, types)| {
+            types.as_ref().is_some_and(|types| has_room(types.len())) && controls.allow(names::PRIVATE)
+        })
         .map(|(region, _)| region)
         .collect()
 }

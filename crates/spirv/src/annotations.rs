@@ -6,9 +6,9 @@ use alloc::vec::Vec;
 
 use spirv::{Decoration, Op};
 
+use crate::Limit;
 use crate::binary::{Id, Instruction};
 use crate::error::{Result, ensure};
-use crate::limits;
 use crate::module::Module;
 
 /// An id, or one member of a structure type.
@@ -61,7 +61,7 @@ impl Annotations {
 
     fn decorate(&mut self, target: Target, decoration: u32, value: u32, count: &mut usize) -> Result<()> {
         *count += 1;
-        limits::DECORATIONS.check(*count)?;
+        Limit::Decorations.check(*count)?;
         self.decorations.insert((target, decoration), value);
         Ok(())
     }

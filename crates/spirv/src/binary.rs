@@ -5,8 +5,8 @@ use alloc::vec::Vec;
 
 use spirv::{MAGIC_NUMBER, Op};
 
+use crate::Limit;
 use crate::error::{Result, ensure, invalid, unsupported};
-use crate::limits;
 
 /// A SPIR-V id. Zero is never a valid one, and stands for "none".
 pub(crate) type Id = u32;
@@ -22,10 +22,10 @@ pub fn is_spirv(bytes: &[u8]) -> bool {
 /// Checks the header, and returns all of the module's words in the host's byte order.
 pub(crate) fn read_words(bytes: &[u8]) -> Result<Vec<u32>> {
     ensure!(is_spirv(bytes), "word 0 is not the magic number {MAGIC_NUMBER:#010x}, so this is not a SPIR-V binary");
+    Limit::InputBytes.check(bytes.len())?;
     let (words, rest) = bytes.as_chunks::<4>();
     ensure!(rest.is_empty(), "the module is cut short inside word {}", words.len());
     ensure!(words.len() >= HEADER_WORDS, "the module is cut short at word {}, inside its header", words.len());
-    limits::WORDS.check(words.len())?;
 
     let decode = if words[0] == MAGIC_NUMBER.to_le_bytes() { u32::from_le_bytes } else { u32::from_be_bytes };
     let words: Vec<u32> = words.iter().map(|&word| decode(word)).collect();
@@ -36,7 +36,7 @@ pub(crate) fn read_words(bytes: &[u8]) -> Result<Vec<u32>> {
         }
         _ => return Err(invalid!("word 1, {:#010x}, is not a version number", words[1])),
     }
-    limits::IDS.check(words[BOUND_WORD])?;
+    Limit::Ids.check(words[BOUND_WORD])?;
     Ok(words)
 }
 

@@ -7,11 +7,12 @@ use core::ops::Range;
 use smallvec::{SmallVec, smallvec};
 use spirv::Op;
 
+use crate::Limit;
 use crate::binary::{Id, Instruction};
+use crate::budget::Budget;
 use crate::error::{Result, ensure, invalid};
 use crate::features::refuse_op;
 use crate::globals::Globals;
-use crate::limits::{self, Budget};
 use crate::module::{InstructionSet, Module};
 
 /// How many steps up the dominator tree cost as much as translating an instruction.
@@ -110,7 +111,8 @@ impl Cfg {
         }
         ensure!(open.is_none(), "the function's last block has no terminator");
         ensure!(!self.blocks.is_empty(), "the function has no body");
-        limits::BLOCKS.check(self.blocks.len()).map(drop)
+        Limit::Blocks.check(self.blocks.len())?;
+        Ok(())
     }
 
     fn successors(&self, globals: &Globals<'_>, terminator: &Instruction<'_>) -> Result<SmallVec<[usize; 2]>> {

@@ -4,11 +4,11 @@ use core::ops::Range;
 
 use spirv::{BuiltIn, Decoration, Op};
 
+use crate::Limit;
 use crate::binary::{Id, Instruction, literal};
 use crate::error::{Result, ensure, invalid};
 use crate::features::refuse_op;
 use crate::globals::{Constant, Globals};
-use crate::limits;
 use crate::scalar::{ScalarType, power_of_two};
 use crate::types::{Kind, TypeId};
 
@@ -26,7 +26,7 @@ impl Globals<'_> {
             return Ok(Constant { ty, start: None });
         }
         let (start, scalars) = (self.constant_bits.len(), self.types[ty].scalars as usize);
-        limits::CONSTANT_SCALARS.check(start.saturating_add(scalars))?;
+        Limit::ConstantScalars.check(start.saturating_add(scalars))?;
         match inst.op {
             Op::ConstantTrue | Op::ConstantFalse | Op::Constant => self.push_literal(inst, ty, None)?,
             Op::SpecConstantTrue | Op::SpecConstantFalse | Op::SpecConstant => {

@@ -4,6 +4,7 @@ use alloc::boxed::Box;
 use alloc::string::String;
 use core::fmt;
 
+use lanelift_ir::limits::Exceeded;
 use spirv::Op;
 
 use crate::binary::Instruction;
@@ -15,8 +16,10 @@ pub(crate) type Result<T> = core::result::Result<T, Error>;
 pub enum ErrorKind {
     /// The module breaks the rules of SPIR-V for Vulkan.
     Invalid,
-    /// The module may be fine, but it needs a feature that Lanelift lacks or exceeds one of its limits.
+    /// The module may be fine, but it needs a feature that Lanelift lacks.
     Unsupported,
+    /// The module may be fine, but it is past a limit.
+    Limit,
     /// The options do not fit the module: there is no such entry point, say.
     Options,
 }
@@ -81,6 +84,12 @@ impl Error {
     }
 }
 
+impl From<Exceeded> for Error {
+    fn from(limit: Exceeded) -> Self {
+        Self::new(ErrorKind::Limit, format_args!("{limit}"))
+    }
+}
+
 impl fmt::Display for Place {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "word {} (", self.word)?;
@@ -103,7 +112,7 @@ impl fmt::Display for Error {
         match kind {
             ErrorKind::Invalid => write!(f, "invalid SPIR-V: {message}")?,
             ErrorKind::Unsupported => write!(f, "unsupported: {message}")?,
-            ErrorKind::Options => f.write_str(message)?,
+            ErrorKind::Limit | ErrorKind::Options => f.write_str(message)?,
         }
         help.map_or(Ok(()), |help| write!(f, "\n  help: {help}"))
     }

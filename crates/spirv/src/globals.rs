@@ -7,6 +7,7 @@ use alloc::vec::Vec;
 
 use spirv::{Decoration, Op, StorageClass};
 
+use crate::Limits;
 use crate::binary::{Id, Instruction};
 use crate::error::{Result, ensure, invalid};
 use crate::features::{refuse_op, refuse_storage_class};
@@ -31,6 +32,7 @@ enum Global {
 
 pub(crate) struct Globals<'m> {
     pub module: &'m Module,
+    pub limits: Limits,
     pub types: Types,
     pub constant_bits: Vec<u64>,
     /// The constant decorated as the `WorkgroupSize` built-in.
@@ -40,10 +42,16 @@ pub(crate) struct Globals<'m> {
 }
 
 impl<'m> Globals<'m> {
-    pub fn read(module: &'m Module, specialisation: &[(u32, u64)]) -> Result<Self> {
+    pub fn read(module: &'m Module, specialisation: &[(u32, u64)], limits: Limits) -> Result<Self> {
         let declared = vec![Global::Other; module.globals().len()];
-        let mut globals =
-            Self { module, types: Types::default(), constant_bits: Vec::new(), workgroup_size: None, declared };
+        let mut globals = Self {
+            module,
+            limits,
+            types: Types::new(limits),
+            constant_bits: Vec::new(),
+            workgroup_size: None,
+            declared,
+        };
         for inst in module.instructions(module.globals()) {
             globals.declared[inst.index] = globals.declare(&inst, specialisation).map_err(|error| error.at(&inst))?;
         }

@@ -6,7 +6,7 @@
 //! 2. [`Module::specialise`] picks an entry point and works out types, constants and the variables in use.
 //! 3. [`Shader::interface`] describes it, and [`Shader::translate`] makes the IR.
 //!
-//! Any bytes give either valid IR or an [`Error`], in time and memory that [`LIMITS`] bound. Nothing recurses.
+//! Any bytes give either valid IR or an [`Error`], in time and memory that [`Options::limits`] bound. Nothing recurses.
 
 #![no_std]
 
@@ -14,12 +14,12 @@ extern crate alloc;
 
 mod annotations;
 mod binary;
+mod budget;
 mod cfg;
 mod constants;
 mod error;
 mod features;
 mod globals;
-mod limits;
 mod modes;
 mod module;
 mod reflect;
@@ -29,10 +29,11 @@ mod translate;
 mod types;
 mod usage;
 
+use lanelift_ir::limits::{Limit, Limits};
+
 pub use binary::is_spirv;
 pub use error::{Error, ErrorKind, Place};
 pub use features::CAPABILITIES;
-pub use limits::{LIMITS, Limit};
 pub use module::{EntryPoint, Module, SpecConstant};
 pub use reflect::{Binding, Block, Field, Interface};
 pub use scalar::ScalarType;

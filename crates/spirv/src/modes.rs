@@ -2,10 +2,10 @@
 
 use spirv::{ExecutionMode, FPFastMathMode};
 
+use crate::Limit;
 use crate::binary::Instruction;
 use crate::error::{Result, ensure, invalid, unsupported};
 use crate::globals::Globals;
-use crate::limits;
 use crate::module::EntryPoint;
 
 /// How the floats of one width behave.
@@ -103,6 +103,7 @@ impl Modes {
             !self.workgroup_size.contains(&0),
             "the workgroup size is {x} x {y} x {z}, but none of them may be zero"
         );
-        limits::INVOCATIONS.check(x.saturating_mul(y).saturating_mul(z)).map(drop)
+        Limit::Invocations.check(x.saturating_mul(y).saturating_mul(z))?;
+        Ok(())
     }
 }

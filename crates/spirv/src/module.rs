@@ -16,6 +16,7 @@ use crate::error::{Error, ErrorKind, Place, Result, ensure, invalid, unsupported
 use crate::features::{Missing, check_capability};
 use crate::scalar::ScalarType;
 use crate::types::scalar_type;
+use crate::{Limit, Limits};
 
 /// A SPIR-V module whose structure has been checked.
 pub struct Module {
@@ -106,6 +107,13 @@ impl Module {
         module.annotations = Annotations::read(&module)?;
         module.constants = module.read_spec_constants()?;
         Ok(module)
+    }
+
+    /// Checks the module's size against limits that may be lower than those it was parsed under.
+    pub(crate) fn check_size(&self, limits: &Limits) -> Result<()> {
+        Limit::InputBytes.within(limits, self.words.len() * 4)?;
+        Limit::Ids.within(limits, self.words[BOUND_WORD])?;
+        Ok(())
     }
 
     /// Every entry point, in the module's order.

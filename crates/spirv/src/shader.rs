@@ -8,11 +8,11 @@ use crate::binary::Instruction;
 use crate::error::{Result, ensure, invalid};
 use crate::features::Missing;
 use crate::globals::Globals;
-use crate::limits;
 use crate::modes::Modes;
 use crate::module::{EntryPoint, Module};
 use crate::types::{Kind, TypeId};
 use crate::usage::{Content, Usage};
+use crate::{Limit, Limits};
 
 /// What to make of a [`Module`].
 #[derive(Clone, Copy, Debug, Default)]
@@ -23,6 +23,8 @@ pub struct Options<'a> {
     pub constants: &'a [(u32, u64)],
     /// Keeps all float arithmetic IEEE, where SPIR-V would allow it to be relaxed.
     pub strict_floats: bool,
+    /// The sizes past which the module is refused.
+    pub limits: Limits,
 }
 
 /// A specialised entry point, ready to be described or translated.
@@ -70,8 +72,9 @@ pub(crate) struct Buffer<'m> {
 impl Module {
     /// Picks an entry point, applies specialisation constants, and checks the types, constants and variables.
     pub fn specialise(&self, options: &Options<'_>) -> Result<Shader<'_>> {
+        self.check_size(&options.limits)?;
         let entry = self.select_entry_point(options.entry)?;
-        let globals = Globals::read(self, options.constants)?;
+        let globals = Globals::read(self, options.constants, options.limits)?;
         let modes = Modes::read(&globals, entry, options.strict_floats)?;
         let usage = Usage::analyse(&globals, self.function(entry.function)?)?;
         let mut shader =
@@ -99,7 +102,7 @@ impl<'m> Shader<'m> {
             StorageClass::PushConstant => {
                 ensure!(self.push.is_none(), "the entry point uses a second block of push constants");
                 self.check_block(variable.ty)?;
-                limits::PUSH_BYTES.check(self.globals.types.size(variable.ty.into()))?;
+                Limit::PushBytes.check(self.globals.types.size(variable.ty.into()))?;
                 self.push = Some(variable);
             }
             StorageClass::Function => return Err(invalid!("a Function variable is outside every function")),
@@ -120,7 +123,8 @@ impl<'m> Shader<'m> {
         let is_uniform = variable.class == StorageClass::Uniform && !annotations.has(ty.id, Decoration::BufferBlock);
         let is_written = !is_uniform && self.usage.of(&variable.inst).content != Content::NeverWritten;
         self.buffers.push(Buffer { variable, slot, is_uniform, is_written });
-        limits::BINDINGS.check(self.buffers.len()).map(drop)
+        Limit::Bindings.check(self.buffers.len())?;
+        Ok(())
     }
 
     fn check_block(&self, ty: TypeId) -> Result<()> {

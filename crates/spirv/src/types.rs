@@ -13,8 +13,8 @@ use spirv::{Op, StorageClass};
 
 use crate::binary::{Id, Instruction};
 use crate::error::{Result, ensure, invalid, unsupported};
-use crate::limits;
 use crate::scalar::ScalarType;
+use crate::{Limit, Limits};
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) struct TypeId(u32);
@@ -110,8 +110,8 @@ pub(crate) struct Leaf {
 
 pub(crate) type Leaves = SmallVec<[Leaf; 4]>;
 
-#[derive(Default)]
 pub(crate) struct Types {
+    limits: Limits,
     all: Vec<Type>,
     /// The element type and `ArrayStride` of each array that has one.
     strides: BTreeSet<(TypeId, u32)>,
@@ -138,6 +138,10 @@ pub(crate) fn scalar_type(inst: &Instruction<'_>) -> Result<ScalarType> {
 }
 
 impl Types {
+    pub fn new(limits: Limits) -> Types {
+        Types { limits, all: Vec::new(), strides: BTreeSet::new() }
+    }
+
     /// Adds the type that `id` declares. `explicit` says whether its own decorations give its layout.
     pub fn add(&mut self, id: Id, kind: Kind, explicit: bool, refused: Option<usize>) -> Result<TypeId> {
         let mut ty = Type {
@@ -188,7 +192,7 @@ impl Types {
         ensure!(!whole.is_unsized, "a runtime array is not the structure's last member");
         ensure!(!matches!(part.kind, Kind::Opaque) || part.refused.is_some(), "%{} is not a type of data", part.id);
         whole.element = part.element.filter(|_| whole.depth == 0 || whole.element == part.element);
-        whole.depth = limits::TYPE_DEPTH.check(whole.depth.max(part.depth + 1))?;
+        whole.depth = Limit::TypeDepth.within(&self.limits, whole.depth.max(part.depth + 1))?;
         whole.scalars = whole.scalars.saturating_add(part.scalars.saturating_mul(count));
         whole.align = whole.align.max(part.align);
         whole.explicit &= part.explicit;

@@ -7,11 +7,12 @@ use alloc::vec::Vec;
 
 use spirv::{GlslStd450Op as Glsl, Op};
 
+use crate::Limit;
 use crate::binary::{Id, Instruction};
+use crate::budget::Budget;
 use crate::cfg::Cfg;
 use crate::error::{Result, ensure, invalid};
 use crate::globals::Globals;
-use crate::limits::{self, Budget};
 use crate::module::InstructionSet;
 
 /// What a variable may hold.
@@ -75,7 +76,7 @@ impl Usage {
             usage.roots[variable.index] = Some(variable.index as u32);
         }
 
-        let mut budget = Budget::default();
+        let mut budget = Budget::new(globals.limits);
         let mut calls = vec![(entry, module.functions[entry].clone())];
         while let Some((function, rest)) = calls.last_mut() {
             let Some(call) = rest.map(|index| module.instruction(index)).find(|inst| inst.op == Op::FunctionCall)
@@ -92,7 +93,9 @@ impl Usage {
                     );
                 }
                 calls.push((callee, module.functions[callee].clone()));
-                limits::CALL_DEPTH.check(calls.len()).map_err(|error| error.at(&call))?;
+                Limit::CallDepth
+                    .within(&globals.limits, calls.len())
+                    .map_err(|limit| crate::Error::from(limit).at(&call))?;
             }
         }
         for variable in variables() {

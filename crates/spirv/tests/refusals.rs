@@ -1,6 +1,6 @@
 //! Any bytes give valid IR or an error that says where and what.
 
-use lanelift_spirv::{CAPABILITIES, Error, ErrorKind, LIMITS, Module, Options};
+use lanelift_spirv::{CAPABILITIES, Error, ErrorKind, Module, Options};
 use lanelift_testkit::{Random, glsl, spirv_assembly};
 
 fn translate(bytes: &[u8]) -> Result<String, Error> {
@@ -125,12 +125,10 @@ fn a_feature_that_is_missing_is_named() {
             "images",
         ),
         (shader("layout(binding = 0) buffer B { int x; } b[2]; void main() { b[1].x = 1; }"), "arrays of buffers"),
-        (shader("shared int x[300000]; void main() { x[0] = 1; }"), "bytes of workgroup memory"),
         (module("PhysicalStorageBufferAddresses", "", ""), "physical addresses"),
         (module("CooperativeMatrixNV", "", ""), "cooperative matrices"),
         (module("Geometry", "", ""), "graphics stages"),
         (module("Shader", "", "%x = OpDPdx %uint %one"), "OpDPdx"),
-        (module("Shader", "OpExecutionMode %main LocalSize 64 32 1", ""), "more than 1024 invocations"),
     ] {
         assert_refused(bytes, ErrorKind::Unsupported, &["unsupported", phrase]);
     }
@@ -141,7 +139,13 @@ fn calls_that_double_forty_times_are_refused_at_once() {
     let level = |n: u32| format!("void f{n}() {{ f{0}(); f{0}(); }}\n", n - 1);
     let source =
         format!("#version 450\nvoid f0() {{}}\n{}void main() {{ f40(); }}", (1..=40).map(level).collect::<String>());
-    assert_refused(glsl(&source), ErrorKind::Unsupported, &["once calls are inlined"]);
+    assert_refused(glsl(&source), ErrorKind::Limit, &["once calls are inlined"]);
+}
+
+#[test]
+fn too_large_a_workgroup_is_refused() {
+    let bytes = module("Shader", "OpExecutionMode %main LocalSize 64 32 1", "");
+    assert_refused(bytes, ErrorKind::Limit, &["more than 1024 invocations"]);
 }
 
 /// The lines under a heading of `docs/spirv.md`.
@@ -166,10 +170,4 @@ fn the_docs_list_exactly_the_capabilities_that_are_accepted() {
     accepted.sort_unstable();
     assert_eq!(accepted, listed);
     assert_eq!(accepted.len(), CAPABILITIES.len());
-}
-
-#[test]
-fn the_docs_list_exactly_the_limits() {
-    let rows: Vec<_> = LIMITS.iter().map(|limit| format!("| {} | {} |", limit.most, limit.what)).collect();
-    assert_eq!(section("## Limits").filter(|line| line.starts_with('|')).skip(2).collect::<Vec<_>>(), rows);
 }

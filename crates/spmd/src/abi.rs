@@ -1,10 +1,9 @@
 //! Where things are: the fields of a dispatch, and the layout of scratch memory.
 
 use lanelift_ir::entity::SecondaryMap;
+use lanelift_ir::limits::{Exceeded, Limit};
 use lanelift_ir::types::I32;
 use lanelift_ir::{Builder, Flags, Kernel, Region, RegionData, Type, Value};
-
-use crate::TooMuchScratch;
 
 /// The alignment of scratch memory, and of everything in it.
 pub const SCRATCH_ALIGN: u32 = 128;
@@ -29,9 +28,9 @@ impl Arena {
         start as u32
     }
 
-    pub fn size(&self) -> Result<u32, TooMuchScratch> {
+    pub fn size(&self) -> Result<u32, Exceeded> {
         let size = self.bytes.next_multiple_of(SCRATCH_ALIGN.into());
-        u32::try_from(size).ok().filter(|&size| size <= Kernel::MAX_BUFFER_BYTES).ok_or(TooMuchScratch)
+        Limit::ScratchBytes.check(size)
     }
 }
 

@@ -18,6 +18,7 @@ mod lanes;
 mod prepare;
 
 use lanelift_ir::Function;
+use lanelift_ir::limits::Exceeded;
 use lanelift_opt::Context;
 
 use crate::analysis::Source;
@@ -49,13 +50,9 @@ pub struct Needs {
     pub subgroup_size: u32,
 }
 
-/// The kernel needs more scratch memory than an offset can reach.
-#[derive(Clone, Copy, Debug)]
-pub struct TooMuchScratch;
-
 /// Replaces a verified kernel with its vectorised form. Takes time linear in its size, except for the values that
 /// live across barriers.
-pub fn vectorize(func: &mut Function, context: Context, checks: Checks) -> Result<Needs, TooMuchScratch> {
+pub fn vectorize(func: &mut Function, context: Context, checks: Checks) -> Result<Needs, Exceeded> {
     let subgroup_size = prepare::fix_subgroup_size(func, context);
     let usage = Usage::of(func);
     prepare::normalize(func);

@@ -1,6 +1,7 @@
 //! The edits that make a case smaller. They need not keep it valid, since every candidate is verified.
 
 use std::collections::BTreeMap;
+use std::mem::take;
 use std::ops::Range;
 
 use lanelift_ir::cfg::{self, Cfg};
@@ -141,7 +142,7 @@ fn always_take(func: &mut Function, block: Block, edge: usize) -> Option<()> {
 fn remove(func: &mut Function, positions: Range<usize>) -> Option<()> {
     let mut position = 0;
     for block in func.layout.clone() {
-        for inst in std::mem::take(&mut func[block].insts) {
+        for inst in take(&mut func[block].insts) {
             let is_constant = func.results(inst).any(|result| func.constant(result).is_some());
             if !positions.contains(&position) || is_constant || func[inst].opcode.has(Props::TERMINATOR) {
                 func[block].insts.push(inst);
@@ -217,7 +218,7 @@ fn tidy(func: &mut Function) {
             && func[pred.block].edges.len() == 1
             && func[block].params.is_empty()
         {
-            let BlockData { insts, edges, .. } = std::mem::take(&mut func[block]);
+            let BlockData { insts, edges, .. } = take(&mut func[block]);
             func[pred.block].insts.pop();
             func[pred.block].insts.extend(insts);
             func[pred.block].edges = edges;
@@ -234,11 +235,24 @@ fn tidy(func: &mut Function) {
             }
         }
     }
-    let (declared, mut kept) = (std::mem::take(&mut func.callees), BTreeMap::new());
+    drop_unused_declarations(func);
+}
+
+fn drop_unused_declarations(func: &mut Function) {
+    let (callees, signatures, slots) = (take(&mut func.callees), take(&mut func.signatures), take(&mut func.slots));
+    let mut kept = BTreeMap::new();
     for inst in func.layout_insts().collect::<Vec<_>>() {
-        if let Imm::FuncRef(callee) = func[inst].imm {
-            let renumbered = *kept.entry(callee).or_insert_with(|| func.callees.push(declared[callee].clone()));
-            func[inst].imm = Imm::FuncRef(renumbered);
-        }
+        func[inst].imm = match func[inst].imm {
+            Imm::FuncRef(callee) => {
+                let signature = func.signatures.push(signatures[callees[callee].signature].clone());
+                Imm::FuncRef(func.callees.push(ExtFunc { signature, ..callees[callee].clone() }))
+            }
+            Imm::SigRef(signature) => Imm::SigRef(func.signatures.push(signatures[signature].clone())),
+            Imm::SlotOffset(at) => {
+                let slot = *kept.entry(at.slot).or_insert_with(|| func.slots.push(slots[at.slot]));
+                Imm::SlotOffset(SlotOffset { slot, ..at })
+            }
+            other => other,
+        };
     }
 }

@@ -46,7 +46,8 @@ impl Loops {
 
     /// Walks back from each back edge, inner headers first, stepping over the loops already found.
     fn find(&mut self, cfg: &Cfg, dominators: &Dominators) {
-        let mut pending = Vec::new();
+        // For each loop, one that holds it: in the end the outermost so far, which keeps deep nests linear.
+        let (mut pending, mut outer) = (Vec::new(), PrimaryMap::<Loop, Loop>::new());
         for &header in cfg.order.iter().rev() {
             let preds = |block| cfg.preds(block).iter().map(|pred| pred.block);
             pending.extend(preds(header).filter(|&pred| dominators.dominates(header, pred)));
@@ -54,15 +55,21 @@ impl Loops {
                 continue;
             }
             let this = self.all.push(LoopData { header, parent: None, depth: 1, is_innermost: true, span: 0..0 });
+            outer.push(this);
             self.innermost[header] = Some(this);
             while let Some(block) = pending.pop() {
-                match self.enclosing(block).last() {
+                let mut found = self.innermost[block];
+                while let Some(inner) = found.filter(|&inner| outer[inner] != inner) {
+                    outer[inner] = outer[outer[inner]];
+                    found = Some(outer[inner]);
+                }
+                match found {
                     None => {
                         self.innermost[block] = Some(this);
                         pending.extend(preds(block));
                     }
                     Some(inner) if inner != this => {
-                        self.all[inner].parent = Some(this);
+                        (self.all[inner].parent, outer[inner]) = (Some(this), this);
                         self.all[this].is_innermost = false;
                         pending.extend(preds(self.all[inner].header));
                     }

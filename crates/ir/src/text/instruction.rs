@@ -154,6 +154,7 @@ impl FunctionParser<'_, '_> {
                     None => self.scanner.value_bytes(ty)?,
                 };
                 bytes.resize(bytes.len().max(ty.bytes() as usize), 0);
+                self.scanner.count_constant(bytes.len())?;
                 Imm::Constant(self.func.add_constant(&bytes))
             }
         })

@@ -78,6 +78,8 @@ pub struct TextError {
     pub message: String,
     /// The whole line.
     pub quotation: String,
+    /// Whether the text may be valid, but is past a limit.
+    pub is_over_limit: bool,
 }
 
 impl TextError {
@@ -91,6 +93,7 @@ impl TextError {
             column: start_of_line.chars().count() + 1,
             message,
             quotation: [start_of_line, rest].concat().replace('\t', " "),
+            is_over_limit: false,
         }
     }
 }

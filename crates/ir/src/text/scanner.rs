@@ -1,11 +1,12 @@
 //! Splits IR text into words, numbers and punctuation, and collects the comments between them.
 
 use alloc::format;
-use alloc::string::String;
+use alloc::string::{String, ToString};
 use alloc::vec::Vec;
 
 use super::{Span, TextError};
 use crate::Type;
+use crate::limits::{Exceeded, Limit};
 
 pub const BYTE_ORDER_MARK: char = '\u{feff}';
 
@@ -19,6 +20,8 @@ pub struct Scanner<'a> {
     /// Where the last token ended.
     pub previous_end: usize,
     pub comments: Vec<Span<'a>>,
+    /// The size of the vector constants so far, which can be far more than that of their text.
+    constant_bytes: usize,
 }
 
 fn is_word_byte(byte: u8) -> bool {
@@ -29,7 +32,14 @@ impl<'a> Scanner<'a> {
     /// A scanner of the part `span` of `source`.
     pub fn new(source: &'a str, span: Span) -> Scanner<'a> {
         let Span { text, offset } = span;
-        let mut scanner = Scanner { source, end: offset + text.len(), offset, previous_end: 0, comments: Vec::new() };
+        let mut scanner = Scanner {
+            source,
+            end: offset + text.len(),
+            offset,
+            previous_end: 0,
+            comments: Vec::new(),
+            constant_bytes: 0,
+        };
         scanner.advance(text.len() - text.trim_start_matches(BYTE_ORDER_MARK).len());
         scanner
     }
@@ -140,6 +150,14 @@ impl<'a> Scanner<'a> {
             }
         }
         Ok(())
+    }
+
+    /// Counts the constant that was just read.
+    pub fn count_constant(&mut self, bytes: usize) -> Result<()> {
+        self.constant_bytes += bytes;
+        let over =
+            |limit: Exceeded| TextError { is_over_limit: true, ..self.error_at(self.previous_end, limit.to_string()) };
+        Limit::VectorConstantBytes.check(self.constant_bytes).map(drop).map_err(over)
     }
 
     pub fn error_at(&self, offset: usize, message: String) -> TextError {

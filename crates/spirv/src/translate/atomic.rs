@@ -48,7 +48,7 @@ impl<'m> Translator<'_, 'm> {
             return self.define(inst, scalars);
         }
         pointer.check_writable()?;
-        let mut operand = |position| Ok(self.data_like(inst.operand(position)?, pointer.view.ty)?[0]);
+        let mut operand = |position| self.data_like(inst.operand(position)?, pointer.view.ty).map(|data| data[0]);
         let (op, value, expected) = match inst.op {
             Op::AtomicCompareExchange | Op::AtomicCompareExchangeWeak => {
                 (AtomicOp::Add, operand(4)?, Some(operand(5)?))

@@ -8,10 +8,10 @@ use lanelift_ir::{Args, Block, Edge, IntCC};
 use spirv::{LoopControl, Op};
 
 use super::{Class, Data, Item, Translator};
+use crate::Limit;
 use crate::binary::{Id, Instruction};
 use crate::cfg::{Cfg, switch_cases};
 use crate::error::{Result, ensure, invalid};
-use crate::limits;
 use crate::types::TypeId;
 
 /// One call that is being inlined.
@@ -102,7 +102,8 @@ impl<'m> Translator<'_, 'm> {
             loops: Vec::new(),
             caller,
         });
-        limits::CALL_DEPTH.check(self.frames.len()).map(drop)
+        Limit::CallDepth.within(&self.globals.limits, self.frames.len())?;
+        Ok(())
     }
 
     fn begin_block(&mut self, number: usize, block: Block) -> Result<()> {

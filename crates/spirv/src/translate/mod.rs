@@ -25,10 +25,10 @@ use lanelift_ir::{Args, Block, Builder, Flags, Function, Kernel, Region, Signatu
 use spirv::{Op, StorageClass};
 
 use crate::binary::{Id, Instruction};
+use crate::budget::Budget;
 use crate::error::{Result, ensure, invalid};
 use crate::features::refuse_op;
 use crate::globals::Globals;
-use crate::limits::Budget;
 use crate::module::InstructionSet;
 use crate::scalar::ScalarType;
 use crate::shader::Shader;
@@ -112,12 +112,12 @@ impl Shader<'_> {
             regions: BTreeMap::new(),
             footprint: Footprint::default(),
             in_loops: Vec::new(),
-            budget: Budget::default(),
+            budget: Budget::new(self.globals.limits),
         };
         translator.declare_globals()?;
         translator.run()?;
         let Translator { variables, in_loops, .. } = translator;
-        variables.finish(&mut func);
+        variables.finish_within(&mut func, &self.globals.limits)?;
         subgroup::keep_in_loops(&mut func, in_loops);
         Ok(func)
     }

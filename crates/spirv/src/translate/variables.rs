@@ -10,9 +10,9 @@ use super::access::{Home, Pointer};
 use super::{Item, Translator};
 use crate::binary::{Id, Instruction};
 use crate::error::{Result, ensure, invalid};
-use crate::limits::{self, Limit};
 use crate::shader::Variable;
 use crate::usage::Content;
+use crate::{Limit, Limits};
 
 /// A larger variable lives in memory even if all its indices are constant.
 const MOST_REGISTERS: u32 = 256;
@@ -27,8 +27,8 @@ pub struct Footprint {
     tables: u32,
 }
 
-fn grow(total: &mut u32, bytes: u32, limit: Limit) -> Result<u32> {
-    *total = limit.check(total.saturating_add(bytes))?;
+fn grow(total: &mut u32, bytes: u32, limit: Limit, limits: &Limits) -> Result<u32> {
+    *total = limit.within(limits, total.saturating_add(bytes))?;
     Ok(bytes)
 }
 
@@ -99,7 +99,7 @@ impl<'m> Translator<'_, 'm> {
                 zeroed = true;
             }
         }
-        let bytes = grow(&mut self.footprint.workgroup, bytes, limits::WORKGROUP_BYTES)?;
+        let bytes = grow(&mut self.footprint.workgroup, bytes, Limit::WorkgroupBytes, &self.globals.limits)?;
         let region = self.add_region(RegionData::Workgroup { bytes, zeroed });
         views.iter().for_each(|variable| self.bind(variable, Home::Region(region), true));
         Ok(())
@@ -125,7 +125,7 @@ impl<'m> Translator<'_, 'm> {
                 Some(&region) => region,
                 None => {
                     let bytes = self.globals.types.size(variable.ty.into());
-                    let bytes = grow(&mut self.footprint.private, bytes, limits::PRIVATE_BYTES)?;
+                    let bytes = grow(&mut self.footprint.private, bytes, Limit::PrivateBytes, &self.globals.limits)?;
                     let region = self.add_region(RegionData::Private { bytes });
                     *self.regions.entry(id).or_insert(region)
                 }
@@ -161,7 +161,8 @@ impl<'m> Translator<'_, 'm> {
             return Ok(region);
         }
         let bytes = self.globals.types.size(variable.ty.into());
-        let mut data = vec![0; grow(&mut self.footprint.tables, bytes, limits::TABLE_BYTES)? as usize];
+        let mut data =
+            vec![0; grow(&mut self.footprint.tables, bytes, Limit::TableBytes, &self.globals.limits)? as usize];
         for (index, leaf) in self.leaves(variable.ty)?.iter().enumerate() {
             let bits = self.globals.bits(constant, index).to_le_bytes();
             data.iter_mut()

@@ -11,12 +11,12 @@ use core::ops::Range;
 
 use lanelift_ir::cfg::Cfg;
 use lanelift_ir::entity::{EntityRef, SecondaryMap};
+use lanelift_ir::limits::{self, Exceeded, Limits};
 use lanelift_ir::types::I32;
 use lanelift_ir::{
     Block, Builder, Edge, Flags, Function, Imm, InstData, IntCC, Opcode, Type, Value, ValueDef, Variables,
 };
 
-use crate::TooMuchScratch;
 use crate::abi::{Arena, PLACED, SCRATCH_ALIGN};
 use crate::body::Frame;
 
@@ -84,13 +84,14 @@ impl Phases {
         func: &mut Function,
         barriers: &[Block],
         memory: &mut Arena,
-    ) -> Result<(), TooMuchScratch> {
+        limits: &Limits,
+    ) -> Result<(), Exceeded> {
         memory.take(4, 4);
         func[self.resume].edges.pop();
         let cfg = Cfg::new(func);
         let barriers: Vec<Block> = barriers.iter().copied().filter(|&block| cfg.is_reachable(block)).collect();
         let homes = self.homes(func, &cfg);
-        let live = live_across(func, &cfg, &homes, &barriers);
+        let live = live_across(func, &cfg, &homes, &barriers, limits)?;
         let blocks = func.layout.clone();
         let (mut variables, mut names, mut offsets) = (Variables::default(), BTreeMap::new(), BTreeMap::new());
         for &value in live.iter().flatten() {
@@ -139,7 +140,7 @@ impl Phases {
         resumed
             .into_iter()
             .for_each(|(block, value, restored)| variables.set(&Builder::new(func, block), names[&value], restored));
-        variables.finish(func);
+        variables.finish_within(func, limits)?;
         barriers.iter().for_each(|&block| self.drop_unchanged_saves(func, block));
         let ValueDef::Result(size) = func.value_def(self.size) else { unreachable!("the size is a constant") };
         func[size].imm = Imm::Bits(memory.size()?.into());
@@ -179,7 +180,8 @@ fn live_across(
     cfg: &Cfg,
     homes: &SecondaryMap<Value, Option<Block>>,
     barriers: &[Block],
-) -> Vec<Vec<Value>> {
+    limits: &Limits,
+) -> Result<Vec<Vec<Value>>, Exceeded> {
     let mut uses = Vec::new();
     for &block in &cfg.order {
         let used = func[block]
@@ -194,16 +196,20 @@ fn live_across(
     barriers.iter().enumerate().for_each(|(number, &block)| numbers[func[block].edges[0].block.index()] = Some(number));
     let (mut live, mut last_seen, mut pending) =
         (vec![Vec::new(); barriers.len()], vec![None; func.blocks.len()], Vec::new());
+    let mut names = 0;
     for (value, block) in uses {
+        limits::check_growth(limits, names)?;
         pending.push(block);
         while let Some(block) = pending.pop() {
             if homes[value] != Some(block) && last_seen[block.index()].replace(value) != Some(value) {
+                // Each of these becomes a name for the value, and at a barrier a store and a load.
+                names += 1;
                 numbers[block.index()].into_iter().for_each(|number| live[number].push(value));
                 pending.extend(cfg.preds(block).iter().map(|pred| pred.block));
             }
         }
     }
-    live
+    Ok(live)
 }
 
 fn can_recompute(func: &Function, homes: &SecondaryMap<Value, Option<Block>>, value: Value, depth: u32) -> bool {

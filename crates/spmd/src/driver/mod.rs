@@ -9,6 +9,7 @@ mod workgroups;
 use core::cell::Cell;
 
 use lanelift_ir::entity::SecondaryMap;
+use lanelift_ir::limits::Exceeded;
 use lanelift_ir::types::I32;
 use lanelift_ir::{Builder, Builtin, Edge, Flags, Function, Imm, IntCC, Signature, Value};
 use lanelift_opt::Context;
@@ -18,15 +19,10 @@ use crate::analysis::Source;
 use crate::body::Frame;
 use crate::lanes::{Grouping, Layout};
 use crate::prepare::{MAX_RUN, kernel};
-use crate::{Checks, TooMuchScratch, names};
+use crate::{Checks, names};
 
 /// Gives the function and the size of its scratch memory.
-pub fn build(
-    source: &Source,
-    layout: &Layout,
-    context: Context,
-    checks: Checks,
-) -> Result<(Function, u32), TooMuchScratch> {
+pub fn build(source: &Source, layout: &Layout, context: Context, checks: Checks) -> Result<(Function, u32), Exceeded> {
     let pointer = context.machine.traits().pointer;
     let mut func = Function::new(&source.func.name, Signature::new(&[pointer, I32, I32], &[]));
     let prologue = func.entry();
@@ -70,11 +66,11 @@ pub fn build(
 
     let (variables, barriers) = (frame.variables.take(), frame.barriers.take());
     let mut private = Arena { bytes: dispatch.private.bytes };
-    variables.finish(&mut func);
+    variables.finish_within(&mut func, &context.controls.limits)?;
     let copies = phases.as_ref().map_or(1, |_| layout.invocations().div_ceil(layout.lanes));
     if let Some(phases) = phases {
         lanelift_opt::remove_dead_code(&mut func, context.controls);
-        phases.suspend_at(&mut func, &barriers, &mut private)?;
+        phases.suspend_at(&mut func, &barriers, &mut private, &context.controls.limits)?;
     }
     if checks.cancel {
         let entry = func.entry();
