@@ -263,13 +263,7 @@ impl Asm {
     }
 
     /// Visits the registers.
-    ///
-    /// regalloc2 can tie one result to an input, and only if neither has a limit. Any other tie is soft: the result
-    /// may share a register with nothing but its old value, and [`crate::expand_copies`] copies if it does not.
     pub fn operands(&mut self, visitor: &mut impl Operands) {
-        let is_limited_update = |arg: &Arg| matches!(arg, Arg::Reg(Operand { old: Some(_), limit: Some(_), .. }));
-        let read = if self.args.iter().any(is_limited_update) { Access::ReadLate } else { Access::Read };
-        let mut has_tie = false;
         for partner in self.partners.iter_mut().flatten() {
             let access = if self.op.effect == Effect::Load { Access::Write } else { Access::Read };
             visitor.operand(partner, access, Constraint::Register);
@@ -278,11 +272,11 @@ impl Asm {
             let Arg::Reg(Operand { reg, old, limit, .. }) = arg else { continue };
             let place = limit.map_or(Constraint::Register, Constraint::Below);
             match (field.role, old) {
-                (Role::Read, _) => visitor.operand(reg, read, place),
-                (_, Some(old)) if limit.is_none() && !core::mem::replace(&mut has_tie, true) => visitor.tied(reg, old),
+                (Role::Read, _) => visitor.operand(reg, Access::Read, place),
+
                 (_, Some(old)) => {
                     visitor.operand(old, Access::Read, place);
-                    visitor.operand(reg, Access::Write, place);
+                    visitor.operand(reg, Access::Write, Constraint::Tied);
                 }
                 (Role::Update, None) => {
                     visitor.read(reg);

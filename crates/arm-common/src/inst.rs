@@ -184,8 +184,7 @@ pub fn rewrite_blocks(code: &mut Code<MInst>, mut rewrite: impl FnMut(MInst, &mu
     }
 }
 
-/// Replaces what only the allocator needed. `copy(to, from, out)` appends each of its copies, and one for each result
-/// that did not get its old value's register.
+/// Replaces what only the allocator needed. `copy(to, from, out)` appends each of its copies.
 pub fn expand_copies(code: &mut Code<MInst>, copy: impl Fn(Reg, Reg, &mut Vec<MInst>)) {
     rewrite_blocks(code, |inst, out| match inst {
         MInst::Copy { to, from } if to == from => {}
@@ -193,15 +192,6 @@ pub fn expand_copies(code: &mut Code<MInst>, copy: impl Fn(Reg, Reg, &mut Vec<MI
         MInst::Entry(_) => {}
         MInst::Interleaved { access, pinned } => out
             .push(Asm { partners: [1, 2, 3].map(|index| pinned.get(index).map(|value| value.reg)), ..*access }.into()),
-        MInst::Real(mut asm) => {
-            for operand in asm.results() {
-                if let Some(old) = operand.old.filter(|&old| old != operand.reg) {
-                    copy(operand.reg, old, out);
-                    operand.old = Some(operand.reg);
-                }
-            }
-            out.push(asm.into());
-        }
         inst => out.push(inst),
     });
 }

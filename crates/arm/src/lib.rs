@@ -14,7 +14,6 @@ mod cpu;
 mod emit;
 mod frame;
 mod halves;
-mod invariants;
 mod isa;
 mod loops;
 mod lower;
@@ -89,10 +88,7 @@ impl Backend for Thumb {
         if cpu.has(HELIUM) {
             predicates::drop_needless_moves(&mut code);
         }
-        let inner_loops = loops::inner_loops(&code);
-        inner_loops.iter().for_each(|shape| invariants::copy_into_loop(&mut code, shape));
-        let tails =
-            cpu.has(LOW_OVERHEAD_LOOPS).then(|| loops::make_low_overhead(&mut code, inner_loops, options.controls));
+        let tails = cpu.has(LOW_OVERHEAD_LOOPS).then(|| loops::make_low_overhead(&mut code, options.controls));
 
         // A spilled vector needs no more alignment than the stack always has.
         let align = code.stack.align;

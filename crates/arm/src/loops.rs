@@ -36,12 +36,10 @@ pub struct Shape {
     pub latch: Label,
     /// The block on the edge from the latch to the header.
     pub back: Label,
-    /// All of its blocks.
-    pub blocks: Vec<Label>,
 }
 
 /// The short inner loops that make no call.
-pub fn inner_loops(code: &Code<MInst>) -> Vec<Shape> {
+fn inner_loops(code: &Code<MInst>) -> Vec<Shape> {
     let (positions, entries) = (code.positions(), code.predecessor_counts());
     // The only predecessor of a block that has one; for a loop's header, the one before the loop.
     let mut first_preds = vec![None; code.blocks.len()];
@@ -57,7 +55,7 @@ pub fn inner_loops(code: &Code<MInst>) -> Vec<Shape> {
             if !blocks.is_empty()
                 && insts.all(|(index, inst)| index < MAX_INSTRUCTIONS && !matches!(inst, MInst::Call(_)))
             {
-                loops.push(Shape { entry, header, latch, back, blocks: blocks.into() });
+                loops.push(Shape { entry, header, latch, back });
             }
         }
     }
@@ -65,7 +63,8 @@ pub fn inner_loops(code: &Code<MInst>) -> Vec<Shape> {
 }
 
 /// Converts the loops that count iterations, and gives those that count lanes and may be converted after allocation.
-pub fn make_low_overhead(code: &mut Code<MInst>, loops: Vec<Shape>, controls: &Controls) -> Vec<Candidate> {
+pub fn make_low_overhead(code: &mut Code<MInst>, controls: &Controls) -> Vec<Candidate> {
+    let loops = inner_loops(code);
     if loops.is_empty() {
         return Vec::new();
     }

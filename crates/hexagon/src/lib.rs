@@ -99,7 +99,7 @@ impl Backend for Hexagon {
         let mut code = lanelift_isel::lower(self, func, controls)?;
         ssa::improve(&mut code, controls);
 
-        // regalloc2 has three classes, so vector predicates go first. Their spills need the other registers.
+        // Vector predicates go first, since their spills need the other registers.
         let mut has_masks = false;
         code.operands(&mut for_each_operand(|reg, _| has_masks |= reg.class() == regs::MASK));
         if has_masks {

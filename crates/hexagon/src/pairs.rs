@@ -1,4 +1,4 @@
-//! Chooses a place for each register pair, since regalloc2 has no pairs.
+//! Chooses a place for each register pair, since the allocator has no pairs.
 //!
 //! Each pair operand becomes two operands with fixed registers, so any choice is correct, and a good one needs no
 //! copies. Pairs that should share a place (a result and its uses, an accumulator's steps, a loop's parameter) are

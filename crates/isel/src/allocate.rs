@@ -8,7 +8,7 @@ use lanelift_regalloc::{Bank, Problem, Reg, for_each_operand};
 use crate::{Code, Error, MachineInst};
 
 impl<I: MachineInst> Code<I> {
-    /// Replaces the virtual registers of the (at most three) `banks`' classes, and inserts copies, spills and
+    /// Replaces the virtual registers of the `banks`' classes, and inserts copies, spills and
     /// reloads. Other classes stay in SSA form for another call.
     pub fn allocate(&mut self, banks: &[Bank], verify: bool) -> Result<(), Error> {
         let positions = self.positions();
@@ -26,10 +26,11 @@ impl<I: MachineInst> Code<I> {
         self.stack.spills = answer.spill_end.unwrap_or(self.stack.spills);
         self.stack.align = self.stack.align.max(answer.spill_align);
 
-        let mut places = answer.operands.iter();
+        let is_allocated = |reg: Reg| reg.is_virtual() && banks.iter().any(|bank| bank.class == reg.class());
+        let mut places = answer.operands.each_ref().map(|places| places.iter());
         let mut replace = for_each_operand(|reg: &mut Reg, _| {
-            if problem.allocates(*reg) {
-                *reg = *places.next().expect("operands are visited alike each time");
+            if is_allocated(*reg) {
+                *reg = *places[usize::from(reg.class().0)].next().expect("operands are visited alike each time");
             }
         });
         let mut moves = answer.moves.iter().peekable();
@@ -37,8 +38,8 @@ impl<I: MachineInst> Code<I> {
         let mut spare = Vec::new();
         for label in &self.order {
             let block = &mut self.blocks[label.index()];
-            block.params.retain(|&reg| !problem.allocates(reg));
-            block.args.retain(|&reg| !problem.allocates(reg));
+            block.params.retain(|&reg| !is_allocated(reg));
+            block.args.retain(|&reg| !is_allocated(reg));
             core::mem::swap(&mut block.insts, &mut spare);
             block.insts.reserve_exact(spare.len());
             for mut inst in spare.drain(..) {

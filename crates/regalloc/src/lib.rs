@@ -1,16 +1,38 @@
-//! Registers, operand constraints and register allocation. Nothing outside this crate knows regalloc2.
+//! Registers, operand constraints and register allocation.
 //!
-//! A target may have up to [`RegClass::COUNT`] register classes. One run allocates at most three of them and
-//! ignores the rest, so a target with more allocates twice.
+//! The classes of register do not affect each other, so each is allocated alone: `liveness` walks the code backwards
+//! and `scan` forwards, in time that is linear but for the values that live across blocks. `check` has regalloc2's
+//! checker judge the result.
+//!
+//! This crate is internal. Programs should depend on `lanelift`, whose interface is stable.
 
 #![no_std]
 
 extern crate alloc;
 
+mod check;
+mod flow;
+mod lists;
+mod liveness;
 mod operand;
 mod problem;
 mod reg;
+mod scan;
+mod slots;
 
+pub use check::Error;
 pub use operand::{Access, Constraint, Operands, Role, for_each_operand};
-pub use problem::{Assignment, Bank, Error, Move, Problem};
+pub use problem::{Assignment, Bank, Move, Problem};
 pub use reg::{Reg, RegClass, RegSet};
+
+/// Stands for no value, block or loop.
+const NONE: u32 = u32::MAX;
+
+/// The numbers of the bits that are set, ascending.
+fn members(mut set: u64) -> impl Iterator<Item = u8> {
+    core::iter::from_fn(move || {
+        let lowest = (set != 0).then(|| set.trailing_zeros() as u8);
+        set &= set.wrapping_sub(1);
+        lowest
+    })
+}

@@ -33,7 +33,7 @@ pub enum Constraint {
     Fixed(Reg),
     /// A register numbered below this power of two.
     Below(u8),
-    /// The register of the operand visited just before. Use [`Operands::tied`].
+    /// The register of the operand visited just before, which is an input with no constraint but a limit.
     Tied,
 }
 
@@ -85,9 +85,6 @@ pub trait Operands {
     }
 
     /// A `result` that overwrites `input`.
-    ///
-    /// regalloc2 misallocates two of these in one instruction, and ignores a limit on the input. Tie those cases
-    /// by giving input and result the same fixed register.
     fn tied(&mut self, result: &mut Reg, input: &mut Reg) {
         self.read(input);
         self.operand(result, Access::Write, Constraint::Tied);

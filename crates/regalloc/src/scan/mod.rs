@@ -1,0 +1,204 @@
+//! Walks the blocks in order, and keeps each value in one register from when it is needed until another needs the
+//! room. The value whose next use is furthest off gives way, after Braun and Hack, "Register Spilling and Live-Range
+//! Splitting for SSA-Form Programs". A live value that is in no register is in its slot.
+
+mod choice;
+mod edges;
+mod entry;
+mod parallel;
+mod step;
+
+use alloc::vec;
+use alloc::vec::Vec;
+use core::ops::Range;
+
+use crate::flow::Flow;
+use crate::liveness::Liveness;
+use crate::members;
+use crate::problem::Class;
+
+/// The slots beyond the values' own, which parallel copies may need.
+pub const TEMPORARIES: usize = 2;
+
+/// A register, or the slot of a value.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Place(u32);
+
+impl Place {
+    const FIRST_SLOT: u32 = 64;
+
+    fn in_register(reg: u8) -> Place {
+        Place(reg.into())
+    }
+
+    fn in_slot(value: u32) -> Place {
+        Place(Place::FIRST_SLOT + value)
+    }
+
+    /// The value whose slot this is.
+    pub fn slot(self) -> Option<u32> {
+        self.0.checked_sub(Place::FIRST_SLOT)
+    }
+
+    pub fn register(self) -> u8 {
+        debug_assert!(self.slot().is_none());
+        self.0 as u8
+    }
+}
+
+pub struct Transfer {
+    /// The instruction that it precedes.
+    pub before: u32,
+    pub from: Place,
+    pub to: Place,
+}
+
+/// A value in a register.
+#[derive(Clone, Copy)]
+struct Held {
+    value: u32,
+    reg: u8,
+    /// Its slot has it too.
+    is_saved: bool,
+}
+
+struct Scan<'a> {
+    flow: &'a Flow,
+    class: &'a Class,
+    liveness: &'a Liveness,
+
+    block: u32,
+    /// The first step that is still to come.
+    now: u32,
+    /// The instruction that copies now go before.
+    inst: u32,
+
+    /// The value in each register of `occupied`, and the register of each value.
+    holders: [u32; 64],
+    registers: Vec<Option<u8>>,
+    occupied: u64,
+    /// The occupied registers whose value is in its slot too.
+    saved: u64,
+    /// The registers that the current instruction reads or writes early.
+    locked: u64,
+    /// The registers that it names or destroys.
+    reserved: u64,
+    choice: choice::State,
+
+    /// What is held on entering and on leaving each block, as ranges of `snapshots`.
+    entries: Vec<Range<u32>>,
+    exits: Vec<Range<u32>>,
+    snapshots: Vec<Held>,
+    places: Vec<Place>,
+    copies: Vec<Transfer>,
+}
+
+/// The place of each operand of `class`, and the copies to insert. Those before one instruction are in order.
+pub fn run(flow: &Flow, class: &Class, liveness: &Liveness) -> (Vec<Place>, Vec<Transfer>) {
+    let mut scan = Scan {
+        flow,
+        class,
+        liveness,
+        block: 0,
+        now: 0,
+        inst: 0,
+        holders: [0; 64],
+        registers: vec![None; liveness.values.len()],
+        occupied: 0,
+        saved: 0,
+        locked: 0,
+        reserved: 0,
+        choice: choice::State::new(flow, class, liveness),
+        entries: Vec::with_capacity(flow.blocks.len()),
+        exits: Vec::with_capacity(flow.blocks.len()),
+        snapshots: Vec::new(),
+        places: vec![Place(0); class.operands.len()],
+        copies: Vec::new(),
+    };
+    for block in flow.block_numbers() {
+        scan.enter(block);
+        let entry = scan.snapshot();
+        scan.entries.push(entry);
+        class.steps_of(block).for_each(|step| scan.step(step));
+        for reg in members(scan.occupied) {
+            if liveness.values[scan.holder(reg) as usize].crosses_in_memory {
+                scan.evict(reg);
+            }
+        }
+        let exit = scan.snapshot();
+        scan.exits.push(exit);
+    }
+    scan.mend_edges();
+    (scan.places, scan.copies)
+}
+
+impl Scan<'_> {
+    fn holder(&self, reg: u8) -> u32 {
+        self.holders[usize::from(reg)]
+    }
+
+    fn place_of(&self, value: u32) -> Place {
+        self.registers[value as usize].map_or(Place::in_slot(value), Place::in_register)
+    }
+
+    fn is_saved(&self, reg: u8) -> bool {
+        self.saved >> reg & 1 != 0
+    }
+
+    fn hold(&mut self, Held { value, reg, is_saved }: Held) {
+        (self.holders[usize::from(reg)], self.registers[value as usize]) = (value, Some(reg));
+        self.occupied |= 1 << reg;
+        self.saved |= u64::from(is_saved) << reg;
+        self.choice.forget(1 << reg);
+    }
+
+    /// Takes `value` out of its register, if it has one, without saving it.
+    fn release(&mut self, value: u32) {
+        if let Some(reg) = self.registers[value as usize].take() {
+            self.occupied &= !(1 << reg);
+            self.saved &= !(1 << reg);
+        }
+    }
+
+    /// Makes the free register `reg` the place of `value`, without copying it.
+    fn rehouse(&mut self, value: u32, reg: u8) {
+        let is_saved = self.registers[value as usize].is_none_or(|old| self.is_saved(old));
+        self.release(value);
+        self.hold(Held { value, reg, is_saved });
+    }
+
+    fn copy(&mut self, from: Place, to: Place) {
+        self.copies.push(Transfer { before: self.inst, from, to });
+    }
+
+    fn evict(&mut self, reg: u8) {
+        if !self.is_saved(reg) {
+            self.copy(Place::in_register(reg), Place::in_slot(self.holder(reg)));
+        }
+        self.release(self.holder(reg));
+    }
+
+    fn snapshot(&mut self) -> Range<u32> {
+        let start = self.snapshots.len() as u32;
+        for reg in members(self.occupied) {
+            self.snapshots.push(Held { value: self.holder(reg), reg, is_saved: self.is_saved(reg) });
+        }
+        start..self.snapshots.len() as u32
+    }
+
+    fn held(&self, range: &Range<u32>) -> &[Held] {
+        &self.snapshots[range.start as usize..range.end as usize]
+    }
+
+    /// Goes back to the state in which `block` was left.
+    fn resume_after(&mut self, block: u32) {
+        members(self.occupied).for_each(|reg| self.release(self.holder(reg)));
+        for index in self.exits[block as usize].clone() {
+            self.hold(self.snapshots[index as usize]);
+        }
+    }
+
+    fn is_live_in(&self, block: u32, value: u32) -> bool {
+        self.liveness.live_in[block].binary_search(&value).is_ok()
+    }
+}
