@@ -74,7 +74,7 @@ pub fn far_jump(address: u64) -> Vec<u8> {
 impl Writer<'_, '_> {
     fn prologue(&mut self) {
         let layout = self.layout;
-        self.out.put_all(|out| layout.saves(out));
+        layout.saves(&mut self.out);
         let (pages, rest) = layout.reservation();
         if pages > 0 {
             self.out.put(asm!(MOVZ, 32, X16, pages - 1, 0));
@@ -85,7 +85,7 @@ impl Writer<'_, '_> {
             self.out.put(asm!(SUB_IMM, 32, X16, X16, 1));
             self.out.refer(asm!(CBNZ, 32, X16, 0), 0, again, BRANCH, None);
         }
-        self.out.put_all(|out| A64::add(SP, SP, -rest, out));
+        layout.reserve(rest, &mut self.out);
     }
 
     /// Places the constant pool here, behind a jump, if it cannot wait for `bytes` more than an instruction.
@@ -108,13 +108,16 @@ impl Writer<'_, '_> {
             }
             MInst::FunctionAddress { result, ref name } => self.function_address(result, name),
             MInst::Atomic(ref atomic) => self.compare_exchange(atomic),
-            MInst::Call(ref site) => match site.0.callee {
-                Callee::Indirect(address) => self.out.put(asm!(BLR, address)),
-                Callee::Named(ref name) => {
-                    let at = self.out.put_reference(asm!(BL, 0), 0, &Symbol(name));
-                    self.out.buffer.relocate(at, at, name, &CALL);
+            MInst::Call(ref site) => {
+                self.out.buffer.source_line(site.0.line);
+                match site.0.callee {
+                    Callee::Indirect(address) => self.out.put(asm!(BLR, address)),
+                    Callee::Named(ref name) => {
+                        let at = self.out.put_reference(asm!(BL, 0), 0, &Symbol(name));
+                        self.out.buffer.relocate(at, at, name, &CALL);
+                    }
                 }
-            },
+            }
             MInst::TrapIf(cond, trap) => {
                 let label = self.out.buffer.new_label();
                 self.traps.push((label, trap));
@@ -135,10 +138,7 @@ impl Writer<'_, '_> {
                 self.out.buffer.bind(table);
                 succs[1..].iter().for_each(|&label| self.jump(label, None));
             }
-            MInst::Return(_) => {
-                let layout = self.layout;
-                self.out.put_all(|out| layout.epilogue(out));
-            }
+            MInst::Return(_) => self.layout.epilogue(&mut self.out),
             MInst::Trap(trap) => self.trap(trap),
             _ => unreachable!("{inst:?} was expanded"),
         }

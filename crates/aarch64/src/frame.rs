@@ -5,7 +5,7 @@ use alloc::vec::Vec;
 use lanelift_arm_common::addressing::{bring_in_reach, locate_frame};
 use lanelift_arm_common::*;
 use lanelift_arm_isa::a64::{encode_bitmask, integer::*, memory::*, vector::VMOV};
-use lanelift_isel::{Code, Error, Frame, Reg, RegSet, StackAddress, for_each_operand};
+use lanelift_isel::{Code, Error, Frame, FrameChange, Reg, RegSet, StackAddress, for_each_operand};
 
 use crate::abi::*;
 use crate::isa::A64;
@@ -54,7 +54,9 @@ impl Layout {
             let mut regs = written.intersection(CALLEE_SAVED).of(class);
             saved.extend(core::iter::from_fn(|| Some([Some(regs.next()?), regs.next()])));
         }
-        let has_record = frame.needs.calls || !saved.is_empty() || frame.align > STACK_ALIGN;
+        // Only a frame pointer lets the unwinder through the loop that reserves a large frame.
+        let has_record =
+            frame.needs.calls || !saved.is_empty() || frame.align > STACK_ALIGN || frame.bytes >= PAGE_BYTES;
         Ok(Self { frame, saved, has_record })
     }
 
@@ -92,15 +94,36 @@ impl Layout {
         }
     }
 
-    /// What comes before the frame is reserved.
-    pub fn saves(&self, out: &mut Vec<MInst>) {
+    /// Each register that the prologue saves, as DWARF numbers it, and how far below the frame's base.
+    fn places(&self) -> impl Iterator<Item = (u8, u32)> {
+        let all = [Some(FRAME_POINTER), Some(LR)].into_iter().chain(self.saved.iter().flatten().copied());
+        let depths = (1..=self.saved_bytes() as u32 / 8).rev();
+        all.zip(depths).filter_map(|(reg, words)| Some((dwarf_number(reg?), 8 * words)))
+    }
+
+    /// Emits what comes before the frame is reserved.
+    pub fn saves(&self, out: &mut Emitter<A64>) {
+        let saved = |(reg, below)| FrameChange::Saved { reg, below };
         if self.has_record {
-            out.push(asm!(STP_PRE, 64, FRAME_POINTER, LR, SP, -self.saved_bytes()).into());
-            A64::add(FRAME_POINTER, SP, 0, out);
-            self.transfer_saved([[STR, STP], [FSTR, FSTP]], out);
+            out.put(asm!(STP_PRE, 64, FRAME_POINTER, LR, SP, -self.saved_bytes()));
+            set_base(out, SP, self.saved_bytes() as u32);
+            self.places().take(2).for_each(|place| out.buffer.frame_change(saved(place)));
+            out.put_all(|out| A64::add(FRAME_POINTER, SP, 0, out));
+            set_base(out, FRAME_POINTER, self.saved_bytes() as u32);
+            out.put_all(|out| self.transfer_saved([[STR, STP], [FSTR, FSTP]], out));
+            self.places().skip(2).for_each(|place| out.buffer.frame_change(saved(place)));
         }
-        let mask = encode_bitmask(u64::from(self.frame.align).wrapping_neg(), 64).filter(|_| self.realigns());
-        out.extend(mask.map(|mask| asm!(ALIGN_SP, FRAME_POINTER, mask).into()));
+        if let Some(mask) = encode_bitmask(u64::from(self.frame.align).wrapping_neg(), 64).filter(|_| self.realigns()) {
+            out.put(asm!(ALIGN_SP, FRAME_POINTER, mask));
+        }
+    }
+
+    /// Emits the end of the prologue, which reserves the `rest` of the frame.
+    pub fn reserve(&self, rest: i32, out: &mut Emitter<A64>) {
+        out.put_all(|out| A64::add(SP, SP, -rest, out));
+        if !self.has_record {
+            set_base(out, SP, self.frame.bytes);
+        }
     }
 
     /// The pages to touch one by one, so that the stack's guard page is not skipped, and the bytes after those.
@@ -108,15 +131,31 @@ impl Layout {
         ((self.frame.bytes / PAGE_BYTES) as i32, (self.frame.bytes % PAGE_BYTES) as i32)
     }
 
-    pub fn epilogue(&self, out: &mut Vec<MInst>) {
-        match self.realigns() {
+    pub fn epilogue(&self, out: &mut Emitter<A64>) {
+        out.buffer.frame_change(FrameChange::Leaving);
+        out.put_all(|out| match self.realigns() {
             true => A64::add(SP, FRAME_POINTER, 0, out),
             false => A64::add(SP, SP, self.frame.bytes as i32, out),
-        }
+        });
         if self.has_record {
-            self.transfer_saved([[LDR, LDP], [FLDR, FLDP]], out);
-            out.push(asm!(LDP_POST, 64, FRAME_POINTER, LR, SP, self.saved_bytes()).into());
+            out.put_all(|out| self.transfer_saved([[LDR, LDP], [FLDR, FLDP]], out));
+            out.put(asm!(LDP_POST, 64, FRAME_POINTER, LR, SP, self.saved_bytes()));
+            self.places().for_each(|(reg, _)| out.buffer.frame_change(FrameChange::Restored { reg }));
         }
-        out.push(asm!(RET).into());
+        set_base(out, SP, 0);
+        out.put(asm!(RET));
+        out.buffer.frame_change(FrameChange::Left);
+    }
+}
+
+fn set_base(out: &mut Emitter<A64>, reg: Reg, offset: u32) {
+    out.buffer.frame_change(FrameChange::Base { reg: dwarf_number(reg), offset });
+}
+
+fn dwarf_number(reg: Reg) -> u8 {
+    match reg {
+        SP => 31,
+        _ if reg.class() == VECTOR => 64 + reg.number(),
+        _ => reg.number(),
     }
 }

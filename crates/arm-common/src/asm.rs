@@ -188,6 +188,8 @@ pub struct Asm {
     pub guard: Guard,
     /// Whether it may be joined with its neighbour.
     pub merging: Merging,
+    /// Its source line, or 0.
+    pub line: u32,
 }
 
 /// Makes an [`Asm`] from a row and all of its operands: registers, numbers or [`Arg`]s.
@@ -204,7 +206,7 @@ impl Asm {
         debug_assert_eq!(given.len(), op.operands().len(), "{op:?}");
         let mut args = [Arg::Number(0); MAX_OPERANDS];
         args[..given.len()].copy_from_slice(given);
-        Asm { op, args, partners: [None; 3], guard: Guard::None, merging: Merging::Never }
+        Asm { op, args, partners: [None; 3], guard: Guard::None, merging: Merging::Never, line: 0 }
     }
 
     /// The register that is operand `index`.

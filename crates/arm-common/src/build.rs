@@ -44,7 +44,7 @@ pub fn inst<T: Target>(lower: &mut Lower<T>, op: Op, inputs: &[Arg]) -> Asm {
             (_, input) => input.expect("the rule gives every input"),
         };
     }
-    Asm { op, args, partners: [None; 3], guard: Guard::None, merging: Merging::Never }
+    Asm { op, args, partners: [None; 3], guard: Guard::None, merging: Merging::Never, line: 0 }
 }
 
 /// An instruction as the rules hold it.

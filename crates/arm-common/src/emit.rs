@@ -32,6 +32,7 @@ impl<'a, 'b, I: Isa> Emitter<'a, 'b, I> {
 
     /// Appends `asm` in its shortest form, with `suffix` after its mnemonic.
     pub fn put_spelled(&mut self, asm: &Asm, may_set_flags: bool, suffix: &str) {
+        self.buffer.source_line(asm.line);
         let numbers = asm.numbers::<I>();
         match asm.op.encode(&numbers, may_set_flags) {
             Some((form, bits)) => self.put_form(form, bits, &numbers, Spelling { suffix, label: None }),

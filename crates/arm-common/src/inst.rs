@@ -150,6 +150,14 @@ impl MachineInst for MInst {
         }
     }
 
+    fn set_line(&mut self, line: u32) {
+        match self {
+            Self::Real(inst) => inst.line = line,
+            Self::Call(call) => call.0.line = line,
+            _ => {}
+        }
+    }
+
     fn jump() -> Self {
         Self::Jump
     }

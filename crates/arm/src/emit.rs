@@ -118,13 +118,16 @@ impl Writer<'_, '_> {
             }
             MInst::FunctionAddress { result, ref name } => self.function_address(result, name),
             MInst::Atomic(ref atomic) => self.atomic(atomic),
-            MInst::Call(ref site) => match site.0.callee {
-                Callee::Indirect(address) => self.out.put(asm!(BLX, address)),
-                Callee::Named(ref name) => {
-                    let at = self.out.put_reference(asm!(BL, AHEAD), 0, &Symbol(name));
-                    self.out.buffer.relocate(at, at + 4, name, &patch::CALL);
+            MInst::Call(ref site) => {
+                self.out.buffer.source_line(site.0.line);
+                match site.0.callee {
+                    Callee::Indirect(address) => self.out.put(asm!(BLX, address)),
+                    Callee::Named(ref name) => {
+                        let at = self.out.put_reference(asm!(BL, AHEAD), 0, &Symbol(name));
+                        self.out.buffer.relocate(at, at + 4, name, &patch::CALL);
+                    }
                 }
-            },
+            }
             MInst::TrapIf(cond, trap) => {
                 let label = self.out.buffer.new_label();
                 self.traps.push((label, trap));

@@ -125,6 +125,8 @@ fn with_compound(insts: &[Inst]) -> Option<smallvec::SmallVec<[Inst; 4]>> {
 
 /// A site first loses its compound, and then takes the extenders that the scheduler left room for.
 fn packet(buffer: &mut Buffer, listing: &Listing, group: &Group, site: u32) {
+    // A packet has one address. A call, which comes last, matters most to a backtrace.
+    buffer.source_line(group.insts.iter().map(|inst| inst.line).rfind(|&line| line != 0).unwrap_or(0));
     let growth = buffer.growth(site);
     let compound = with_compound(&group.insts).filter(|_| growth == 0);
     let insts = compound.as_deref().unwrap_or(&group.insts);

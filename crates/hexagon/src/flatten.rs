@@ -125,7 +125,7 @@ impl Flattener<'_> {
                     Callee::Named(name) => (CALL, self.symbol(name)),
                     &Callee::Indirect(address) => (CALLR, address.into()),
                 };
-                self.put(op, &[callee]);
+                self.real(Inst { line: call.line, ..Inst::new(op, &[callee]) });
                 self.window = None;
             }
             MInst::Entry(_) => layout.prologue(|inst| self.real(inst)),

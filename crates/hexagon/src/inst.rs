@@ -89,13 +89,15 @@ pub struct Inst {
     /// Its predicate comes from the same packet.
     pub new: bool,
     pub likely: bool,
+    /// Its source line, or 0.
+    pub line: u32,
 }
 
 impl Inst {
     pub fn new(op: Op, given: &[Arg]) -> Inst {
         let mut args = [Arg::None; MAX_FIELDS];
         args[..given.len()].copy_from_slice(given);
-        Inst { op, args, before: Arg::None, memory: Memory::Any, negated: false, new: false, likely: false }
+        Inst { op, args, before: Arg::None, memory: Memory::Any, negated: false, new: false, likely: false, line: 0 }
     }
 
     pub fn with_memory(self, memory: Memory) -> Inst {

@@ -222,6 +222,11 @@ impl Function {
         self.insts[inst].loc
     }
 
+    /// Changes an instruction's source position.
+    pub fn set_loc(&mut self, inst: Inst, loc: u32) {
+        self.insts[inst].loc = loc;
+    }
+
     /// A value's type.
     pub fn ty(&self, value: Value) -> Type {
         self.values[value].0

@@ -36,4 +36,4 @@ pub use opcode::{Class, Opcode, OpcodeInfo, OpcodeSet, Props, Rule};
 pub use signature::{AbiParam, Extension, Signature};
 pub use types::{Lane, Type};
 pub use variables::Variables;
-pub use verify::{Place, VerifyError, verify};
+pub use verify::{Place, VerifyError, verify, verify_inst};

@@ -62,7 +62,7 @@ pub fn verify(func: &Function) -> Result<(), VerifyError> {
     for &block in &func.layout {
         check_block(func, block).map_err(at(Place::Block(block)))?;
         for &inst in &func[block].insts {
-            check_inst(func, &func[inst]).map_err(at(Place::Inst(inst)))?;
+            verify_inst(func, &func[inst]).map_err(at(Place::Inst(inst)))?;
         }
         check_edges(func, block, &in_layout).map_err(at(Place::Inst(func.terminator(block))))?;
     }
@@ -136,7 +136,8 @@ fn same_types(
     Ok(())
 }
 
-fn check_inst(func: &Function, data: &InstData) -> Check {
+/// Checks one instruction by itself, which need not be in a block yet.
+pub fn verify_inst(func: &Function, data: &InstData) -> Check {
     let (opcode, ty, info) = (data.opcode, data.ty, data.opcode.info());
     let (fixed, given) = (info.args.len(), data.args.len());
     ensure!(given == fixed || given > fixed && opcode.has(Props::VARIADIC), "expected {fixed} operands, not {given}");

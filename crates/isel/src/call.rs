@@ -97,6 +97,8 @@ pub struct Call {
     pub args: Vec<Pinned>,
     /// The results that arrive in registers.
     pub results: Vec<Pinned>,
+    /// Its source line, or 0.
+    pub line: u32,
 }
 
 impl Call {
@@ -146,7 +148,7 @@ impl<S: Selector> Lower<'_, S> {
 
         let args = self.send(args, &signature.params, &convention.params, StackArea::Outgoing);
         let results = self.pin_arrivals(&convention.results);
-        self.emit(S::Inst::call(Call { callee, args, results: results.clone() }));
+        self.emit(S::Inst::call(Call { callee, args, results: results.clone(), line: 0 }));
         self.receive(&signature.returns, &convention.results, &results, StackArea::Outgoing)
     }
 

@@ -16,6 +16,9 @@ pub trait MachineInst: Debug + Sized {
     /// Visits every register operand and clobber, always in the same order.
     fn operands(&mut self, visitor: &mut impl Operands);
 
+    /// Notes the source line that a real instruction or a call came from.
+    fn set_line(&mut self, line: u32);
+
     /// The terminator that goes to the block's only successor.
     fn jump() -> Self;
 

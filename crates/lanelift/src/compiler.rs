@@ -38,8 +38,25 @@ impl Compiler {
     }
 
     /// Compiles every function in IR text. An error in the text begins with `LINE:COLUMN:`.
+    ///
+    /// ```
+    /// use lanelift::{Compiler, Options};
+    ///
+    /// let compiler = Compiler::new("cortex-m55".parse()?, Options::default())?;
+    /// let module = compiler.compile_text(
+    ///     "function %double(i32) -> i32 {
+    ///      block0(v0: i32):
+    ///          v1 = iadd v0, v0
+    ///          return v1
+    ///      }",
+    /// )?;
+    /// assert_eq!(module.locate(0).map(|place| (place.function, place.line)), Some(("double", Some(3))));
+    /// assert!(module.object().starts_with(b"\x7fELF"));
+    /// # Ok::<(), lanelift::Error>(())
+    /// ```
     pub fn compile_text(&self, source: &str) -> Result<Module, Error> {
-        compile(self, parse_text(source, &self.options.limits)?, &mut |_, _| ControlFlow::Continue(()))
+        let functions = read_text(source, &self.options.limits, |module| module.number_lines(source))?;
+        compile(self, functions, &mut |_, _| ControlFlow::Continue(()))
     }
 
     fn run_passes(&self, func: &mut Function, controls: &Controls, observe: Observer) -> Result<KernelNeeds, Error> {
@@ -74,12 +91,18 @@ impl Compiler {
 
 /// The functions of IR text, verified.
 pub fn parse_text(source: &str, limits: &Limits) -> Result<Vec<Function>, Error> {
+    read_text(source, limits, |_| {})
+}
+
+fn read_text(source: &str, limits: &Limits, annotate: impl Fn(&mut text::Module)) -> Result<Vec<Function>, Error> {
     Limit::InputBytes.within(limits, source.len()).map_err(Error::from_limit)?;
     let refused = |error: text::TextError| {
         Error::new(if error.is_over_limit { ErrorKind::Limit } else { ErrorKind::Invalid }, error)
     };
     let verified = |parsed: text::ParsedFunction| parsed.verify(source).map(|()| parsed.func).map_err(refused);
-    text::parse(source).map_err(refused)?.functions.into_iter().map(verified).collect()
+    let mut module = text::parse(source).map_err(refused)?;
+    annotate(&mut module);
+    module.functions.into_iter().map(verified).collect()
 }
 
 pub fn verify_after(step: &str, func: &Function) -> Result<(), Error> {

@@ -81,6 +81,18 @@ impl Executable {
     ///
     /// `spread` is given a function that runs workgroups until none is left, and should call it on about `threads`
     /// threads, each with [`Symbol::stack_bytes`] of stack to spare. What they leave undone is run afterwards.
+    ///
+    /// ```
+    /// # use lanelift::{Compiler, Dispatch, Options, Target, build::Builder};
+    /// # let b = Builder::kernel("idle", [1, 1, 1]);
+    /// # b.ret(&[]);
+    /// # let kernel = Compiler::new(Target::host()?, Options::default())?.compile_built_kernel(b.finish()?)?;
+    /// # let (executable, dispatch) = (kernel.load()?, Dispatch::of(&[], [100, 1, 1]));
+    /// executable.dispatch_with(&dispatch, 4, |work| {
+    ///     std::thread::scope(|scope| (0..4).for_each(|_| drop(scope.spawn(work))));
+    /// })?;
+    /// # Ok::<(), lanelift::Error>(())
+    /// ```
     pub fn dispatch_with(
         &self,
         dispatch: &Dispatch,

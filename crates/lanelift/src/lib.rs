@@ -1,22 +1,44 @@
 //! Lanelift compiles compute kernels and IR to vector code for Hexagon, Arm and x86-64.
 //!
 //! ```
-//! use lanelift::{Compiler, Options};
+//! use lanelift::{Buffer, Compiler, Dispatch, Options, Shader, Specialization, Target};
 //!
-//! let compiler = Compiler::new("x86-64-v3".parse()?, Options::default())?;
-//! let module = compiler.compile_text(
-//!     "function %double(i32) -> i32 {
-//!      block0(v0: i32):
-//!          v1 = iadd v0, v0
-//!          return v1
-//!      }",
-//! )?;
-//! assert_eq!(module.symbol("double").map(|symbol| symbol.offset), Some(0));
-//! assert!(module.object().starts_with(b"\x7fELF"));
+//! let glsl = "#version 450
+//!     layout(local_size_x = 64) in;
+//!     layout(constant_id = 0) const float FACTOR = 1.0;
+//!     layout(binding = 0) readonly buffer X { float x[]; };
+//!     layout(binding = 1) buffer Y { float y[]; };
+//!     void main() { y[gl_GlobalInvocationID.x] = FACTOR * x[gl_GlobalInvocationID.x]; }";
+//! # let Some(spirv) = lanelift_testkit::glsl(glsl) else { return Ok(()) };
+//! // `spirv` is what `glslangValidator -V` makes of that.
+//! let (shader, mut choice) = (Shader::parse(&spirv)?, Specialization::default());
+//! choice.constants.push((0, 2.5_f32.to_bits().into()));
+//! let compiler = Compiler::new(Target::host()?, Options::default())?;
+//! let kernel = compiler.compile_kernel(&shader, &choice)?;
+//! assert_eq!(kernel.interface().workgroup_size, [64, 1, 1]);
+//!
+//! let (x, mut y) = ([2.0_f32, 4.0, 6.0], [0.0_f32; 3]);
+//! kernel.load()?.dispatch(&Dispatch::of(&[Buffer::read(&x), Buffer::write(&mut y)], [1, 1, 1]))?;
+//! assert_eq!(y, [5.0, 10.0, 15.0]);
 //! # Ok::<(), lanelift::Error>(())
 //! ```
 //!
-//! Without the `std` feature the crate needs only `alloc`. Each backend is a feature too, and so is `spirv`.
+//! A [`Compiler`] makes two things, and each is loaded into executable memory, which is freed on drop:
+//!
+//! | From | It makes | Which loads as | To be |
+//! |---|---|---|---|
+//! | a [`Shader`], or [`build::Builder::kernel`] | a [`Kernel`] | an [`Executable`] | dispatched on slices, without `unsafe` |
+//! | IR text, or [`build::Builder::function`] | a [`Module`] | a [`Library`] | called as C functions |
+//!
+//! [`Kernel::save`] and [`Kernel::open`] keep a kernel for later. Without an operating system, implement
+//! [`CodeMemory`] and use [`Kernel::load_in`].
+//!
+//! | Feature | Default | Gives |
+//! |---|---|---|
+//! | `std` | yes | The `host` target, `load`, and threads. Without it the crate needs only `alloc`. |
+//! | `spirv` | yes | [`Shader`]. |
+//! | `all-backends` | yes | `x64`, `aarch64`, `arm` and `hexagon`, which are features too. |
+//! | `rayon` | no | `Executable::dispatch_on_rayon`. |
 
 #![no_std]
 #![warn(missing_docs)]
@@ -25,6 +47,7 @@ extern crate alloc;
 #[cfg(feature = "std")]
 extern crate std;
 
+pub mod build;
 mod compiler;
 mod dispatch;
 mod elf;

@@ -55,6 +55,19 @@ impl Kernel {
     /// [trusted](Kernel::trust) before it is loaded. The error's kind is [`ErrorKind::Invalid`] for what is no saved
     /// kernel, [`ErrorKind::Damaged`] for one that was cut or changed, [`ErrorKind::Unsupported`] for a later
     /// format, and [`ErrorKind::WrongTarget`] if `target` lacks something that the code needs.
+    ///
+    /// ```
+    /// # use lanelift::{Compiler, Kernel, Options, Target, build::Builder};
+    /// # let b = Builder::kernel("idle", [1, 1, 1]);
+    /// # b.ret(&[]);
+    /// # let kernel = Compiler::new(Target::host()?, Options::default())?.compile_built_kernel(b.finish()?)?;
+    /// let file = kernel.save();
+    /// let opened = Kernel::open(&file, &Target::host()?)?;
+    /// assert_eq!(opened.interface(), kernel.interface());
+    /// // SAFETY: nobody else could write `file`.
+    /// let executable = unsafe { opened.trust() }.load()?;
+    /// # Ok::<(), lanelift::Error>(())
+    /// ```
     pub fn open(bytes: &[u8], target: &Target) -> Result<Kernel, Error> {
         let (mut contents, mut rest) = (Contents::default(), payload(bytes)?);
         let is_read = contents.transfer(&mut Stream::Reading(&mut rest)).is_some() && rest.is_empty();

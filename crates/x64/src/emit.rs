@@ -2,7 +2,7 @@
 
 use alloc::vec::Vec;
 
-use lanelift_isel::{Buffer, Callee, Code, Label, Reg, RelocationKind, StackAddress, Symbol, Trap};
+use lanelift_isel::{Buffer, Call, Callee, Code, FrameChange, Label, Reg, RelocationKind, StackAddress, Symbol, Trap};
 
 use crate::frame::Layout;
 use crate::inst::{Address, Arg, Base, Cond, Index, Inst, Op, Size};
@@ -65,7 +65,7 @@ impl Emitter<'_, '_> {
                 self.put(op, size, &[Arg::Reg(result), Arg::Mem(address), Arg::Reg(pending)]);
             }
             MInst::FunctionAddress { result, ref name } => self.function_address(result, name),
-            MInst::Call(ref call) => self.call(&call.callee),
+            MInst::Call(ref call) => self.call(call),
             MInst::TrapIf(cond, trap) => {
                 let label = self.buffer.new_label();
                 self.traps.push((label, trap));
@@ -90,6 +90,7 @@ impl Emitter<'_, '_> {
     }
 
     fn real(&mut self, mut inst: Inst) {
+        self.buffer.source_line(inst.line);
         if let Some(slot) = inst.regs.into_iter().find_map(StackAddress::of_spill) {
             inst.address = Some(slot.into());
         }
@@ -122,6 +123,10 @@ impl Emitter<'_, '_> {
             Some(slot) => self.put(store, size, &[Arg::Mem(slot.into()), Arg::Reg(from)]),
             None => self.put(load, size, &[Arg::Reg(to), Arg::Reg(from)]),
         }
+    }
+
+    pub fn frame_change(&mut self, change: FrameChange) {
+        self.buffer.frame_change(change);
     }
 
     pub fn label_here(&mut self) -> Label {
@@ -178,11 +183,12 @@ impl Emitter<'_, '_> {
         }
     }
 
-    fn call(&mut self, callee: &Callee) {
+    fn call(&mut self, call: &Call) {
+        self.buffer.source_line(call.line);
         if self.layout.widths.clear_at_call {
             self.put(Op::Vzeroupper, Size::S32, &[]);
         }
-        match callee {
+        match &call.callee {
             Callee::Indirect(address) => self.put(Op::Call, Size::S64, &[Arg::Reg(*address)]),
             Callee::Named(name) => self.with_symbol(&[0xe8, 0, 0, 0, 0], name, |buffer, symbol| {
                 buffer.put_text(format_args!("call {symbol}"));

@@ -81,6 +81,14 @@ impl MachineInst for MInst {
         }
     }
 
+    fn set_line(&mut self, line: u32) {
+        match self {
+            Self::Real(inst) => inst.line = line,
+            Self::Call(call) => call.line = line,
+            _ => {}
+        }
+    }
+
     fn jump() -> Self {
         Self::Jump
     }

@@ -31,7 +31,7 @@ fn lea_as_add(inst: &Inst) -> Option<Inst> {
         (Some(Index { reg, shift: 0 }), 0) if result == reg => (Op::Add, Arg::Reg(base)),
         _ => return None,
     };
-    Some(Inst::new(op, inst.size, &[Arg::Reg(result), addend]))
+    Some(Inst { line: inst.line, ..Inst::new(op, inst.size, &[Arg::Reg(result), addend]) })
 }
 
 /// Moves the add to a loop's counter past the adds to its pointers, so that its flags reach the branch.

@@ -9,6 +9,7 @@ use alloc::vec::Vec;
 
 use smallvec::SmallVec;
 
+use super::Span;
 use super::parse::{FunctionParser, ValueName};
 use super::scanner::{Result, Scanner};
 use crate::*;
@@ -45,6 +46,32 @@ impl Spelling {
         let ty = memory.with_lane_bits(memory.lane_bits() * 2).filter(|ty| ty.is_vector());
         Some(Spelling { opcode: named(name).filter(is_narrow)?, memory_bits: memory.lane_bits() as u8, ty })
     }
+}
+
+/// Reads an instruction of `func` that is spelled without its operands, such as `icmp slt` or `load.f32 notrap +8`.
+/// Its immediate cannot name a declaration, and is left out where it would.
+pub fn parse_operation(spelling: &str, func: &mut Function, args: &[Value]) -> Result<InstData> {
+    let mut scanner = Scanner::new(spelling, Span { text: spelling, offset: 0 });
+    let (mut data, bits, is_typed) = scanner.opcode()?;
+    data.args = args.into();
+    if let Some(&arg) = data.opcode.controlling_arg().and_then(|index| args.get(index)).filter(|_| !is_typed) {
+        data.ty = func.ty(arg);
+    }
+    let mut parser = FunctionParser::new(&mut scanner);
+    data.imm = match data.opcode.info().imm {
+        ImmKind::Offset => Imm::Offset(parser.scanner.displacement()?),
+        ImmKind::Narrow => Imm::Narrow(Narrow { bits, offset: parser.scanner.displacement()? }),
+        kind @ (ImmKind::Bits | ImmKind::Index | ImmKind::TrapCode | ImmKind::Constant) => {
+            match parser.trailing_immediate(kind, data.ty)? {
+                Imm::Constant(own) => Imm::Constant(func.add_constant(parser.func.constant_bytes(own))),
+                imm => imm,
+            }
+        }
+        ImmKind::FuncRef | ImmKind::SigRef | ImmKind::SlotOffset | ImmKind::Native => return Ok(data),
+        ImmKind::Region | ImmKind::Access | ImmKind::Update => return Ok(data),
+        kind => parser.leading_immediate(kind)?,
+    };
+    if scanner.rest().is_empty() { Ok(data) } else { Err(scanner.expected("the end of the operation")) }
 }
 
 impl FunctionParser<'_, '_> {

@@ -13,6 +13,7 @@ use core::fmt;
 
 use cranelift_entity::SecondaryMap;
 
+pub use instruction::parse_operation;
 pub use literal::format_value;
 pub use parse::parse;
 pub use print::quote;
@@ -64,6 +65,22 @@ impl ParsedFunction<'_> {
             };
             TextError::new(source, offset, error.message)
         })
+    }
+}
+
+impl Module<'_> {
+    /// Gives each instruction without a source position the number of its line in `source`.
+    pub fn number_lines(&mut self, source: &str) {
+        let (mut counted, mut line) = (0, 1);
+        for ParsedFunction { func, inst_offsets, .. } in &mut self.functions {
+            for (inst, &offset) in inst_offsets.iter().take(func.inst_count()) {
+                line += source[counted..offset].matches('\n').count() as u32;
+                counted = offset;
+                if func.loc(inst) == 0 {
+                    func.set_loc(inst, line);
+                }
+            }
+        }
     }
 }
 

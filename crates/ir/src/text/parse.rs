@@ -103,7 +103,7 @@ pub struct FunctionParser<'s, 'a> {
 }
 
 impl<'s, 'a> FunctionParser<'s, 'a> {
-    fn new(scanner: &'s mut Scanner<'a>) -> Self {
+    pub fn new(scanner: &'s mut Scanner<'a>) -> Self {
         FunctionParser {
             scanner,
             func: Function::default(),

@@ -288,6 +288,7 @@ impl<S: Selector> Lower<'_, S> {
             Opcode::Call | Opcode::CallIndirect => &self.lower_call(inst),
             _ => &S::select(self, inst).ok_or_else(|| fault("no rule lowers"))?,
         };
+        self.emitted[start..].iter_mut().for_each(|emitted| emitted.set_line(func.loc(inst)));
         self.emitted[start..].reverse();
         self.define(func.results(inst), regs).ok_or_else(|| fault("a rule gave the wrong registers for"))
     }

@@ -139,6 +139,8 @@ pub struct Inst {
     /// Stands in for the register of the operand that can be in memory.
     pub address: Option<Address>,
     pub imm: i64,
+    /// Its source line, or 0.
+    pub line: u32,
 }
 
 impl Inst {
@@ -146,7 +148,7 @@ impl Inst {
     pub fn new(op: Op, size: Size, args: &[Arg]) -> Self {
         let sizes = op.row().sizes;
         let size = size.clamp(sizes.least, sizes.most);
-        let mut inst = Self { op, size, regs: [RAX; 5], tied: RAX, address: None, imm: 0 };
+        let mut inst = Self { op, size, regs: [RAX; 5], tied: RAX, address: None, imm: 0, line: 0 };
         for (position, &arg) in args.iter().enumerate() {
             match arg {
                 Arg::Reg(reg) => inst.regs[position] = reg,
