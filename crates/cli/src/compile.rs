@@ -7,7 +7,7 @@ use std::process::ExitCode;
 
 use clap::builder::NonEmptyStringValueParser;
 use clap::{Args, ValueEnum};
-use lanelift::internal;
+use lanelift::{Compiler, internal};
 use lanelift_ir::Function;
 
 use crate::failure::{Failure, Result, tell};
@@ -29,6 +29,9 @@ pub struct Compile {
     /// The file to write; `-` is standard output
     #[arg(short, long, value_name = "OUT", default_value = "-")]
     output: PathBuf,
+    /// Make a kernel return soon after the word that the dispatch's `cancel` points to stops being zero
+    #[arg(long)]
+    cancellable: bool,
     #[command(flatten)]
     compiling: Compiling,
     /// Print the IR on standard error after a pass
@@ -46,12 +49,15 @@ enum Emit {
     Obj,
     /// Position-independent machine code, the first function at its start
     Bin,
+    /// A kernel with its interface, for the library to load without compiling
+    Saved,
 }
 
 impl Compile {
     pub fn execute(self) -> Result<ExitCode> {
         let mut options = self.compiling.options();
         options.assembly = self.emit == Emit::Asm;
+        options.cancellable = self.cancellable;
         let compiler = self.compiling.compiler(options)?;
         if compiler.is_none() && self.emit != Emit::Ir {
             return Err(Failure::Usage(
@@ -81,6 +87,7 @@ impl Compile {
             Emit::Ir => self.finish(texts.join("\n").as_bytes()),
             Emit::Asm => self.finish(module.assembly().unwrap_or_default().as_bytes()),
             Emit::Obj => self.finish(&module.object()),
+            Emit::Saved => self.finish(&self.saved_kernel(&compiler)?),
             Emit::Bin => self.finish(module.code().map_err(in_file)?),
         }
     }
@@ -102,8 +109,24 @@ impl Compile {
         }
     }
 
+    fn saved_kernel(&self, compiler: &Compiler) -> Result<Vec<u8>> {
+        let bytes = files::read(&self.file)?;
+        if source::as_ir_text(&self.file, &bytes).is_some() {
+            return Err(Failure::in_file(
+                &self.file,
+                "only a shader can be saved\n  help: for IR text use `--emit obj`",
+            ));
+        }
+        let mut source = Source::new(&self.file, &bytes, &self.compiling)?;
+        source.choice.symbol.clone_from(&self.symbol);
+        Ok(source.compile(compiler)?.save())
+    }
+
     fn finish(&self, output: &[u8]) -> Result<ExitCode> {
-        if matches!(self.emit, Emit::Obj | Emit::Bin) && self.output.as_os_str() == "-" && stdout().is_terminal() {
+        if matches!(self.emit, Emit::Obj | Emit::Bin | Emit::Saved)
+            && self.output.as_os_str() == "-"
+            && stdout().is_terminal()
+        {
             return Err(Failure::Usage("machine code is not for a terminal\n  help: name a file with `-o`".into()));
         }
         files::write(&self.output, output).map(|()| ExitCode::SUCCESS)

@@ -32,6 +32,9 @@ pub struct Run {
     /// Say how long compiling and running took
     #[arg(long)]
     time: bool,
+    /// Name the kernel's code for `perf`, in /tmp/perf-PID.map, if it runs in this process
+    #[arg(long)]
+    perf_map: bool,
     /// Give up, writing nothing, if the kernel runs for longer
     #[arg(long, value_name = "SECONDS", value_parser = seconds)]
     timeout: Option<Duration>,
@@ -71,6 +74,12 @@ impl Run {
         let kernel = compiler.map(|compiler| source.compile(compiler)).transpose()?;
         let executable = kernel.as_ref().filter(|_| runs_here).map(|kernel| kernel.load()).transpose()?;
         let compile_time = start.elapsed();
+        if self.perf_map {
+            let help = "compile for `host`, with bounds checks";
+            let elsewhere =
+                || Failure::Usage(format!("`--perf-map` needs code that runs in this process\n  help: {help}"));
+            executable.as_ref().ok_or_else(elsewhere)?.library().add_to_perf_map()?;
+        }
         kernel.iter().for_each(|kernel| self.compiling.show_remarks(kernel.module()));
 
         let (func, interface) = source.translate(&options)?;

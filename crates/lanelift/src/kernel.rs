@@ -30,7 +30,7 @@ impl Kernel {
             }
         }
         let module = crate::compiler::compile(compiler, vec![func], &mut |_, _| ControlFlow::Continue(()))?;
-        let (checks_bounds, is_cancellable) = (compiler.options().bounds_checks, false);
+        let (checks_bounds, is_cancellable) = (compiler.options().bounds_checks, compiler.options().cancellable);
         Ok(Kernel { module, interface, checks_bounds, is_cancellable, is_trusted: false })
     }
 

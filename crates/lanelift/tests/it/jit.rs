@@ -1,20 +1,13 @@
-//! Compiles for the host and runs the code in this process. CI also cross-builds this for AArch64 Linux.
-
-#![cfg(all(feature = "std", feature = "spirv"))]
-#![allow(unsafe_code, reason = "this calls generated code")]
+//! Compiles for the host and runs the code in this process.
 
 use std::cell::Cell;
 use std::fs;
 use std::process::Command;
 
-use lanelift::{Compiler, Dispatch, Options, Shader, Specialization, Target};
-use lanelift_testkit::{run, scratch_folder, skip, tool};
+use lanelift::{Dispatch, Options, Shader, Specialization};
+use lanelift_testkit::{run, scratch_folder, tool};
 
-fn host_compiler() -> Option<Compiler> {
-    let target = Target::host().inspect_err(|error| skip(&error.to_string())).ok()?;
-    assert!(target.runs_here());
-    Some(Compiler::new(target, Options::default()).unwrap())
-}
+use crate::support::host_compiler;
 
 extern "C" fn halve(x: f32) -> f32 {
     x / 2.0
@@ -23,7 +16,7 @@ extern "C" fn halve(x: f32) -> f32 {
 /// Each function tends to get the pages of the one before, so a stale instruction cache would show.
 #[test]
 fn functions_run_and_call_back() {
-    let Some(compiler) = host_compiler() else { return };
+    let Some(compiler) = host_compiler(Options::default()) else { return };
     for step in 1..=20 {
         let source = format!(
             "function %f(i64, i64, f32) -> f32 {{
@@ -55,7 +48,7 @@ void main() { numbers[gl_GlobalInvocationID.x] *= numbers[gl_GlobalInvocationID.
 
 #[test]
 fn a_kernel_runs_on_several_threads() {
-    let (Some(compiler), Some(glslang)) = (host_compiler(), tool("glslangValidator")) else { return };
+    let (Some(compiler), Some(glslang)) = (host_compiler(Options::default()), tool("glslangValidator")) else { return };
     let folder = scratch_folder();
     let [source, binary] = ["squares.comp", "squares.spv"].map(|name| folder.path().join(name));
     fs::write(&source, SQUARES).unwrap();

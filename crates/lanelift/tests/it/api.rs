@@ -1,5 +1,4 @@
 //! The public interface, as an embedder meets it.
-#![cfg(all(feature = "std", feature = "spirv", feature = "all-backends"))]
 
 use std::cell::Cell;
 

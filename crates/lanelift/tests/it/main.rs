@@ -1,0 +1,14 @@
+//! The library as an embedder meets it. CI also cross-builds this for AArch64 Linux.
+
+#![cfg(all(feature = "std", feature = "spirv"))]
+#![allow(unsafe_code, reason = "these tests call generated code")]
+
+#[cfg(feature = "all-backends")]
+mod api;
+mod builder;
+mod debugging;
+mod jit;
+mod running;
+#[cfg(feature = "all-backends")]
+mod saved;
+mod support;
