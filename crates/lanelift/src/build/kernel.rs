@@ -88,10 +88,9 @@ impl Builder {
     }
 
     fn array(&self, what: &str, Type(ty): Type, length: usize, data: impl FnOnce(u32) -> RegionData) -> Array {
-        const MAX_BYTES: usize = 1 << 24;
-        Array(self.attempt(what, |state| match length.saturating_mul(ty.bytes() as usize) {
-            bytes @ 1..=MAX_BYTES => declare(state, ty, data(bytes as u32)).map(|region| state.handle(region)),
-            bytes => Err(format!("the array has {bytes} bytes; it needs an element, and can have 16 MiB")),
+        Array(self.attempt(what, |state| match u32::try_from(length.saturating_mul(ty.bytes() as usize)) {
+            Ok(bytes @ 1..) => declare(state, ty, data(bytes)).map(|region| state.handle(region)),
+            _ => Err(format!("an array cannot have {length} elements of type {ty}")),
         }))
     }
 
