@@ -110,7 +110,7 @@ impl Compile {
     }
 
     fn saved_kernel(&self, compiler: &Compiler) -> Result<Vec<u8>> {
-        let bytes = files::read(&self.file)?;
+        let bytes = files::read_program(&self.file)?;
         if source::as_ir_text(&self.file, &bytes).is_some() {
             return Err(Failure::in_file(
                 &self.file,

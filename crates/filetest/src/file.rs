@@ -233,7 +233,7 @@ pub fn options(source: &str, module: &Module, settings: &Settings) -> Result<Opt
     Ok(options)
 }
 
-/// The `set` line from which [`options`] would read these, or nothing if they are the defaults.
+/// The `set` line from which `options` would read these, or nothing if they are the defaults.
 pub fn set_line(options: &Options) -> String {
     let disabled = options.disabled.iter().map(|name| format!(" disable={name}"));
     let words: String = (disabled.chain(options.settings.iter().map(|name| format!(" enable={name}"))))
