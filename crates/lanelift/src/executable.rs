@@ -81,6 +81,7 @@ impl Executable {
     ///
     /// `spread` is given a function that runs workgroups until none is left, and should call it on about `threads`
     /// threads, each with [`Symbol::stack_bytes`] of stack to spare. What they leave undone is run afterwards.
+    /// The buffers must come from [`Dispatch::of`].
     ///
     /// ```
     /// # use lanelift::{Compiler, Dispatch, Options, Target, build::Builder};
@@ -99,6 +100,7 @@ impl Executable {
         threads: usize,
         spread: impl FnOnce(&(dyn Fn() + Sync)),
     ) -> Result<(), Error> {
+        refuse_cells(dispatch)?;
         self.with_queue(dispatch, threads, |queue| {
             spread(&|| _ = queue.work());
             queue.finish(1)
@@ -110,6 +112,7 @@ impl Executable {
     pub fn dispatch_on_rayon(&self, dispatch: &Dispatch) -> Result<(), Error> {
         let threads = rayon_core::current_num_threads();
         if self.symbol.stack_bytes > lanelift_jit::SPARE_STACK_BYTES {
+            refuse_cells(dispatch)?;
             return self.with_queue(dispatch, threads, |queue| queue.finish(threads));
         }
         self.dispatch_with(dispatch, threads, |work| {
@@ -174,4 +177,10 @@ impl Executable {
         }
         Ok(())
     }
+}
+
+/// The embedder's code runs on the calling thread meanwhile, and could reach a cell that the kernel is writing.
+fn refuse_cells(dispatch: &Dispatch) -> Result<(), Error> {
+    let refuse = || argument("cells cannot be lent to the embedder's threads\n  help: use `Dispatch::of`");
+    dispatch.buffers.is_empty().then_some(()).ok_or_else(refuse)
 }

@@ -39,6 +39,20 @@ fn a_kernels_assembly_object_and_binary_hold_the_same_code() {
     }
 }
 
+#[test]
+fn a_kernel_is_saved_with_its_options() {
+    let here = Workspace::new();
+    here.expect(0, "compile scale.wgsl --target cortex-m55 --symbol scale --cancellable --emit saved -o saved");
+    let kernel = lanelift::Kernel::open(&here.read("saved"), &"cortex-m55".parse().unwrap()).unwrap();
+    assert!(kernel.is_cancellable() && kernel.symbol().name == "scale" && kernel.interface().bindings.len() == 2);
+    for (flag, is_alike) in [("--cancellable", true), ("", false)] {
+        here.expect(0, &format!("compile scale.wgsl --target cortex-m55 {flag} --emit bin -o bin"));
+        assert_eq!(here.read("bin") == kernel.module().code().unwrap(), is_alike);
+    }
+    here.write("callee.clif", CALLEE);
+    here.assert_fails(1, "compile callee.clif --target aarch64 --emit saved -o none", "only a shader can be saved");
+}
+
 /// The instructions that `asm` lists, as `code` holds them. x86 has several encodings of one instruction and of
 /// padding, so bytes and distances may differ where these do not.
 fn x86_instructions(here: &Workspace, code: &[u8]) -> Vec<String> {

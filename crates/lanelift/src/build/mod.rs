@@ -145,7 +145,8 @@ impl Compiler {
     }
 
     /// Compiles what [`Builder::kernel`] began.
-    pub fn compile_built_kernel(&self, Function { func, interface }: Function) -> Result<Kernel, Error> {
+    pub fn compile_built_kernel(&self, kernel: Function) -> Result<Kernel, Error> {
+        let Function { func, interface } = kernel;
         let refuse = || argument(format!("%{} is not a kernel\n  help: use `compile_functions`", func.name));
         let interface = interface.ok_or_else(refuse)?;
         Kernel::compile(self, func, interface)

@@ -9,6 +9,5 @@ mod builder;
 mod debugging;
 mod jit;
 mod running;
-#[cfg(feature = "all-backends")]
 mod saved;
 mod support;

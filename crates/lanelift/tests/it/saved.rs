@@ -43,6 +43,7 @@ fn a_kernel_survives_saving_on_every_target() {
     }
 }
 
+#[cfg(feature = "all-backends")]
 #[test]
 fn the_spelling_of_a_target_is_not_saved() {
     assert!(compile("cortex-m55").save() == compile("thumbv8.1m.main-none-eabihf,cpu=cortex-m55").save());
@@ -56,7 +57,7 @@ fn format_1_still_opens_and_runs() {
         (include_bytes!("format-1-x86-64.kernel"), "x86-64-v3"),
         (include_bytes!("format-1-aarch64.kernel"), "aarch64,cpu=cortex-a53"),
     ];
-    for (file, target) in files {
+    for (file, target) in files.into_iter().filter(|(_, target)| target.parse::<Target>().is_ok()) {
         let kernel = Kernel::open(file, &target.parse().unwrap()).unwrap();
         assert_eq!(kernel.interface(), compile(target).interface());
         assert_eq!(kernel.module().locate(0).map(|place| (place.function, place.line)), Some(("scale", Some(7))));
@@ -88,6 +89,7 @@ fn damage_is_refused_by_cause() {
     assert!(kind == ErrorKind::Unsupported && message.contains("has format 2"), "{message}");
 }
 
+#[cfg(feature = "all-backends")]
 #[test]
 fn a_kernel_opens_only_where_it_can_run() {
     for (made_for, opened_for, lack) in [

@@ -1,0 +1,251 @@
+/* Lanelift's C interface. It is generated from crates/capi/src; see docs/embedding.md.
+ *
+ * A function that can fail gives a status, leaves its results alone, and sets lanelift_error_message().
+ * A null pointer is such a failure unless it is said to be allowed, or points to zero elements.
+ * Any other pointer must be valid. Strings are UTF-8 and end in a null character.
+ * Any number of threads may use an object through const pointers at once. */
+
+#ifndef LANELIFT_H
+#define LANELIFT_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+// What a call came to. Later releases may add codes.
+typedef enum lanelift_status {
+  // It worked.
+  LANELIFT_OK = 0,
+  // The input breaks the rules of its format.
+  LANELIFT_INVALID = 1,
+  // The input is valid, but needs something that Lanelift or the target lacks.
+  LANELIFT_UNSUPPORTED = 2,
+  // An option or argument is wrong.
+  LANELIFT_ARGUMENT = 3,
+  // The operating system refused memory, a thread or a file.
+  LANELIFT_SYSTEM = 4,
+  // Lanelift has a bug.
+  LANELIFT_INTERNAL = 5,
+  // A saved kernel was cut short or changed.
+  LANELIFT_DAMAGED = 6,
+  // Code needs something that the processor lacks.
+  LANELIFT_WRONG_TARGET = 7,
+  // A dispatch was cancelled.
+  LANELIFT_CANCELLED = 8,
+  // The input is past a limit.
+  LANELIFT_LIMIT = 9,
+} lanelift_status;
+
+// Compiles for one target with one set of options.
+typedef struct lanelift_compiler lanelift_compiler;
+
+// A kernel in executable memory.
+typedef struct lanelift_executable lanelift_executable;
+
+// One compiled entry point.
+typedef struct lanelift_kernel lanelift_kernel;
+
+// Functions in executable memory.
+typedef struct lanelift_library lanelift_library;
+
+// The value of a specialisation constant.
+typedef struct lanelift_constant {
+  // Its `constant_id`.
+  uint32_t id;
+  // The bits of its value.
+  uint64_t bits;
+} lanelift_constant;
+
+// A function's address. Cast it to the function's own type.
+typedef void (*lanelift_function)(void);
+
+// A function of the embedder's that generated code may call.
+typedef struct lanelift_import {
+  // Its name in the IR, without the `%`.
+  const char *name;
+  // Its address.
+  lanelift_function function;
+} lanelift_import;
+
+// What a kernel needs of its caller. Later releases may add fields at the end.
+typedef struct lanelift_kernel_info {
+  // The invocations in a workgroup along x, y and z.
+  uint32_t workgroup_size[3];
+  // The invocations in a subgroup.
+  uint32_t subgroup_size;
+  // How many buffers it uses.
+  size_t binding_count;
+  // The size of its push constants.
+  size_t push_bytes;
+  // The scratch memory that each thread must supply through the kernel ABI.
+  size_t scratch_bytes;
+  // The most stack that it takes.
+  size_t stack_bytes;
+  // Its code must be placed at a multiple of this.
+  size_t code_alignment;
+  // What to add to the address of its code to call it. For Thumb code this is odd.
+  size_t entry_offset;
+} lanelift_kernel_info;
+
+// A buffer that a kernel uses. Later releases may add fields at the end.
+typedef struct lanelift_binding {
+  // Its name in the source, which may be empty.
+  const char *name;
+  // Its descriptor set.
+  uint32_t set;
+  // Its number in that set.
+  uint32_t binding;
+  // Its memory must start at a multiple of this.
+  uint32_t alignment;
+  // Whether the kernel may write to it.
+  bool is_written;
+} lanelift_binding;
+
+// Bytes that belong to a kernel.
+typedef struct lanelift_bytes {
+  // The first.
+  const uint8_t *data;
+  // How many there are.
+  size_t size;
+} lanelift_bytes;
+
+// Memory that is lent to a kernel.
+typedef struct lanelift_buffer {
+  // The first byte, aligned as its binding says.
+  void *data;
+  // The size.
+  size_t bytes;
+} lanelift_buffer;
+
+// Where a byte of code came from.
+typedef struct lanelift_location {
+  // The name of its function, which does not end in a null character. It lives as long as the library.
+  const char *function;
+  // The length of that name.
+  size_t function_bytes;
+  // The line of the source, or 0 if none is known.
+  uint32_t line;
+} lanelift_location;
+
+// The first argument of a kernel, for an embedder that calls it on threads of its own:
+// `void kernel(const lanelift_dispatch *, uint32_t first, uint32_t end)` runs the workgroups from `first` to before
+// `end`, numbered with x varying fastest.
+typedef struct lanelift_dispatch {
+  // One for each binding.
+  const struct lanelift_buffer *buffers;
+  // The push constants, aligned to their widest scalar.
+  const void *push_constants;
+  // This thread's scratch memory, aligned to 128 bytes.
+  void *scratch;
+  // The number of workgroups along x, y and z.
+  uint32_t group_count[3];
+  // A cancellable kernel returns soon after this word stops being zero. No other reads this field.
+  const uint32_t *cancel;
+} lanelift_dispatch;
+
+#ifdef __cplusplus
+extern "C" {
+#endif // __cplusplus
+
+// Makes a compiler for `target`, which is "host" or any other that the `lanelift` program takes.
+enum lanelift_status lanelift_compiler_new(const char *target, struct lanelift_compiler **result);
+
+// Sets an option. "bounds_checks" (on by default), "strict_floats" and "cancellable" take 0 or 1.
+// "subgroup_size" takes a power of two from 4 to 128, or 0 for the target's choice.
+// Each limit of docs/safety.md that has a name, such as "input_bytes" or "compile_bytes", is an option too.
+enum lanelift_status lanelift_compiler_set(struct lanelift_compiler *compiler, const char *option, uint64_t value);
+
+// Frees a compiler, or nothing if it is null. What it made stays valid.
+void lanelift_compiler_free(struct lanelift_compiler *compiler);
+
+// Compiles an entry point of a SPIR-V binary. A null `entry_point` means the only one, or else "main".
+enum lanelift_status lanelift_compile_spirv(const struct lanelift_compiler *compiler,
+                                            const void *spirv,
+                                            size_t bytes,
+                                            const char *entry_point,
+                                            const struct lanelift_constant *constants,
+                                            size_t constant_count,
+                                            struct lanelift_kernel **result);
+
+// Compiles every function in IR text for this processor, and loads them. `imports` gives those that they call but
+// do not define.
+enum lanelift_status lanelift_compile_text(const struct lanelift_compiler *compiler,
+                                           const char *text,
+                                           const struct lanelift_import *imports,
+                                           size_t import_count,
+                                           struct lanelift_library **result);
+
+// Describes a kernel, for as long as that lives. It gives null if `kernel` is null.
+const struct lanelift_kernel_info *lanelift_kernel_describe(const struct lanelift_kernel *kernel);
+
+// Describes buffer number `index`, for as long as the kernel lives. It gives null if there is none.
+const struct lanelift_binding *lanelift_kernel_binding(const struct lanelift_kernel *kernel, size_t index);
+
+// Gives a kernel's position-independent code, for an embedder that places it by itself.
+enum lanelift_status lanelift_kernel_code(const struct lanelift_kernel *kernel, struct lanelift_bytes *result);
+
+// Gives the bytes that `lanelift_kernel_open` reads.
+enum lanelift_status lanelift_kernel_save(const struct lanelift_kernel *kernel, struct lanelift_bytes *result);
+
+// Reads a saved kernel that is to run on `target`, without compiling. Any bytes are safe to open, but loading
+// them runs whatever code they hold: the checksum finds accidents, not forgeries.
+enum lanelift_status lanelift_kernel_open(const void *saved,
+                                          size_t bytes,
+                                          const char *target,
+                                          struct lanelift_kernel **result);
+
+// Frees a kernel, or nothing if it is null. What was loaded from it stays valid.
+void lanelift_kernel_free(struct lanelift_kernel *kernel);
+
+// Makes a kernel ready to run here. The caller vouches for one that was opened, or has no bounds checks.
+enum lanelift_status lanelift_kernel_load(const struct lanelift_kernel *kernel, struct lanelift_executable **result);
+
+// Runs every workgroup on up to `threads` threads, the calling one included, and returns when all are done.
+//
+// `group_count` holds three numbers. `cancel` may be null. Otherwise the kernel must be cancellable, and the
+// dispatch stops soon after `lanelift_cancel` is given that word.
+enum lanelift_status lanelift_executable_run(const struct lanelift_executable *executable,
+                                             const struct lanelift_buffer *buffers,
+                                             size_t buffer_count,
+                                             const void *push_constants,
+                                             size_t push_bytes,
+                                             const uint32_t *group_count,
+                                             size_t threads,
+                                             const uint32_t *cancel);
+
+// Sets `word` to 1 atomically, unless it is null. Any thread or signal handler may call this.
+void lanelift_cancel(uint32_t *word);
+
+// The code of a kernel, whose one function is named "kernel". It belongs to `executable`, and is null if that is.
+const struct lanelift_library *lanelift_executable_library(const struct lanelift_executable *executable);
+
+// Frees a kernel's code, which no thread may be running, or nothing if `executable` is null.
+void lanelift_executable_free(struct lanelift_executable *executable);
+
+// Gives the address of a function, valid as long as the library.
+enum lanelift_status lanelift_library_function(const struct lanelift_library *library,
+                                               const char *name,
+                                               lanelift_function *result);
+
+// Finds the function and the line that the byte at `address` belongs to. It fails if that is not in the library.
+enum lanelift_status lanelift_library_locate(const struct lanelift_library *library,
+                                             size_t address,
+                                             struct lanelift_location *result);
+
+// Appends each function's address, size and name to /tmp/perf-PID.map, where `perf report` finds them.
+enum lanelift_status lanelift_library_add_to_perf_map(const struct lanelift_library *library);
+
+// Frees what `lanelift_compile_text` made, which no thread may be running, or nothing if `library` is null.
+void lanelift_library_free(struct lanelift_library *library);
+
+// Says where, what and what would work for this thread's last failure. It is valid until the thread's next.
+const char *lanelift_error_message(void);
+
+// The release, such as "0.1.0".
+const char *lanelift_version(void);
+
+#ifdef __cplusplus
+}  // extern "C"
+#endif  // __cplusplus
+
+#endif  /* LANELIFT_H */

@@ -1,0 +1,132 @@
+//! Compilers and their options.
+
+use std::ffi::{c_char, c_void};
+use std::mem::MaybeUninit;
+
+use lanelift::{Compiler, Options, Shader, Specialization};
+use lanelift_ir::limits::Limit;
+
+use crate::kernel::lanelift_kernel;
+use crate::running::lanelift_library;
+use crate::status::*;
+
+/// Compiles for one target with one set of options.
+pub struct lanelift_compiler(Compiler);
+
+/// The value of a specialisation constant.
+#[repr(C)]
+pub struct lanelift_constant {
+    /// Its `constant_id`.
+    pub id: u32,
+    /// The bits of its value.
+    pub bits: u64,
+}
+
+/// A function's address. Cast it to the function's own type.
+pub type lanelift_function = Option<unsafe extern "C" fn()>;
+
+/// A function of the embedder's that generated code may call.
+#[repr(C)]
+pub struct lanelift_import {
+    /// Its name in the IR, without the `%`.
+    pub name: *const c_char,
+    /// Its address.
+    pub function: lanelift_function,
+}
+
+/// Makes a compiler for `target`, which is "host" or any other that the `lanelift` program takes.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn lanelift_compiler_new(
+    target: *const c_char,
+    result: Option<&mut MaybeUninit<Box<lanelift_compiler>>>,
+) -> lanelift_status {
+    giving(result, || {
+        // SAFETY: the caller's pointers are valid.
+        let target = unsafe { string(target, "target") }?.parse()?;
+        Ok(Box::new(lanelift_compiler(Compiler::new(target, Options::default())?)))
+    })
+}
+
+/// Sets an option. "bounds_checks" (on by default), "strict_floats" and "cancellable" take 0 or 1.
+/// "subgroup_size" takes a power of two from 4 to 128, or 0 for the target's choice.
+/// Each limit of docs/safety.md that has a name, such as "input_bytes" or "compile_bytes", is an option too.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn lanelift_compiler_set(
+    compiler: Option<&mut lanelift_compiler>,
+    option: *const c_char,
+    value: u64,
+) -> lanelift_status {
+    guarded(|| {
+        // SAFETY: the caller's pointers are valid.
+        let (compiler, option) = (&mut given(compiler, "compiler")?.0, unsafe { string(option, "option") }?);
+        let mut options = compiler.options().clone();
+        let out_of_range = |_| wrong(format!("`{option}` cannot be {value}"));
+        let (switch, number) =
+            (|| bool::try_from(value).map_err(out_of_range), || u32::try_from(value).map_err(out_of_range));
+        match option {
+            "bounds_checks" => options.bounds_checks = switch()?,
+            "strict_floats" => options.strict_floats = switch()?,
+            "cancellable" => options.cancellable = switch()?,
+            "subgroup_size" => options.subgroup_size = Some(number()?).filter(|&size| size != 0),
+            _ => match Limit::ALL.iter().find(|limit| limit.name() == Some(option)) {
+                Some(limit) => limit.set(&mut options.limits, number()?),
+                None => return Err(wrong(format!("there is no option `{option}`\n  help: lanelift.h lists them"))),
+            },
+        }
+        *compiler = Compiler::new(compiler.target().clone(), options)?;
+        Ok(())
+    })
+}
+
+/// Frees a compiler, or nothing if it is null. What it made stays valid.
+#[unsafe(no_mangle)]
+pub extern "C" fn lanelift_compiler_free(compiler: Option<Box<lanelift_compiler>>) {
+    free(compiler);
+}
+
+/// Compiles an entry point of a SPIR-V binary. A null `entry_point` means the only one, or else "main".
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn lanelift_compile_spirv(
+    compiler: Option<&lanelift_compiler>,
+    spirv: *const c_void,
+    bytes: usize,
+    entry_point: *const c_char,
+    constants: *const lanelift_constant,
+    constant_count: usize,
+    result: Option<&mut MaybeUninit<Box<lanelift_kernel>>>,
+) -> lanelift_status {
+    giving(result, || {
+        // SAFETY: the caller's pointers are valid.
+        let (spirv, entry_point, constants) = unsafe {
+            let entry_point = (!entry_point.is_null()).then(|| string(entry_point, "entry_point")).transpose()?;
+            (elements(spirv.cast(), bytes, "spirv")?, entry_point, elements(constants, constant_count, "constants")?)
+        };
+        let mut choice = Specialization::default();
+        choice.entry_point = entry_point.map(String::from);
+        choice.constants = constants.iter().map(|constant| (constant.id, constant.bits)).collect();
+        Ok(lanelift_kernel::new(given(compiler, "compiler")?.0.compile_kernel(&Shader::parse(spirv)?, &choice)?))
+    })
+}
+
+/// Compiles every function in IR text for this processor, and loads them. `imports` gives those that they call but
+/// do not define.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn lanelift_compile_text(
+    compiler: Option<&lanelift_compiler>,
+    text: *const c_char,
+    imports: *const lanelift_import,
+    import_count: usize,
+    result: Option<&mut MaybeUninit<Box<lanelift_library>>>,
+) -> lanelift_status {
+    giving(result, || {
+        // SAFETY: the caller's pointers are valid.
+        let (text, imports) = unsafe {
+            let read = |import: &lanelift_import| {
+                Ok((string(import.name, "name")?, given(import.function, "function")? as *const ()))
+            };
+            let imports = elements(imports, import_count, "imports")?.iter().map(read);
+            (string(text, "text")?, imports.collect::<Result<Vec<_>>>()?)
+        };
+        Ok(Box::new(lanelift_library(given(compiler, "compiler")?.0.compile_text(text)?.load(&imports)?)))
+    })
+}

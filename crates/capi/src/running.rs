@@ -1,0 +1,165 @@
+//! Code in executable memory.
+
+use std::cell::Cell;
+use std::ffi::{c_char, c_void};
+use std::mem::{MaybeUninit, transmute};
+use std::sync::atomic::AtomicU32;
+
+use lanelift::{Dispatch, Executable, Library};
+
+use crate::compiler::lanelift_function;
+use crate::kernel::lanelift_kernel;
+use crate::status::*;
+
+/// A kernel in executable memory.
+pub struct lanelift_executable(Executable);
+
+/// Functions in executable memory.
+// The condition hides the attribute from cbindgen, which would otherwise spell out the Rust type.
+#[cfg_attr(true, repr(transparent))]
+pub struct lanelift_library(pub(crate) Library);
+
+/// Memory that is lent to a kernel.
+#[repr(C)]
+pub struct lanelift_buffer {
+    /// The first byte, aligned as its binding says.
+    pub data: *mut c_void,
+    /// The size.
+    pub bytes: usize,
+}
+
+/// The first argument of a kernel, for an embedder that calls it on threads of its own:
+/// `void kernel(const lanelift_dispatch *, uint32_t first, uint32_t end)` runs the workgroups from `first` to before
+/// `end`, numbered with x varying fastest.
+#[repr(C)]
+pub struct lanelift_dispatch {
+    /// One for each binding.
+    pub buffers: *const lanelift_buffer,
+    /// The push constants, aligned to their widest scalar.
+    pub push_constants: *const c_void,
+    /// This thread's scratch memory, aligned to 128 bytes.
+    pub scratch: *mut c_void,
+    /// The number of workgroups along x, y and z.
+    pub group_count: [u32; 3],
+    /// A cancellable kernel returns soon after this word stops being zero. No other reads this field.
+    pub cancel: *const u32,
+}
+
+/// Where a byte of code came from.
+#[repr(C)]
+pub struct lanelift_location {
+    /// The name of its function, which does not end in a null character. It lives as long as the library.
+    pub function: *const c_char,
+    /// The length of that name.
+    pub function_bytes: usize,
+    /// The line of the source, or 0 if none is known.
+    pub line: u32,
+}
+
+/// Makes a kernel ready to run here. The caller vouches for one that was opened, or has no bounds checks.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn lanelift_kernel_load(
+    kernel: Option<&lanelift_kernel>,
+    result: Option<&mut MaybeUninit<Box<lanelift_executable>>>,
+) -> lanelift_status {
+    giving(result, || {
+        // SAFETY: the caller vouches for the kernel.
+        let kernel = unsafe { given(kernel, "kernel")?.kernel.clone().trust() };
+        Ok(Box::new(lanelift_executable(kernel.load()?)))
+    })
+}
+
+/// Runs every workgroup on up to `threads` threads, the calling one included, and returns when all are done.
+///
+/// `group_count` holds three numbers. `cancel` may be null. Otherwise the kernel must be cancellable, and the
+/// dispatch stops soon after `lanelift_cancel` is given that word.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn lanelift_executable_run(
+    executable: Option<&lanelift_executable>,
+    buffers: *const lanelift_buffer,
+    buffer_count: usize,
+    push_constants: *const c_void,
+    push_bytes: usize,
+    group_count: *const u32,
+    threads: usize,
+    cancel: *const u32,
+) -> lanelift_status {
+    guarded(|| {
+        // SAFETY: the caller's pointers are valid. Cells may overlap, and an atomic word is laid out as a plain one.
+        let (buffers, push_constants, group_count, cancel) = unsafe {
+            let cells = |buffer: &lanelift_buffer| elements(buffer.data.cast::<Cell<u8>>(), buffer.bytes, "data");
+            (
+                elements(buffers, buffer_count, "buffers")?.iter().map(cells).collect::<Result<Vec<_>>>()?,
+                elements(push_constants.cast(), push_bytes, "push_constants")?,
+                given(group_count.cast::<[u32; 3]>().as_ref(), "group_count")?,
+                cancel.cast::<AtomicU32>().as_ref(),
+            )
+        };
+        let mut dispatch = Dispatch::new(&buffers, *group_count);
+        (dispatch.push_constants, dispatch.threads, dispatch.cancel) = (push_constants, threads, cancel);
+        Ok(given(executable, "executable")?.0.dispatch(&dispatch)?)
+    })
+}
+
+/// Sets `word` to 1 atomically, unless it is null. Any thread or signal handler may call this.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn lanelift_cancel(word: *mut u32) {
+    // SAFETY: the caller's pointers are valid, and an atomic word is laid out as a plain one.
+    if let Some(word) = unsafe { word.cast::<AtomicU32>().as_ref() } {
+        word.store(1, std::sync::atomic::Ordering::Relaxed);
+    }
+}
+
+/// The code of a kernel, whose one function is named "kernel". It belongs to `executable`, and is null if that is.
+#[unsafe(no_mangle)]
+pub extern "C" fn lanelift_executable_library(executable: Option<&lanelift_executable>) -> Option<&lanelift_library> {
+    // SAFETY: the wrapper is transparent.
+    executable.map(|executable| unsafe { transmute::<&Library, &lanelift_library>(executable.0.library()) })
+}
+
+/// Frees a kernel's code, which no thread may be running, or nothing if `executable` is null.
+#[unsafe(no_mangle)]
+pub extern "C" fn lanelift_executable_free(executable: Option<Box<lanelift_executable>>) {
+    free(executable);
+}
+
+/// Gives the address of a function, valid as long as the library.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn lanelift_library_function(
+    library: Option<&lanelift_library>,
+    name: *const c_char,
+    result: Option<&mut MaybeUninit<lanelift_function>>,
+) -> lanelift_status {
+    // SAFETY: the caller's pointers are valid, and the address is that of a C function.
+    giving(result, || unsafe {
+        let address = given(library, "library")?.0.address(string(name, "name")?)?;
+        Ok(transmute::<*const (), lanelift_function>(address))
+    })
+}
+
+/// Finds the function and the line that the byte at `address` belongs to. It fails if that is not in the library.
+#[unsafe(no_mangle)]
+pub extern "C" fn lanelift_library_locate(
+    library: Option<&lanelift_library>,
+    address: usize,
+    result: Option<&mut MaybeUninit<lanelift_location>>,
+) -> lanelift_status {
+    giving(result, || {
+        let place = given(library, "library")?.0.locate(address);
+        let place = place.ok_or_else(|| wrong(format!("{address:#x} is in no function of the library")))?;
+        let (function, function_bytes) = (place.function.as_ptr().cast(), place.function.len());
+        Ok(lanelift_location { function, function_bytes, line: place.line.unwrap_or(0) })
+    })
+}
+
+/// Appends each function's address, size and name to /tmp/perf-PID.map, where `perf report` finds them.
+#[unsafe(no_mangle)]
+pub extern "C" fn lanelift_library_add_to_perf_map(library: Option<&lanelift_library>) -> lanelift_status {
+    guarded(|| Ok(given(library, "library")?.0.add_to_perf_map()?))
+}
+
+/// Frees what `lanelift_compile_text` made, which no thread may be running, or nothing if `library` is null.
+#[unsafe(no_mangle)]
+pub extern "C" fn lanelift_library_free(library: Option<Box<lanelift_library>>) {
+    free(library);
+}

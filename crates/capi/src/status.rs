@@ -1,0 +1,144 @@
+//! Turns errors and panics into codes and messages, and C's arguments into Rust's.
+
+use std::cell::RefCell;
+use std::ffi::{CStr, CString, c_char};
+use std::mem::MaybeUninit;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+
+use lanelift::{Error, ErrorKind};
+
+/// What a call came to. Later releases may add codes.
+#[repr(C)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum lanelift_status {
+    /// It worked.
+    LANELIFT_OK = 0,
+    /// The input breaks the rules of its format.
+    LANELIFT_INVALID = 1,
+    /// The input is valid, but needs something that Lanelift or the target lacks.
+    LANELIFT_UNSUPPORTED = 2,
+    /// An option or argument is wrong.
+    LANELIFT_ARGUMENT = 3,
+    /// The operating system refused memory, a thread or a file.
+    LANELIFT_SYSTEM = 4,
+    /// Lanelift has a bug.
+    LANELIFT_INTERNAL = 5,
+    /// A saved kernel was cut short or changed.
+    LANELIFT_DAMAGED = 6,
+    /// Code needs something that the processor lacks.
+    LANELIFT_WRONG_TARGET = 7,
+    /// A dispatch was cancelled.
+    LANELIFT_CANCELLED = 8,
+    /// The input is past a limit.
+    LANELIFT_LIMIT = 9,
+}
+
+use lanelift_status::*;
+
+pub struct Failure(lanelift_status, String);
+
+pub type Result<T> = std::result::Result<T, Failure>;
+
+impl From<Error> for Failure {
+    fn from(error: Error) -> Failure {
+        let status = match error.kind() {
+            ErrorKind::Invalid => LANELIFT_INVALID,
+            ErrorKind::Unsupported => LANELIFT_UNSUPPORTED,
+            ErrorKind::Argument => LANELIFT_ARGUMENT,
+            ErrorKind::System => LANELIFT_SYSTEM,
+            ErrorKind::Damaged => LANELIFT_DAMAGED,
+            ErrorKind::WrongTarget => LANELIFT_WRONG_TARGET,
+            ErrorKind::Cancelled => LANELIFT_CANCELLED,
+            ErrorKind::Limit => LANELIFT_LIMIT,
+            _ => LANELIFT_INTERNAL,
+        };
+        Failure(status, error.to_string())
+    }
+}
+
+pub fn wrong(message: String) -> Failure {
+    Failure(LANELIFT_ARGUMENT, message)
+}
+
+thread_local!(static MESSAGE: RefCell<CString> = RefCell::default());
+
+/// Says where, what and what would work for this thread's last failure. It is valid until the thread's next.
+#[unsafe(no_mangle)]
+pub extern "C" fn lanelift_error_message() -> *const c_char {
+    MESSAGE.try_with(|message| message.borrow().as_ptr()).unwrap_or(c"the thread is ending".as_ptr())
+}
+
+/// The release, such as "0.1.0".
+#[unsafe(no_mangle)]
+pub extern "C" fn lanelift_version() -> *const c_char {
+    concat!(env!("CARGO_PKG_VERSION"), "\0").as_ptr().cast()
+}
+
+/// Runs the body of an exported function, so that no panic leaves it.
+pub fn guarded(body: impl FnOnce() -> Result<()>) -> lanelift_status {
+    let outcome = catch_unwind(AssertUnwindSafe(body)).unwrap_or_else(|panic| {
+        let text = panic.downcast_ref::<String>().map(String::as_str).or(panic.downcast_ref().copied());
+        Err(Failure(LANELIFT_INTERNAL, format!("internal error: {}", text.unwrap_or("a panic"))))
+    });
+    let Err(Failure(status, text)) = outcome else { return LANELIFT_OK };
+    _ = MESSAGE.try_with(|message| message.replace(c_string(&text)));
+    status
+}
+
+/// Like [`guarded`], for a function that stores what `make` gives in `result`.
+pub fn giving<T>(result: Option<&mut MaybeUninit<T>>, make: impl FnOnce() -> Result<T>) -> lanelift_status {
+    guarded(|| {
+        given(result, "result")?.write(make()?);
+        Ok(())
+    })
+}
+
+/// Frees an object that C hands back.
+pub fn free<T>(object: Option<Box<T>>) {
+    guarded(|| {
+        drop(object);
+        Ok(())
+    });
+}
+
+pub fn c_string(text: &str) -> CString {
+    CString::new(text.replace('\0', "\\0")).unwrap_or_default()
+}
+
+pub fn given<T>(argument: Option<T>, name: &str) -> Result<T> {
+    argument.ok_or_else(|| wrong(format!("`{name}` is null")))
+}
+
+/// # Safety
+/// `text` must be null, or a C string that outlives `'a`.
+pub unsafe fn string<'a>(text: *const c_char, name: &str) -> Result<&'a str> {
+    given((!text.is_null()).then_some(()), name)?;
+    // SAFETY: the caller vouches for what is not null.
+    unsafe { CStr::from_ptr(text) }.to_str().map_err(|_| wrong(format!("`{name}` is not UTF-8")))
+}
+
+/// # Safety
+/// `start` must be null, or point to `count` elements that outlive `'a`.
+pub unsafe fn elements<'a, T>(start: *const T, count: usize, name: &str) -> Result<&'a [T]> {
+    if count == 0 {
+        return Ok(&[]);
+    }
+    given((!start.is_null()).then_some(()), name)?;
+    if count > isize::MAX as usize / size_of::<T>() {
+        return Err(wrong(format!("`{name}` cannot have {count} elements")));
+    }
+    // SAFETY: the caller vouches for what is not null.
+    Ok(unsafe { std::slice::from_raw_parts(start, count) })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_panic_becomes_a_status_and_a_message() {
+        assert_eq!(guarded(|| panic!("lane {} is\0lost", std::hint::black_box(3))), LANELIFT_INTERNAL);
+        // SAFETY: the message is a C string, and nothing fails before it is read.
+        assert_eq!(unsafe { CStr::from_ptr(lanelift_error_message()) }, c"internal error: lane 3 is\\0lost");
+    }
+}

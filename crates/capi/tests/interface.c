@@ -1,0 +1,113 @@
+/* Calls every function of the C interface, rightly and wrongly. The argument is examples/saxpy.comp as SPIR-V. */
+#include <assert.h>
+#include <stdio.h>
+#include <string.h>
+#include <unistd.h>
+
+#include <lanelift.h>
+
+#define WORKS(call) assert((call) == LANELIFT_OK)
+#define FAILS(call, status, phrase) assert((call) == (status) && strstr(lanelift_error_message(), phrase))
+
+static int twice(int x) { return 2 * x; }
+
+static void functions(const lanelift_compiler *compiler) {
+    const char *text = "function %f(i32) -> i32 {\n fn0 = %twice(i32) -> i32\n"
+                       "block0(v0: i32):\n v1 = call fn0(v0)\n return v1\n}";
+    lanelift_import import = {"twice", (lanelift_function)twice};
+    lanelift_library *library = NULL;
+    FAILS(lanelift_compile_text(compiler, "function", NULL, 0, &library), LANELIFT_INVALID, "1:9");
+    FAILS(lanelift_compile_text(compiler, text, NULL, 0, &library), LANELIFT_ARGUMENT, "%twice");
+    assert(!library);
+    WORKS(lanelift_compile_text(compiler, text, &import, 1, &library));
+
+    lanelift_function f;
+    FAILS(lanelift_library_function(library, "\xff", &f), LANELIFT_ARGUMENT, "UTF-8");
+    WORKS(lanelift_library_function(library, "f", &f));
+    assert(((int (*)(int))f)(21) == 42);
+    lanelift_location place;
+    FAILS(lanelift_library_locate(library, 8, &place), LANELIFT_ARGUMENT, "0x8");
+    WORKS(lanelift_library_locate(library, (size_t)f, &place));
+    assert(place.function_bytes == 1 && place.function[0] == 'f' && place.line == 4);
+
+    char map[40];
+    snprintf(map, sizeof map, "/tmp/perf-%d.map", (int)getpid());
+    WORKS(lanelift_library_add_to_perf_map(library));
+    assert(remove(map) == 0);
+    lanelift_library_free(library);
+}
+
+static lanelift_kernel *reopened(lanelift_kernel *kernel) {
+    lanelift_bytes saved, code;
+    lanelift_kernel *opened;
+    WORKS(lanelift_kernel_save(kernel, &saved));
+    WORKS(lanelift_kernel_code(kernel, &code));
+    assert(code.size > 0 && code.size < saved.size);
+    FAILS(lanelift_kernel_open(saved.data, saved.size - 1, "host", &opened), LANELIFT_DAMAGED, "damaged");
+    FAILS(lanelift_kernel_open(saved.data, saved.size, "cortex-m55", &opened), LANELIFT_WRONG_TARGET, "thumb-m");
+    WORKS(lanelift_kernel_open(saved.data, saved.size, "host", &opened));
+    lanelift_kernel_free(kernel);
+    return opened;
+}
+
+static void running(const lanelift_executable *executable) {
+    float a = 2, x[] = {1, 2}, y[] = {10, 20};
+    lanelift_buffer buffers[] = {{x, sizeof x}, {y, sizeof y}}, empty[] = {{NULL, 0}, {NULL, 0}};
+    uint32_t groups[] = {1, 1, 1}, cancel = 0;
+    FAILS(lanelift_executable_run(executable, buffers, 1, &a, 4, groups, 1, NULL), LANELIFT_ARGUMENT, "2 buffers");
+    FAILS(lanelift_executable_run(executable, NULL, 2, &a, 4, groups, 1, NULL), LANELIFT_ARGUMENT, "`buffers`");
+    FAILS(lanelift_executable_run(executable, buffers, 2, &a, 4, NULL, 1, NULL), LANELIFT_ARGUMENT, "`group_count`");
+    WORKS(lanelift_executable_run(executable, empty, 2, &a, 4, groups, 0, NULL));
+    WORKS(lanelift_executable_run(executable, buffers, 2, &a, 4, groups, 2, &cancel));
+    assert(y[0] == 12 && y[1] == 24);
+
+    lanelift_function entry;
+    WORKS(lanelift_library_function(lanelift_executable_library(executable), "kernel", &entry));
+    lanelift_dispatch dispatch = {buffers, &a, NULL, {1, 1, 1}, &cancel};
+    ((void (*)(const lanelift_dispatch *, uint32_t, uint32_t))entry)(&dispatch, 0, 1);
+    assert(y[0] == 14 && y[1] == 28);
+
+    lanelift_cancel(&cancel);
+    FAILS(lanelift_executable_run(executable, buffers, 2, &a, 4, groups, 2, &cancel), LANELIFT_CANCELLED, "cancelled");
+}
+
+int main(int argc, char **argv) {
+    static char spirv[1 << 16];
+    assert(argc == 2 && strchr(lanelift_version(), '.') && !*lanelift_error_message());
+    size_t bytes = fread(spirv, 1, sizeof spirv, fopen(argv[1], "rb"));
+
+    lanelift_compiler *compiler;
+    FAILS(lanelift_compiler_new("riscv64", &compiler), LANELIFT_UNSUPPORTED, "RISC-V");
+    FAILS(lanelift_compiler_new(NULL, &compiler), LANELIFT_ARGUMENT, "`target` is null");
+    FAILS(lanelift_compiler_new("host", NULL), LANELIFT_ARGUMENT, "`result` is null");
+    WORKS(lanelift_compiler_new("host", &compiler));
+    FAILS(lanelift_compiler_set(compiler, "fast", 1), LANELIFT_ARGUMENT, "no option `fast`");
+    FAILS(lanelift_compiler_set(compiler, "cancellable", 2), LANELIFT_ARGUMENT, "cannot be 2");
+    FAILS(lanelift_compiler_set(compiler, "subgroup_size", 3), LANELIFT_ARGUMENT, "3 invocations");
+    WORKS(lanelift_compiler_set(compiler, "cancellable", 1));
+    functions(compiler);
+
+    lanelift_kernel *kernel;
+    lanelift_constant width = {0, 16};
+    FAILS(lanelift_compile_spirv(NULL, spirv, bytes, NULL, NULL, 0, &kernel), LANELIFT_ARGUMENT, "`compiler`");
+    FAILS(lanelift_compile_spirv(compiler, spirv, 12, NULL, NULL, 0, &kernel), LANELIFT_INVALID, "");
+    FAILS(lanelift_compile_spirv(compiler, spirv, bytes, "other", NULL, 0, &kernel), LANELIFT_ARGUMENT, "other");
+    WORKS(lanelift_compile_spirv(compiler, spirv, bytes, "main", &width, 1, &kernel));
+    WORKS(lanelift_compiler_set(compiler, "input_bytes", 100));
+    FAILS(lanelift_compile_spirv(compiler, spirv, bytes, NULL, NULL, 0, &kernel), LANELIFT_LIMIT, "input_bytes");
+    lanelift_compiler_free(compiler);
+    kernel = reopened(kernel);
+    const lanelift_kernel_info *info = lanelift_kernel_describe(kernel);
+    assert(info->workgroup_size[0] == 16 && info->binding_count == 2 && info->push_bytes == 4 && !info->scratch_bytes);
+    const lanelift_binding *second = lanelift_kernel_binding(kernel, 1);
+    assert(second->binding == 1 && second->is_written && second->alignment == 4 && !strcmp(second->name, "Y"));
+    assert(!lanelift_kernel_binding(kernel, 2) && !lanelift_kernel_describe(NULL));
+
+    lanelift_executable *executable;
+    WORKS(lanelift_kernel_load(kernel, &executable));
+    lanelift_kernel_free(kernel);
+    running(executable);
+    lanelift_executable_free(executable);
+    lanelift_executable_free(NULL);
+    puts("the C interface works");
+}
