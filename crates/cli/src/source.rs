@@ -59,9 +59,11 @@ impl<'a> Source<'a> {
             return Ok(Source { path, shader, choice, constants });
         }
         if has_extension(path, &["wgsl"]) {
-            let module = wgsl::Module::parse(path, bytes)?;
-            let constants = module.overrides();
-            let shader = parse(&module.to_spirv(&choose(path, &constants, &compiling.spec)?)?)?;
+            let (shader, constants) = wgsl::confined(path, || {
+                let module = wgsl::Module::parse(path, bytes)?;
+                let constants = module.overrides();
+                Ok((parse(&module.to_spirv(&choose(path, &constants, &compiling.spec)?)?)?, constants))
+            })?;
             return Ok(Source { path, shader, choice, constants });
         }
         let help = match has_extension(path, SHADER_SOURCES) {

@@ -272,7 +272,7 @@ pub fn run_line(func: &Function, args: &[Vec<u8>], results: &[Vec<u8>]) -> Strin
     let args: Vec<_> =
         func.signature.params.iter().zip(args).map(|(own, arg)| text::format_value(own.ty, arg)).collect();
     let results = if results.is_empty() { String::new() } else { format!(" == {}", show(&func.signature, results)) };
-    format!("; run: %{}({}){results}", func.name, args.join(", "))
+    format!("; run: {}({}){results}", text::Name(&func.name), args.join(", "))
 }
 
 fn show(signature: &Signature, results: &[Vec<u8>]) -> String {

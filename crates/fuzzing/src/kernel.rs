@@ -77,6 +77,7 @@ pub fn generate(choices: &Choices, target: &Target) -> Function {
         interleaves: choices.one_in(2),
         atomic: choices.pick(&[Add, Add, Sub, And, Or, Xor, Smin, Umax]),
     };
+    generator.start();
     if choices.one_in(3) {
         generator.stream()
     } else {
@@ -150,20 +151,22 @@ impl Generator<'_, '_> {
         if self.interleaves { b.iadd(b.imul(id, SLOTS), slot) } else { b.iadd(b.imul(slot, plane), id) }
     }
 
-    /// Perhaps returns from the invocations past a limit.
-    fn guard(&self) {
+    /// Perhaps returns from the invocations past a limit, and gives the variables their first values.
+    fn start(&self) {
         let b = self.b;
         if !self.has_barriers && self.below(2) == 0 {
             let outside = b.icmp(self.pick(&[IntCC::Uge, IntCC::Sge]), b.builtin(Builtin::GlobalX), self.push());
             let outside = b.bor(outside, b.icmp(IntCC::Ugt, b.builtin(Builtin::GlobalY), self.push()));
             b.if_then(outside, || self.leave(None));
         }
+        self.words.iter().for_each(|&word| self.set(word, self.index()));
+        (0..PRIVATE_WORDS)
+            .for_each(|index| self.store(PRIVATE, b.bits(I32, index.into()), self.get(self.pick(&self.words))));
     }
 
     /// A plain map from elements to elements, which may sum over a loop: the kind that gets the most optimisation.
     fn stream(&self) {
         let (b, sum) = (self.b, self.words[1]);
-        self.guard();
         let (id, held, ways) = (self.invocation().0, self.pick(&[I8, I8, I16, I32]), self.pick(&[1, 1, 1, 2, 3, 4]));
         let element = || {
             let index = match self.below(4) {
@@ -181,6 +184,7 @@ impl Generator<'_, '_> {
             _ => self.mix(&[element(), element(), self.push()]),
         };
         let add = |_| (0..self.pick(&[1, 1, 2, 4])).for_each(|_| self.set(sum, b.iadd(self.get(sum), term())));
+        self.set(sum, b.bits(I32, 0));
         let stored = self.pick(&[held, held, I32]);
         for way in 0..self.pick(&[1, ways]) {
             if self.below(2) == 0 {
@@ -215,10 +219,6 @@ impl Generator<'_, '_> {
 
     fn kernel(&self) {
         let b = self.b;
-        self.guard();
-        self.words.iter().for_each(|&word| self.set(word, self.index()));
-        (0..PRIVATE_WORDS)
-            .for_each(|index| self.store(PRIVATE, b.bits(I32, index.into()), self.get(self.pick(&self.words))));
         (0..3).for_each(|_| self.statement(3, true));
         for slot in 0..SLOTS {
             let index = self.slot(b.bits(I32, slot.into()));

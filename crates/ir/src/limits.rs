@@ -74,6 +74,10 @@ limits! {
         Decorations: 1 << 18, "decorations in a module";
         ConstantScalars: 1 << 20, "scalars in all constants";
         VectorConstantBytes: 1 << 26, "bytes of vector constants in IR text";
+        WgslBytes: 1 << 20, "bytes of WGSL";
+        WgslDeclarations: 1 << 12, "declarations outside functions in WGSL";
+        WgslNesting: 1 << 10, "brackets, operators and `else`s around one place in WGSL";
+        WgslMemory: 192 << 20, "bytes of memory taken by reading WGSL";
         Blocks: 1 << 16, "blocks in a SPIR-V function";
         Invocations: crate::Kernel::MAX_INVOCATIONS, "invocations in a workgroup";
         Bindings: 1024, "buffer variables used by an entry point";

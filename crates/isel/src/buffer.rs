@@ -95,15 +95,25 @@ impl LabelNames {
     }
 }
 
-/// Spells a function's name in assembly text.
+/// Spells a function's name in assembly text. As an operand it is always quoted, or `rax` would be a register. `{:#}`
+/// spells it for its definition.
 #[derive(Clone, Copy, Debug)]
 pub struct Symbol<'a>(pub &'a str);
 
+impl Symbol<'_> {
+    /// Whether an assembler can take the name. Those that start with a dot are its own labels and sections.
+    pub fn can_be_spelt(self) -> bool {
+        !self.0.starts_with('.') && !self.0.contains(|letter: char| letter.is_control() || "\"\\".contains(letter))
+    }
+}
+
 impl Display for Symbol<'_> {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        // On Hexagon `r1:` would begin a pair of registers.
         let is_plain = self.0.chars().all(|letter| letter.is_ascii_alphanumeric() || letter == '_')
-            && !self.0.starts_with(|letter: char| letter.is_ascii_digit());
-        if is_plain { f.write_str(self.0) } else { write!(f, "\"{}\"", self.0.escape_debug()) }
+            && self.0.chars().take(2).all(|letter| !letter.is_ascii_digit())
+            && self.0.len() > 3;
+        if is_plain && f.alternate() { f.write_str(self.0) } else { write!(f, "\"{}\"", self.0) }
     }
 }
 

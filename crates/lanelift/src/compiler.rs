@@ -59,6 +59,20 @@ impl Compiler {
         compile(self, functions, &mut |_, _| ControlFlow::Continue(()))
     }
 
+    /// Refuses a name that would be something other than a name in an object file or in assembly text.
+    fn check_names(&self, func: &Function) -> Result<(), Error> {
+        let is_unfit = |name: &&String| {
+            name.is_empty()
+                || name.contains('\0')
+                || self.options.assembly && !lanelift_isel::Symbol(name).can_be_spelt()
+        };
+        let help = "give a name with no dot at its start, and no quote, backslash or control character";
+        let unfit = func.callees.values().map(|callee| &callee.name).chain([&func.name]).find(is_unfit);
+        unfit.map_or(Ok(()), |name| {
+            Err(Error::new(ErrorKind::Invalid, format!("{name:?} cannot be a symbol\n  help: {help}")))
+        })
+    }
+
     fn run_passes(&self, func: &mut Function, controls: &Controls, observe: Observer) -> Result<KernelNeeds, Error> {
         limits::check_input(&self.options.limits, func).map_err(Error::from_limit)?;
         let is_kernel = func.kernel.is_some();
@@ -132,6 +146,7 @@ pub fn compile(compiler: &Compiler, functions: Vec<Function>, observe: Observer)
     let mut module = Module::new(compiler.target.clone(), compiler.options.assembly.then(String::new));
     let mut kept = 0;
     for (index, mut func) in functions.into_iter().enumerate() {
+        compiler.check_names(&func)?;
         let needs = compiler.run_passes(&mut func, &controls, observe)?;
         let code = compiler.emit(&func, &controls, index)?;
         // The module's buffers double as they grow, and its object file is a copy.

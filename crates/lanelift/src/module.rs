@@ -100,7 +100,8 @@ impl Module {
     pub(crate) fn append(&mut self, func: Function, code: MachineCode, needs: KernelNeeds) -> Result<(), Error> {
         if let Some(text) = &mut self.assembly {
             let (name, align) = (lanelift_isel::Symbol(&func.name), code.align.ilog2());
-            *text += &format!("\n.p2align {align}, 0\n.globl {name}\n.type {name}, %function\n{name}:\n{}", code.text);
+            *text +=
+                &format!("\n.p2align {align}, 0\n.globl {name:#}\n.type {name:#}, %function\n{name:#}:\n{}", code.text);
         }
         let stack_bytes = code.stack_bytes as usize;
         self.image.append(func.name.clone(), code).map_err(Error::from_backend)?;

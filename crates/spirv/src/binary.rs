@@ -82,7 +82,8 @@ impl<'m> Instruction<'m> {
         if bytes.len() == 4 * words.len() {
             return Err(invalid!("a string has no terminating zero").at(self));
         }
-        Ok(String::from_utf8_lossy(&bytes).into_owned())
+        // Names end up in messages and listings, where a control character could forge a line or drive a terminal.
+        Ok(String::from_utf8_lossy(&bytes).replace(char::is_control, "\u{fffd}"))
     }
 }
 

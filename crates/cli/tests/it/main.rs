@@ -2,7 +2,9 @@
 
 mod compile;
 mod hexagon;
+mod reduce;
 mod run;
+mod untrusted;
 
 use std::fs;
 use std::process::Command;
@@ -77,7 +79,7 @@ fn floats(numbers: &[f32]) -> Vec<u8> {
 #[test]
 fn the_docs_name_every_option() {
     let (docs, here) = (include_str!("../../../../docs/cli.md"), Workspace::new());
-    for command in ["run", "compile", "inspect", "test"] {
+    for command in ["run", "compile", "inspect", "test", "reduce"] {
         let help = here.expect(0, &format!("{command} --help")).out;
         let options = help
             .split(|letter: char| !letter.is_ascii_lowercase() && letter != '-')

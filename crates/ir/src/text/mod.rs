@@ -16,7 +16,7 @@ use cranelift_entity::SecondaryMap;
 pub use instruction::parse_operation;
 pub use literal::format_value;
 pub use parse::parse;
-pub use print::quote;
+pub use print::{Name, quote};
 pub use run_line::{Expectation, RunLine, parse_run_line};
 
 use crate::{Block, Function, Inst, Place};

@@ -259,10 +259,29 @@ impl<'s, 'a> FunctionParser<'s, 'a> {
     }
 }
 
+pub fn is_name_byte(byte: u8) -> bool {
+    byte.is_ascii_alphanumeric() || b"%_:.$".contains(&byte)
+}
+
+/// A quoted name, in which `\` and two hexadecimal digits stand for a character.
+fn unescape(quoted: &str) -> Option<String> {
+    let mut pieces = quoted.split('\\');
+    let mut name = String::from(pieces.next()?);
+    for piece in pieces {
+        name.push(u8::from_str_radix(piece.get(..2)?, 16).ok()?.into());
+        name.push_str(&piece[2..]);
+    }
+    Some(name)
+}
+
 impl Scanner<'_> {
-    /// `%name`, or a numbered name such as `u0:1`.
+    /// `%name`, `%"any name"`, or a numbered name such as `u0:1`.
     pub fn function_name(&mut self) -> Result<String> {
-        let name = self.peek_while(|byte| byte.is_ascii_alphanumeric() || b"%_:.$".contains(&byte));
+        if let Some((quoted, _)) = self.rest().strip_prefix("%\"").and_then(|rest| rest.split_once('"')) {
+            let what = "a name in which two hexadecimal digits follow each `\\`";
+            return self.token(&self.rest()[..quoted.len() + 3], what, |_| unescape(quoted));
+        }
+        let name = self.peek_while(is_name_byte);
         self.token(name, "a function's name, such as `%add`", |name| {
             let numbered = Some(name).filter(|name| name.starts_with('u') && name.contains(':'));
             name.strip_prefix('%').or(numbered).filter(|name| !name.is_empty()).map(String::from)

@@ -46,6 +46,25 @@ impl Display for AbiParam {
     }
 }
 
+/// A function's name, which is quoted if it holds more than CLIF allows.
+pub struct Name<'a>(pub &'a str);
+
+impl Display for Name<'_> {
+    fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
+        if self.0.bytes().all(super::parse::is_name_byte) {
+            return write!(f, "%{}", self.0);
+        }
+        f.write_str("%\"")?;
+        for letter in self.0.chars() {
+            match letter.is_control() || "\"\\".contains(letter) {
+                true => write!(f, "\\{:02x}", u32::from(letter))?,
+                false => f.write_char(letter)?,
+            }
+        }
+        f.write_char('"')
+    }
+}
+
 fn comma(index: usize) -> &'static str {
     if index == 0 { "" } else { ", " }
 }
@@ -85,7 +104,7 @@ impl<'a> Printer<'a> {
 
     fn function(&mut self) -> fmt::Result {
         let func = self.func;
-        writeln!(self.out, "function %{}{} {{", func.name, func.signature)?;
+        writeln!(self.out, "function {}{} {{", Name(&func.name), func.signature)?;
         self.declarations()?;
         for (number, &block) in func.layout.iter().enumerate() {
             write!(self.out, "{}block{number}", if number == 0 { "" } else { "\n" })?;
@@ -134,7 +153,7 @@ impl<'a> Printer<'a> {
             writeln!(out, "    {name} = {signature}")?;
         }
         for (callee, ExtFunc { name, signature }) in &func.callees {
-            writeln!(out, "    {callee} = %{name} {signature}")?;
+            writeln!(out, "    {callee} = {} {signature}", Name(name))?;
         }
         Ok(())
     }
