@@ -76,7 +76,7 @@ impl Toy {
     pub fn legalize(&self, original: &Function) -> Function {
         let mut func = original.clone();
         lanelift_legalizer::legalize(&mut func, self, &Controls::default())
-            .unwrap_or_else(|stuck| panic!("{stuck}\n{original}"));
+            .unwrap_or_else(|error| panic!("{error:?}\n{original}"));
         lanelift_ir::verify(&func).unwrap_or_else(|error| panic!("{}\n{original}", error.describe(&func)));
         for inst in func.layout_insts() {
             let op = Operation::of(&func, &func[inst]);
