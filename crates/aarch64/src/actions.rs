@@ -98,10 +98,8 @@ static TRAITS: Traits = Traits {
     vector_registers: 32,
     vectors_in_flight: 4,
     widens_even_odd: false,
-    scalar_operands: false,
     any_lane_cost: 4,
     vector_multiply_cost: 1,
-    indexed_addressing: false,
     division_faults: false,
 };
 

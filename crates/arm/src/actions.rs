@@ -138,10 +138,8 @@ pub fn traits(cpu: &Cpu) -> Traits {
         vectors_in_flight,
         // Helium's loads widen and its stores narrow with the lanes in order, which beats its top and bottom forms.
         widens_even_odd: false,
-        scalar_operands: cpu.has(HELIUM),
         any_lane_cost: if cpu.has(HELIUM) { 2 } else { 4 },
         vector_multiply_cost: 1,
-        indexed_addressing: false,
         division_faults: false,
     }
 }

@@ -84,10 +84,8 @@ static TRAITS: Traits = Traits {
     vector_registers: 32,
     vectors_in_flight: 4,
     widens_even_odd: true,
-    scalar_operands: false,
     any_lane_cost: 24,
     vector_multiply_cost: 4,
-    indexed_addressing: false,
     division_faults: false,
 };
 

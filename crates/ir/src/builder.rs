@@ -175,7 +175,14 @@ impl<'f> Builder<'f> {
             })
         };
         let ty = ty.or(info.class.only()).or_else(given).expect("an operand gives the controlling type");
-        let args = rules().map(|(arg, rule)| self.operand(rule.resolve(ty).unwrap_or(I32), arg)).collect();
+        let mut args = Args::new();
+        for (arg, rule) in rules() {
+            args.push(if let Arg::Value(value) = arg {
+                value
+            } else {
+                self.operand(rule.resolve(ty).unwrap_or(I32), arg)
+            });
+        }
         let imm = if let Imm::Bits(bits) = imm { Imm::Bits(bits & ty.lane_ones()) } else { imm };
         self.push(InstData { opcode, ty, flags: self.flags() & opcode.allowed_flags(), args, imm })
     }

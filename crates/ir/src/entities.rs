@@ -33,3 +33,12 @@ entities! {
     /// A natural loop; see [`crate::cfg::Loops`].
     Loop = "loop";
 }
+
+/// A table that already has `count` entries. One that grows as it is written does so an entry at a time.
+pub fn side_table<K: cranelift_entity::EntityRef, V: Clone + Default>(
+    count: usize,
+) -> cranelift_entity::SecondaryMap<K, V> {
+    let mut table = cranelift_entity::SecondaryMap::new();
+    table.resize(count);
+    table
+}

@@ -4,7 +4,7 @@ use alloc::collections::BTreeMap;
 use alloc::string::String;
 use alloc::vec::Vec;
 
-use cranelift_entity::{EntityRef, PrimaryMap, SecondaryMap};
+use cranelift_entity::{PrimaryMap, SecondaryMap};
 use smallvec::SmallVec;
 
 use crate::*;
@@ -164,7 +164,7 @@ impl Function {
     /// Makes an instruction and its results, in no block yet. `loc` is its source position, or 0.
     pub fn make_inst(&mut self, data: InstData, loc: u32) -> Inst {
         let (inst, first_result) = (self.insts.next_key(), self.values.len() as u32);
-        for ty in self.result_types(&data) {
+        for &ty in &self.result_types(&data) {
             self.values.push((ty, ValueDef::Result(inst)));
         }
         let result_count = self.values.len() as u32 - first_result;
@@ -181,17 +181,21 @@ impl Function {
     /// The types of the results that `data` has. One that its type cannot give is the controlling type, for the
     /// verifier to refuse.
     pub fn result_types(&self, data: &InstData) -> SmallVec<[Type; 4]> {
-        match (self.callee_signature(data), data.imm) {
-            (Some(signature), _) => signature.returns.iter().map(|result| result.ty).collect(),
-            (_, Imm::Native(op)) => SmallVec::from_elem(data.ty, op.results.into()),
-            _ => data.opcode.info().results.iter().map(|rule| rule.resolve(data.ty).unwrap_or(data.ty)).collect(),
+        let resolve = |rule: &Rule| rule.resolve(data.ty).unwrap_or(data.ty);
+        match (self.callee_signature(data), data.imm, data.opcode.info().results) {
+            (Some(signature), ..) => signature.returns.iter().map(|result| result.ty).collect(),
+            (_, Imm::Native(op), _) => SmallVec::from_elem(data.ty, op.results.into()),
+            // The usual cases, without the cost of collecting.
+            (.., []) => SmallVec::new(),
+            (.., [only]) => SmallVec::from_buf_and_len([resolve(only); 4], 1),
+            (.., rules) => rules.iter().map(resolve).collect(),
         }
     }
 
     /// Changes an instruction's controlling type, and its results' types with it.
     pub fn set_controlling_type(&mut self, inst: Inst, ty: Type) {
         self[inst].ty = ty;
-        for (result, ty) in self.results(inst).zip(self.result_types(&self[inst])) {
+        for (result, &ty) in self.results(inst).zip(&self.result_types(&self[inst])) {
             self.values[result].0 = ty;
         }
     }
@@ -336,26 +340,19 @@ impl Function {
     }
 
     /// Follows aliases.
-    pub fn resolve(&self, mut value: Value) -> Value {
-        while let ValueDef::Alias(next) = self.value_def(value) {
-            value = next;
-        }
-        value
+    pub fn resolve(&self, value: Value) -> Value {
+        resolve(&self.values, value)
     }
 
     /// Replaces the aliases among an instruction's operands.
     pub fn resolve_args(&mut self, inst: Inst) {
-        for index in 0..self[inst].args.len() {
-            self[inst].args[index] = self.resolve(self[inst].args[index]);
-        }
+        self.insts[inst].data.args.iter_mut().for_each(|arg| *arg = resolve(&self.values, *arg));
     }
 
     /// Replaces the aliases among the values that a block's edges carry.
     pub fn resolve_edges(&mut self, block: Block) {
-        for edge in 0..self[block].edges.len() {
-            for index in 0..self[block].edges[edge].args.len() {
-                self[block].edges[edge].args[index] = self.resolve(self[block].edges[edge].args[index]);
-            }
+        for edge in &mut self.blocks[block].edges {
+            edge.args.iter_mut().for_each(|arg| *arg = resolve(&self.values, *arg));
         }
     }
 
@@ -374,29 +371,26 @@ impl Function {
 
     /// Replaces every use of an alias.
     pub fn resolve_aliases(&mut self) {
-        for index in 0..self.values.len() {
-            // Shorten each chain once, so that a long one is not walked for every use.
-            let (mut value, root) = (Value::new(index), self.resolve(Value::new(index)));
-            while let ValueDef::Alias(next) = self.value_def(value) {
-                self.set_value_def(value, ValueDef::Alias(root));
-                value = next;
+        let mut shorten = |used: &mut Value| {
+            // Each chain is walked once, however many uses it has.
+            let root = resolve(&self.values, *used);
+            while let ValueDef::Alias(next) = self.values[*used].1 {
+                (self.values[*used].1, *used) = (ValueDef::Alias(root), next);
             }
-        }
-        for position in 0..self.layout.len() {
-            let block = self.layout[position];
-            for index in 0..self[block].insts.len() {
-                self.resolve_args(self[block].insts[index]);
-            }
-            self.resolve_edges(block);
+        };
+        for &block in &self.layout {
+            let BlockData { insts, edges, .. } = &mut self.blocks[block];
+            insts.iter().for_each(|&inst| self.insts[inst].data.args.iter_mut().for_each(&mut shorten));
+            edges.iter_mut().for_each(|edge| edge.args.iter_mut().for_each(&mut shorten));
         }
     }
 
     /// How often each value is used, by instructions and edges.
     pub fn use_counts(&self) -> SecondaryMap<Value, u32> {
-        let mut counts = SecondaryMap::with_capacity(self.value_count());
-        for &block in &self.layout {
-            let operands = self[block].insts.iter().flat_map(|&inst| &self[inst].args);
-            operands.chain(self[block].edges.iter().flat_map(|edge| &edge.args)).for_each(|&used| counts[used] += 1);
+        let mut counts = side_table(self.value_count());
+        for block in self.layout.iter().map(|&block| &self[block]) {
+            block.insts.iter().for_each(|&inst| self[inst].args.iter().for_each(|&used| counts[used] += 1));
+            block.edges.iter().for_each(|edge| edge.args.iter().for_each(|&used| counts[used] += 1));
         }
         counts
     }
@@ -408,6 +402,13 @@ impl Function {
             self.remarks.insert(position, remark);
         }
     }
+}
+
+fn resolve(values: &PrimaryMap<Value, (Type, ValueDef)>, mut value: Value) -> Value {
+    while let ValueDef::Alias(next) = values[value].1 {
+        value = next;
+    }
+    value
 }
 
 /// The bits of each lane of a value of type `ty` that is stored in `bytes`.

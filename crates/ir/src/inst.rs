@@ -83,7 +83,7 @@ impl core::ops::BitAnd for Flags {
 
 /// What an instruction does. Its results and source position are kept by the [`crate::Function`], and a branch's
 /// destinations by its block, so two equal `InstData` of a pure opcode compute the same thing.
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[derive(Debug, PartialEq, Eq, Hash)]
 pub struct InstData {
     /// The operation.
     pub opcode: Opcode,
@@ -95,6 +95,13 @@ pub struct InstData {
     pub args: Args,
     /// The immediate.
     pub imm: Imm,
+}
+
+impl Clone for InstData {
+    // `SmallVec::clone` goes element by element.
+    fn clone(&self) -> InstData {
+        InstData { args: Args::from_slice(&self.args), ..*self }
+    }
 }
 
 impl InstData {

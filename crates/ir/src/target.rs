@@ -148,14 +148,10 @@ pub struct Traits {
     pub vectors_in_flight: u32,
     /// Widening gives even and odd lanes more cheaply than low and high halves.
     pub widens_even_odd: bool,
-    /// A splat operand of arithmetic can stay in a scalar register.
-    pub scalar_operands: bool,
     /// The cost of branching on `vany_true`, in simple vector operations.
     pub any_lane_cost: u32,
     /// The cost of a vector `imul` on 32-bit lanes, in shifts or adds.
     pub vector_multiply_cost: u32,
-    /// A load or store can add a scaled index register to its base for free.
-    pub indexed_addressing: bool,
     /// The divide instruction faults on zero or overflow. The legalizer then guards it; either way a backend sees
     /// only divisions that need no check.
     pub division_faults: bool,

@@ -57,7 +57,7 @@ macro_rules! ensure {
 pub fn verify(func: &Function) -> Result<(), VerifyError> {
     let at = |place| move |message| VerifyError { place, message };
     check_declarations(func).map_err(at(Place::Function))?;
-    let mut in_layout = SecondaryMap::new();
+    let mut in_layout = side_table(func.blocks.len());
     func.layout.iter().for_each(|&block| in_layout[block] = true);
     for &block in &func.layout {
         check_block(func, block).map_err(at(Place::Block(block)))?;
@@ -233,7 +233,7 @@ fn check_dominance(func: &Function) -> Result<(), VerifyError> {
     let cfg = Cfg::new(func);
     let dominators = Dominators::new(func, &cfg);
     // Reverse postorder meets a definition before any use that it dominates.
-    let mut defined_in: SecondaryMap<Value, Option<Block>> = SecondaryMap::with_capacity(func.value_count());
+    let mut defined_in: SecondaryMap<Value, Option<Block>> = side_table(func.value_count());
     for &block in &cfg.order {
         func[block].params.iter().for_each(|&param| defined_in[param] = Some(block));
         for &inst in &func[block].insts {
@@ -246,7 +246,7 @@ fn check_dominance(func: &Function) -> Result<(), VerifyError> {
                     return fail(format!("operand {} is not defined on every path that leads here", position + 1));
                 }
             }
-            if !func.results(inst).map(|result| func.ty(result)).eq(func.result_types(&func[inst])) {
+            if !func.results(inst).map(|result| func.ty(result)).eq(func.result_types(&func[inst]).iter().copied()) {
                 return fail("the results do not have the types that the opcode gives".into());
             }
             func.results(inst).for_each(|result| defined_in[result] = Some(block));

@@ -33,24 +33,34 @@ impl<I: MachineInst> Code<I> {
                 *reg = *places[usize::from(reg.class().0)].next().expect("operands are visited alike each time");
             }
         });
-        let mut moves = answer.moves.iter().peekable();
-        let mut position = 0;
-        let mut spare = Vec::new();
+        let (mut moves, mut start) = (&answer.moves[..], 0);
+        let mut copies = Vec::new();
         for label in &self.order {
             let block = &mut self.blocks[label.index()];
             block.params.retain(|&reg| !is_allocated(reg));
             block.args.retain(|&reg| !is_allocated(reg));
-            core::mem::swap(&mut block.insts, &mut spare);
-            block.insts.reserve_exact(spare.len());
-            for mut inst in spare.drain(..) {
-                while let Some(copy) = moves.next_if(|copy| copy.before == position) {
-                    I::copy(copy.to, copy.from, &mut self.regs, &mut block.insts);
-                }
-                inst.operands(&mut replace);
-                block.insts.push(inst);
-                position += 1;
+            block.insts.iter_mut().for_each(|inst| inst.operands(&mut replace));
+            let end = start + block.insts.len();
+            let own = moves.split_off(..moves.iter().take_while(|copy| copy.before < end).count()).unwrap_or_default();
+            let mut places = Vec::with_capacity(own.len());
+            for copy in own {
+                I::copy(copy.to, copy.from, &mut self.regs, &mut copies);
+                places.resize(copies.len(), copy.before - start);
             }
+            insert_all(&mut block.insts, &mut copies, &places);
+            start = end;
         }
         Ok(())
+    }
+}
+
+/// Moves each of `new` to before the instruction at its place, without a second copy of a block that may be huge.
+fn insert_all<I: MachineInst>(insts: &mut Vec<I>, new: &mut Vec<I>, places: &[usize]) {
+    let mut unmoved = insts.len();
+    insts.reserve_exact(new.len());
+    insts.resize_with(unmoved + new.len(), I::jump);
+    for (earlier, (inst, &place)) in new.drain(..).zip(places).enumerate().rev() {
+        (place..unmoved).rev().for_each(|index| insts.swap(index, index + earlier + 1));
+        (insts[place + earlier], unmoved) = (inst, place);
     }
 }

@@ -141,9 +141,11 @@ pub fn assemble<I>(
     mut emit: impl FnMut(&mut Buffer),
 ) -> Result<MachineCode, Error> {
     let mut growth = BTreeMap::new();
+    // Most instructions have four bytes.
+    let room = code.order.iter().map(|label| 4 * code.blocks[label.index()].insts.len()).sum();
     for round in 0..PATIENT_ROUNDS + MAX_GROWTH {
         let mut buffer = Buffer {
-            out: MachineCode { align, ..MachineCode::default() },
+            out: MachineCode { align, bytes: Vec::with_capacity(room), ..MachineCode::default() },
             wants_text: options.text,
             names: LabelNames(options.function_index),
             labels: alloc::vec![UNBOUND; code.blocks.len()],
@@ -221,7 +223,9 @@ impl Buffer<'_> {
 
     /// Appends an indented line of text.
     pub fn put_text(&mut self, text: impl Display) {
-        self.line(format_args!("    {text}"));
+        if self.wants_text {
+            self.line(format_args!("    {text}"));
+        }
     }
 
     fn line(&mut self, text: impl Display) {

@@ -80,7 +80,7 @@ impl Compiler {
             kernel.subgroup_size = kernel.subgroup_size.or(self.options.subgroup_size);
         }
         let (backend, needs) = (backend(&self.target), KernelNeeds::default());
-        let mut context = Context { backend, options: &self.options, controls, needs };
+        let mut context = Context { backend, options: &self.options, controls, needs, optimized_insts: 0 };
         for pass in PASSES {
             if is_kernel || !pass.kernels_only {
                 (pass.run)(func, &mut context)?;

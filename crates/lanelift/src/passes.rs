@@ -26,6 +26,8 @@ pub struct Context<'a> {
     pub options: &'a Options,
     pub controls: &'a Controls,
     pub needs: KernelNeeds,
+    /// How many instructions had been made when the optimiser last saw the function.
+    pub optimized_insts: usize,
 }
 
 /// One row. The driver, not the pass, verifies and prints.
@@ -54,6 +56,7 @@ macro_rules! optimizer {
             kernels_only: $kernels_only,
             run: |func, context| {
                 lanelift_opt::$run(func, context.at(Stage::$stage));
+                context.optimized_insts = func.inst_count();
                 Ok(())
             },
         }
@@ -68,7 +71,7 @@ pub static PASSES: &[Pass] = &[
     optimizer!("loops", optimize_loops at Late, &[ROTATE, HOIST, STRENGTH_REDUCE, COUNT_DOWN], false),
     optimizer!("fuse", fuse_multiplies at Late, &[FUSE], false),
     Pass { name: "legalize", switches: &[lanelift_legalizer::NAME], kernels_only: false, run: legalize },
-    optimizer!("clean-up", clean_up at Legal, &[SINK], false),
+    Pass { name: "clean-up", switches: &[SINK], kernels_only: false, run: clean_up },
     Pass {
         name: "prepare",
         switches: &[
@@ -107,6 +110,11 @@ fn legalize(func: &mut Function, context: &mut Context) -> Result<(), Error> {
         }
         lanelift_legalizer::Error::Limit(limit) => Error::from_limit(limit),
     })
+}
+
+fn clean_up(func: &mut Function, context: &mut Context) -> Result<(), Error> {
+    lanelift_opt::clean_up(func, context.at(Stage::Legal), func.inst_count() > context.optimized_insts);
+    Ok(())
 }
 
 /// What [`Options::settings`] can name.

@@ -142,11 +142,12 @@ impl Sweep<'_> {
 
     fn decide(&mut self, inst: Inst) -> Action {
         let (func, target, data) = (&*self.func, self.target, &self.func[inst]);
-        let types = || data.args.iter().copied().chain(func.results(inst)).map(|value| func.ty(value));
-        if types().all(|ty| target.is_legal(ty)) {
+        let is_legal = |value| target.is_legal(func.ty(value));
+        if data.args.iter().copied().all(is_legal) && func.results(inst).all(is_legal) {
             return target.action(&Operation::of(func, data));
         }
-        let types: SmallVec<[Type; 8]> = types().collect();
+        let types: SmallVec<[Type; 8]> =
+            data.args.iter().copied().chain(func.results(inst)).map(|value| func.ty(value)).collect();
         let action = if types.iter().any(|&ty| ty.is_vector() && !target.is_legal(ty)) {
             decide::with_illegal_vector(target, func, data, &types)
         } else {

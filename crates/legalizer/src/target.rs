@@ -39,11 +39,18 @@ impl<'a> Target<'a> {
     /// A vector's parts are registers or its lanes. A scalar's are legal scalars.
     pub fn shape(&self, ty: Type) -> Shape {
         let known = &self.shapes[ty.lane() as usize][ty.lanes().ilog2() as usize];
-        known.get().unwrap_or_else(|| {
-            let shape = if ty.is_vector() { self.vector_shape(ty) } else { self.scalar_shape(ty) };
-            known.set(Some(shape));
-            shape
-        })
+        known.get().unwrap_or_else(|| self.find_shape(ty, known))
+    }
+
+    #[cold]
+    fn find_shape(&self, ty: Type, known: &Cell<Option<Shape>>) -> Shape {
+        let shape = match self.machine.register_for(ty) {
+            _ if !ty.is_vector() => self.scalar_shape(ty),
+            Some(part) => Shape { part, count: (ty.lanes() / part.lanes()).max(1) },
+            None => Shape { part: ty.lane_type(), count: ty.lanes() },
+        };
+        known.set(Some(shape));
+        shape
     }
 
     fn scalar_shape(&self, ty: Type) -> Shape {
@@ -52,19 +59,6 @@ impl<'a> Target<'a> {
             _ if ty.is_float() => self.scalar_shape(ty.as_int()),
             _ => Shape { part: I32, count: 2 },
         }
-    }
-
-    fn vector_shape(&self, ty: Type) -> Shape {
-        let mut part = ty;
-        while part.is_vector() {
-            part = match self.machine.type_action(if part.is_mask() { part.as_int() } else { part }) {
-                TypeAction::Legal => return Shape { part, count: (ty.lanes() / part.lanes()).max(1) },
-                TypeAction::Split => part.with_lanes(part.lanes() / 2),
-                TypeAction::Widen => part.with_lanes(part.lanes() * 2),
-                TypeAction::Scalarize | TypeAction::Soften => break,
-            };
-        }
-        Shape { part: ty.lane_type(), count: ty.lanes() }
     }
 
     pub fn part(&self, ty: Type) -> Type {

@@ -10,20 +10,20 @@ use lanelift_ir::{Controls, Function, Value, ValueDef};
 
 use crate::names;
 
-/// Also drops unreachable blocks, and puts the rest in reverse postorder. Takes linear time.
-pub fn remove_dead_code(func: &mut Function, controls: &Controls) {
+/// Also drops unreachable blocks, and puts the rest in reverse postorder. Gives the flow, and takes linear time.
+pub fn remove_dead_code(func: &mut Function, controls: &Controls) -> Cfg {
     let cfg = Cfg::new(func);
     func.layout.clone_from(&cfg.order);
     if !controls.enabled(names::DEAD_CODE) {
-        return;
+        return cfg;
     }
     let mut positions = vec![0; func.value_count()];
     for &block in &cfg.order {
         func[block].params.iter().enumerate().for_each(|(at, param)| positions[param.index()] = at as u32);
     }
     let mut live = vec![false; func.value_count()];
-    let roots = func.layout_insts().filter(|&inst| func[inst].has_effect()).flat_map(|inst| &func[inst].args);
-    let mut pending: Vec<Value> = roots.chain(&func[func.entry()].params).copied().collect();
+    let mut pending: Vec<Value> = func[func.entry()].params.to_vec();
+    func.layout_insts().filter(|&inst| func[inst].has_effect()).for_each(|inst| pending.extend(&func[inst].args));
     while let Some(value) = pending.pop() {
         match func.value_def(value) {
             _ if replace(&mut live[value.index()], true) => {}
@@ -49,4 +49,5 @@ pub fn remove_dead_code(func: &mut Function, controls: &Controls) {
             func[block].params = params.into_iter().filter(|param| live[param.index()]).collect();
         }
     }
+    cfg
 }

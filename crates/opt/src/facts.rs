@@ -4,8 +4,6 @@ use lanelift_ir::Opcode::*;
 use lanelift_ir::entity::SecondaryMap;
 use lanelift_ir::{Builtin, Function, InstData, IntCC, Kernel, Type, Value};
 
-use crate::loops::Nest;
-
 /// What is known of one value, read as a signed number.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Fact {
@@ -91,24 +89,18 @@ impl Fact {
 }
 
 /// The facts of a function's values.
-#[derive(Default)]
 pub struct Facts(SecondaryMap<Value, Option<Fact>>);
 
 impl Facts {
-    /// Analyses a function in one sweep. With `nest`, loop counters get ranges too.
-    pub fn of(func: &Function, order: &[lanelift_ir::Block], nest: Option<&Nest>) -> Facts {
-        let mut facts = Facts(SecondaryMap::with_capacity(func.value_count()));
+    /// Nothing yet about the values of `func`.
+    pub fn new(func: &Function) -> Facts {
+        Facts(lanelift_ir::side_table(func.value_count()))
+    }
+
+    /// Analyses a function in one sweep.
+    pub fn of(func: &Function, order: &[lanelift_ir::Block]) -> Facts {
+        let mut facts = Facts::new(func);
         for &block in order {
-            if let Some(counter) = nest.and_then(|nest| nest.counter(func, nest.loops.headed_by(block)?)) {
-                let (ty, param) = (func.ty(counter.induction.param), counter.induction.param);
-                let (start, limit) = (facts.get(func, counter.induction.start), facts.get(func, counter.limit));
-                let step = func.constant(counter.induction.step).map_or(0, |step| ty.signed(step));
-                let last = start.max.max(limit.max.saturating_sub(1));
-                let never_wraps = last.checked_add(step).is_some_and(|next| next <= Fact::unknown(ty).max);
-                if counter.cond.unsigned() == IntCC::Ult && step > 0 && start.min.min(limit.min) >= 0 && never_wraps {
-                    facts.set(param, Fact::within(ty, start.min.into(), last.into()));
-                }
-            }
             for &inst in &func[block].insts {
                 if let Some(result) = func.results(inst).next() {
                     facts.set(result, facts.infer(func, &func[inst], func.ty(result)));

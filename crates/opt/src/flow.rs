@@ -12,11 +12,15 @@ use crate::names;
 
 /// Says whether a parameter went, which may let more values fold.
 pub fn tidy(func: &mut Function, controls: &Controls) -> bool {
+    tidy_with(func, Cfg::new(func), controls)
+}
+
+/// [`tidy`] for a function whose flow is known.
+pub fn tidy_with(func: &mut Function, cfg: Cfg, controls: &Controls) -> bool {
     if func.layout.len() == 1 || !controls.enabled(names::BRANCHES) {
         return false;
     }
-    step_over_empty_blocks(func);
-    let cfg = Cfg::new(func);
+    let cfg = if step_over_empty_blocks(func, &cfg) { Cfg::new(func) } else { cfg };
     func.layout.retain(|&block| cfg.is_reachable(block));
     let removed_params = cfg::remove_redundant_params(func, &cfg);
     let mut joined = vec![false; func.blocks.len()];
@@ -43,10 +47,12 @@ pub fn make_jump(func: &mut Function, block: Block, edge: Edge) {
     func[block].edges = [edge].into_iter().collect();
 }
 
-fn step_over_empty_blocks(func: &mut Function) {
-    let uses = func.use_counts();
+/// Says whether an edge changed.
+fn step_over_empty_blocks(func: &mut Function, cfg: &Cfg) -> bool {
+    let needs_uses = cfg.order.iter().any(|&block| func[block].insts.len() == 1 && !func[block].params.is_empty());
+    let (uses, mut changed) = (if needs_uses { func.use_counts() } else { Default::default() }, false);
     // Last first, so that each edge steps over a whole chain at once.
-    for block in Cfg::new(func).order.into_iter().rev() {
+    for &block in cfg.order.iter().rev() {
         for index in 0..func[block].edges.len() {
             let edge = &func[block].edges[index];
             let empty = &func[edge.block];
@@ -57,12 +63,16 @@ fn step_over_empty_blocks(func: &mut Function) {
                 let given = |arg| empty.params.iter().position(|&param| param == arg).map_or(arg, |at| edge.args[at]);
                 func[block].edges[index] =
                     Edge { block: onward.block, args: onward.args.iter().copied().map(given).collect() };
+                changed = true;
             }
         }
         if let [first, rest @ ..] = &func[block].edges[..]
+            && func[func.terminator(block)].opcode != Opcode::Jump
             && rest.iter().all(|edge| edge == first)
         {
             make_jump(func, block, first.clone());
+            changed = true;
         }
     }
+    changed
 }

@@ -19,7 +19,7 @@ mod sink;
 mod table;
 
 use lanelift_ir::target::Machine;
-use lanelift_ir::{Controls, Function};
+use lanelift_ir::{Controls, Function, Inst, Opcode};
 
 pub use dead::remove_dead_code;
 pub use fuse::fuse_multiplies;
@@ -93,8 +93,8 @@ const MAX_ROUNDS: u32 = 4;
 pub fn simplify(func: &mut Function, context: Context) {
     for _ in 0..MAX_ROUNDS {
         let decided_branch = simplify::walk(func, context);
-        remove_dead_code(func, context.controls);
-        if !flow::tidy(func, context.controls) || !decided_branch {
+        let cfg = remove_dead_code(func, context.controls);
+        if !flow::tidy_with(func, cfg, context.controls) || !decided_branch {
             break;
         }
     }
@@ -104,7 +104,9 @@ pub fn simplify(func: &mut Function, context: Context) {
 pub fn simplify_kernel(func: &mut Function, context: Context) {
     simplify(func, context);
     for _ in 0..MAX_ROUNDS {
-        let changed = select::convert_branches(func, context.controls) | loops::rotate(func, context.controls);
+        let converted = select::convert_branches(func, context.controls);
+        let changed =
+            converted | loops::Nest::canonical(func).is_some_and(|nest| loops::rotate(func, &nest, context.controls));
         if changed {
             flow::tidy(func, context.controls);
             simplify(func, context);
@@ -126,19 +128,27 @@ pub fn narrow(func: &mut Function, context: Context) {
 
 /// Gives loops the form that backends expect: tested at the end, counted down, and with nothing invariant inside.
 pub fn optimize_loops(func: &mut Function, context: Context) {
-    if loops::rotate(func, context.controls) {
+    let mut nest = loops::Nest::canonical(func);
+    if nest.as_ref().is_some_and(|nest| loops::rotate(func, nest, context.controls)) {
         flow::tidy(func, context.controls);
+        nest = loops::Nest::canonical(func);
     }
-    if let Some(nest) = loops::Nest::canonical(func) {
-        loops::hoist(func, &nest, context.controls);
-        loops::reduce_inductions(func, &nest, context.controls);
+    if let Some(nest) = &nest {
+        loops::hoist(func, nest, context.controls);
+        loops::reduce_inductions(func, nest, context.controls);
     }
-    simplify(func, context);
+    // Products of vectors are all that the target's costs decide.
+    let is_product = |inst: Inst| func[inst].opcode == Opcode::Imul && func[inst].ty.is_vector();
+    if nest.is_some() || func.layout_insts().any(is_product) {
+        simplify(func, context);
+    }
 }
 
-/// Clears up after the legalizer.
-pub fn clean_up(func: &mut Function, context: Context) {
-    simplify(func, context);
+/// Clears up after the legalizer. Unless it `has_new_code`, there is nothing to simplify.
+pub fn clean_up(func: &mut Function, context: Context, has_new_code: bool) {
+    if has_new_code {
+        simplify(func, context);
+    }
     if let Some(nest) = loops::Nest::canonical(func) {
         loops::hoist(func, &nest, context.controls);
         sink::sink(func, &nest, context.controls);

@@ -41,7 +41,7 @@ pub fn run(func: &mut Function, widening: Widening, controls: &Controls) -> bool
     let order = Cfg::new(func).order;
     let insts: Vec<Inst> = order.iter().flat_map(|&block| func[block].insts.iter().copied()).collect();
     let mut narrower = Narrower {
-        facts: Facts::of(func, &order, None),
+        facts: Facts::of(func, &order),
         demanded: demanded_bits(func, &insts),
         widths: vec![64; func.value_count()],
     };

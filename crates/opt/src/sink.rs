@@ -16,15 +16,15 @@ pub fn sink(func: &mut Function, nest: &Nest, controls: &Controls) {
         return;
     }
     let (dominators, loops) = (&nest.dominators, &nest.loops);
-    let mut needed_in: SecondaryMap<Value, Option<Block>> = SecondaryMap::with_capacity(func.value_count());
-    // What moves into each block, last first.
-    let mut arrivals: SecondaryMap<Block, Vec<Inst>> = SecondaryMap::new();
+    let mut needed_in: SecondaryMap<Value, Option<Block>> = lanelift_ir::side_table(func.value_count());
+    // Each instruction with its new place, last first.
+    let mut arrivals = Vec::new();
     for &block in loops.order.iter().rev() {
         let need = |needed_in: &mut SecondaryMap<Value, Option<Block>>, value: Value, place: Block| {
             needed_in[value] = Some(needed_in[value].map_or(place, |other| dominators.common(place, other)));
         };
         func[block].edges.iter().flat_map(|edge| &edge.args).for_each(|&arg| need(&mut needed_in, arg, block));
-        for inst in take(&mut func[block].insts).into_iter().rev() {
+        while let Some(inst) = func[block].insts.pop() {
             let last = func
                 .results(inst)
                 .filter_map(|result| needed_in[result])
@@ -35,10 +35,10 @@ pub fn sink(func: &mut Function, nest: &Nest, controls: &Controls) {
             }
             let place = if place == block || controls.spend() { place } else { block };
             func[inst].args.iter().for_each(|&arg| need(&mut needed_in, arg, place));
-            arrivals[place].push(inst);
+            arrivals.push((place, inst));
         }
     }
-    loops.order.iter().for_each(|&block| func[block].insts.extend(arrivals[block].iter().rev()));
+    arrivals.into_iter().rev().for_each(|(place, inst)| func[place].insts.push(inst));
     copy_constants(func, nest);
 }
 

@@ -93,10 +93,8 @@ static TRAITS: Traits = Traits {
     vector_registers: 16,
     vectors_in_flight: 4,
     widens_even_odd: false,
-    scalar_operands: false,
     any_lane_cost: 2,
     vector_multiply_cost: 2,
-    indexed_addressing: true,
     division_faults: true,
 };
 

@@ -36,7 +36,10 @@ pub fn function(buffer: &mut Buffer, code: &Code<MInst>, layout: &Layout) {
 /// `r11` carries no argument.
 pub fn far_jump(address: u64) -> Vec<u8> {
     let load = Inst::new(Op::Movabs, Size::S64, &[Arg::Reg(R11), Arg::Imm(address as i64)]);
-    [load, Inst::new(Op::Jmp, Size::S64, &[Arg::Reg(R11)])].iter().flat_map(|inst| inst.encode().bytes).collect()
+    [load, Inst::new(Op::Jmp, Size::S64, &[Arg::Reg(R11)])]
+        .iter()
+        .flat_map(|inst| inst.encode().bytes().to_vec())
+        .collect()
 }
 
 pub struct Emitter<'a, 'b> {
@@ -100,7 +103,7 @@ impl Emitter<'_, '_> {
             let at = self.buffer.offset() + place as u32;
             self.buffer.refer(at, at, label, add_rel32);
         }
-        self.buffer.put(&encoded.bytes, inst.text(self.buffer.names()));
+        self.buffer.put(encoded.bytes(), inst.text(self.buffer.names()));
     }
 
     fn resolve(&mut self, address: Address) -> Address {
@@ -198,8 +201,8 @@ impl Emitter<'_, '_> {
 
     fn function_address(&mut self, result: Reg, name: &str) {
         let anywhere = Arg::Mem(Address::new(Base::Label(Label(0)), 0));
-        let bytes = Inst::new(Op::Lea, Size::S64, &[Arg::Reg(result), anywhere]).encode().bytes;
-        self.with_symbol(&bytes, name, |buffer, symbol| {
+        let encoded = Inst::new(Op::Lea, Size::S64, &[Arg::Reg(result), anywhere]).encode();
+        self.with_symbol(encoded.bytes(), name, |buffer, symbol| {
             buffer.put_text(format_args!("lea {}, [rip + {symbol}]", crate::inst::name(result, Size::S64)));
         });
     }

@@ -56,7 +56,7 @@ pub fn run(func: &mut Function, controls: &Controls) {
     if !controls.enabled(NAME) || !func.layout_insts().any(|inst| is_candidate(&func[inst])) {
         return;
     }
-    let facts = Facts::of(func, &Cfg::new(func).order, None);
+    let facts = Facts::of(func, &Cfg::new(func).order);
     for block in func.layout.clone() {
         let (mut unpacked, mut loaded_halves, mut low_words) = (BTreeMap::new(), BTreeMap::new(), BTreeMap::new());
         for inst in take(&mut func[block].insts) {

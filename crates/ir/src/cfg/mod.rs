@@ -49,21 +49,21 @@ impl Cfg {
     /// Analyses `func` in linear time.
     pub fn new(func: &Function) -> Cfg {
         let count = func.blocks.len();
-        let (mut order, mut positions, mut pred_starts) = (Vec::new(), vec![UNREACHABLE; count], vec![0; count + 1]);
-        let mut stack = vec![(func.entry(), func[func.entry()].edges.len())];
+        let (mut order, mut positions, mut pred_starts) =
+            (Vec::with_capacity(func.layout.len()), vec![UNREACHABLE; count], vec![0; count + 1]);
+        let mut stack = Vec::with_capacity(func.layout.len());
+        stack.push((func.entry(), func[func.entry()].edges.iter()));
         positions[func.entry().index()] = 0;
         // Edges are followed last first, so that the order keeps a branch's first destination first.
         while let Some((block, remaining)) = stack.last_mut() {
-            if *remaining == 0 {
+            let Some(&Edge { block: next, .. }) = remaining.next_back() else {
                 order.push(*block);
                 stack.pop();
                 continue;
-            }
-            *remaining -= 1;
-            let next = func[*block].edges[*remaining].block;
+            };
             pred_starts[next.index()] += 1;
             if core::mem::replace(&mut positions[next.index()], 0) == UNREACHABLE {
-                stack.push((next, func[next].edges.len()));
+                stack.push((next, func[next].edges.iter()));
             }
         }
         order.reverse();

@@ -62,6 +62,13 @@ macro_rules! opcodes {
             /// Every opcode, in the table's order.
             pub const ALL: &'static [Opcode] = &[$(Opcode::$variant,)*];
 
+            /// The opcode that IR text spells `name`.
+            pub fn from_name(name: &str) -> Option<Opcode> {
+                // Constants make the comparisons cheap: most differ in their length.
+                $(if name == const { spelling(stringify!($name)) } { return Some(Opcode::$variant); })*
+                None
+            }
+
             /// The opcode's row.
             pub fn info(self) -> &'static OpcodeInfo {
                 &ROWS[self as usize]

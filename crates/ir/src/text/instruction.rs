@@ -36,15 +36,14 @@ struct Spelling {
 
 impl Spelling {
     fn read(word: &str) -> Option<Spelling> {
-        let named = |name: &str| Opcode::ALL.iter().copied().find(|opcode| opcode.name() == name);
         let is_narrow = |opcode: &Opcode| opcode.info().imm == ImmKind::Narrow;
-        if let Some(opcode) = named(word).filter(|opcode| !is_narrow(opcode)) {
+        if let Some(opcode) = Opcode::from_name(word).filter(|opcode| !is_narrow(opcode)) {
             return Some(Spelling { opcode, memory_bits: 0, ty: None });
         }
         let (name, shape) = word.split_at(word.find(|c: char| c.is_ascii_digit())?);
         let memory = Type::from_name(&format!("i{shape}"))?;
         let ty = memory.with_lane_bits(memory.lane_bits() * 2).filter(|ty| ty.is_vector());
-        Some(Spelling { opcode: named(name).filter(is_narrow)?, memory_bits: memory.lane_bits() as u8, ty })
+        Some(Spelling { opcode: Opcode::from_name(name).filter(is_narrow)?, memory_bits: memory.lane_bits() as u8, ty })
     }
 }
 
@@ -92,7 +91,8 @@ impl FunctionParser<'_, '_> {
         self.operands(&mut data, memory_bits)?;
         self.destinations(block, data.opcode)?;
         let inst = self.func.append(block, data, loc);
-        (self.inst_offsets[inst], self.untyped[inst]) = (offset, !is_typed);
+        self.inst_offsets.push(offset);
+        self.untyped.push(!is_typed);
         let (opcode, wanted) = (self.func[inst].opcode, self.func.results(inst).len());
         if results.len() != wanted {
             let message = format!("`{opcode}` has {wanted} results here, not {}", results.len());
@@ -258,16 +258,17 @@ impl Scanner<'_> {
     fn flags(&mut self, opcode: Opcode) -> Result<Flags> {
         let mut flags = Flags::NONE;
         let takes_memory_flags = opcode == Opcode::Bitcast || opcode.allowed_flags().has(Flags::ALIGNED);
-        loop {
+        while self.peek_numbered("v").is_none() {
             let word = self.peek_word();
             match Flags::NAMED.iter().find(|(name, _)| *name == word) {
                 Some(&(_, flag)) if takes_memory_flags => flags = flags | flag & opcode.allowed_flags(),
                 Some(&(_, flag)) => flags = flags | flag,
                 None if word == "big" => return Err(self.unsupported("a big-endian access", "use `bswap`")),
                 None if takes_memory_flags && matches!(word, "little" | "heap" | "table" | "vmctx" | "checked") => {}
-                None => return Ok(flags),
+                None => break,
             }
             self.advance(word.len());
         }
+        Ok(flags)
     }
 }

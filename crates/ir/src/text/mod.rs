@@ -11,12 +11,12 @@ use alloc::string::String;
 use alloc::vec::Vec;
 use core::fmt;
 
-use cranelift_entity::SecondaryMap;
+use cranelift_entity::{PrimaryMap, SecondaryMap};
 
 pub use instruction::parse_operation;
 pub use literal::format_value;
-pub use parse::parse;
 pub use print::{Name, quote};
+pub use parse::{Reader, parse};
 pub use run_line::{Expectation, RunLine, parse_run_line};
 
 use crate::{Block, Function, Inst, Place};
@@ -51,7 +51,7 @@ pub struct ParsedFunction<'a> {
     /// The comments in and after it, each from after its `;`.
     pub comments: Vec<Span<'a>>,
     block_offsets: SecondaryMap<Block, usize>,
-    inst_offsets: SecondaryMap<Inst, usize>,
+    inst_offsets: PrimaryMap<Inst, usize>,
 }
 
 impl ParsedFunction<'_> {

@@ -5,7 +5,7 @@ use alloc::format;
 use alloc::string::String;
 use alloc::vec::Vec;
 
-use cranelift_entity::SecondaryMap;
+use cranelift_entity::{PrimaryMap, SecondaryMap};
 
 use super::scanner::{Result, Scanner};
 use super::{Module, ParsedFunction, Span, TextError};
@@ -16,22 +16,42 @@ const CONVENTIONS: [&str; 7] = ["fast", "cold", "system_v", "windows_fastcall", 
 
 /// Reads a file of IR text. Verify each function before using it.
 pub fn parse(source: &str) -> core::result::Result<Module<'_>, TextError> {
-    let mut scanner = Scanner::new(source, Span { text: source, offset: 0 });
-    let mut module = Module::default();
-    while !scanner.rest().is_empty() {
-        match scanner.peek_word() {
-            "test" | "set" | "target" | "feature" => {
-                let (offset, line) = (scanner.offset, scanner.peek_while(|byte| !b";\n".contains(&byte)));
-                module.headers.push(Span { text: scanner.advance(line.len()).trim_end(), offset });
-            }
-            "function" => {
-                scanner.comments.clear();
-                module.functions.push(FunctionParser::new(&mut scanner).function()?);
-            }
-            _ => return Err(scanner.expected("`function`, or a `test`, `set` or `target` line")),
-        }
+    let mut reader = Reader::new(source);
+    let functions = reader.by_ref().collect::<Result<_>>()?;
+    Ok(Module { headers: reader.headers, functions })
+}
+
+/// Reads a file one function at a time, so that only one need be in memory. It ends after an error.
+pub struct Reader<'a> {
+    scanner: Option<Scanner<'a>>,
+    headers: Vec<Span<'a>>,
+}
+
+impl<'a> Reader<'a> {
+    /// A reader at the start of `source`.
+    pub fn new(source: &'a str) -> Reader<'a> {
+        Reader { scanner: Some(Scanner::new(source, Span { text: source, offset: 0 })), headers: Vec::new() }
     }
-    Ok(module)
+}
+
+impl<'a> Iterator for Reader<'a> {
+    type Item = Result<ParsedFunction<'a>>;
+
+    fn next(&mut self) -> Option<Self::Item> {
+        let mut scanner = self.scanner.take()?;
+        while matches!(scanner.peek_word(), "test" | "set" | "target" | "feature") {
+            let (offset, line) = (scanner.offset, scanner.peek_while(|byte| !b";\n".contains(&byte)));
+            self.headers.push(Span { text: scanner.advance(line.len()).trim_end(), offset });
+        }
+        scanner.comments.clear();
+        let parsed = match scanner.peek_word() {
+            "function" => FunctionParser::new(&mut scanner).function(),
+            _ if scanner.rest().is_empty() => return None,
+            _ => Err(scanner.expected("`function`, or a `test`, `set` or `target` line")),
+        };
+        self.scanner = parsed.is_ok().then_some(scanner);
+        Some(parsed)
+    }
 }
 
 /// What each number in a function's text stands for.
@@ -57,7 +77,9 @@ impl<T: Clone> Names<T> {
             return Err(scanner.error_at(offset, format!("{}{number} is defined twice", self.prefix)));
         }
         if (number as usize) < self.dense.len() + 64 {
-            self.dense.resize(self.dense.len().max(number as usize + 1), None);
+            if number as usize >= self.dense.len() {
+                self.dense.resize(self.dense.len() + 64, None);
+            }
             self.dense[number as usize] = Some(item);
         } else {
             self.sparse.insert(number, item);
@@ -83,6 +105,28 @@ pub enum ValueName {
     AliasOf(u32),
 }
 
+impl Names<ValueName> {
+    /// Replaces numbers that are written at `offset` with the values that they name.
+    fn link(&self, scanner: &Scanner, offset: usize, numbers: &mut [Value]) -> Result<()> {
+        const LONGEST_CHAIN: usize = 1000;
+        'numbers: for named in numbers {
+            let mut number = named.as_u32();
+            for _ in 0..LONGEST_CHAIN {
+                match self.find(scanner, offset, number)? {
+                    ValueName::AliasOf(next) => number = next,
+                    ValueName::Value(value) => {
+                        *named = value;
+                        continue 'numbers;
+                    }
+                }
+            }
+            let message = format!("the aliases of {named} form a cycle, or a chain of more than {LONGEST_CHAIN}");
+            return Err(scanner.error_at(offset, message));
+        }
+        Ok(())
+    }
+}
+
 /// Until [`FunctionParser::link`], operands and destinations hold the numbers in the text.
 pub struct FunctionParser<'s, 'a> {
     pub scanner: &'s mut Scanner<'a>,
@@ -97,9 +141,9 @@ pub struct FunctionParser<'s, 'a> {
     /// The number that a `fn` declaration gives the signature it implies.
     next_signature: u32,
     block_offsets: SecondaryMap<Block, usize>,
-    pub inst_offsets: SecondaryMap<Inst, usize>,
+    pub inst_offsets: PrimaryMap<Inst, usize>,
     /// Instructions whose controlling type an operand has yet to give.
-    pub untyped: SecondaryMap<Inst, bool>,
+    pub untyped: PrimaryMap<Inst, bool>,
 }
 
 impl<'s, 'a> FunctionParser<'s, 'a> {
@@ -116,8 +160,8 @@ impl<'s, 'a> FunctionParser<'s, 'a> {
             regions: Names::new("region"),
             next_signature: 0,
             block_offsets: SecondaryMap::new(),
-            inst_offsets: SecondaryMap::new(),
-            untyped: SecondaryMap::new(),
+            inst_offsets: PrimaryMap::new(),
+            untyped: PrimaryMap::new(),
         }
     }
 
@@ -214,34 +258,17 @@ impl<'s, 'a> FunctionParser<'s, 'a> {
     fn link(&mut self) -> Result<()> {
         for block in self.func.blocks.keys() {
             let mut offset = self.block_offsets[block];
-            for inst in self.func[block].insts.clone() {
+            for index in 0..self.func[block].insts.len() {
+                let inst = self.func[block].insts[index];
                 offset = self.inst_offsets[inst];
-                self.func[inst].args = self.link_values(offset, &self.func[inst].args)?;
+                self.values.link(self.scanner, offset, &mut self.func[inst].args)?;
             }
-            for index in 0..self.func[block].edges.len() {
-                let edge = &self.func[block].edges[index];
-                let destination = self.blocks.find(self.scanner, offset, edge.block.as_u32())?;
-                self.func[block].edges[index] =
-                    Edge { block: destination, args: self.link_values(offset, &edge.args)? };
+            for edge in &mut self.func[block].edges {
+                edge.block = self.blocks.find(self.scanner, offset, edge.block.as_u32())?;
+                self.values.link(self.scanner, offset, &mut edge.args)?;
             }
         }
         Ok(())
-    }
-
-    fn link_values(&self, offset: usize, numbers: &[Value]) -> Result<Args> {
-        const LONGEST_CHAIN: usize = 1000;
-        let link = |named: &Value| {
-            let mut number = named.as_u32();
-            for _ in 0..LONGEST_CHAIN {
-                match self.values.find(self.scanner, offset, number)? {
-                    ValueName::Value(value) => return Ok(value),
-                    ValueName::AliasOf(next) => number = next,
-                }
-            }
-            let message = format!("the aliases of {named} form a cycle, or a chain of more than {LONGEST_CHAIN}");
-            Err(self.scanner.error_at(offset, message))
-        };
-        numbers.iter().map(link).collect()
     }
 
     /// Takes each missing controlling type from an operand, definitions before uses.

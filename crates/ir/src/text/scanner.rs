@@ -25,7 +25,8 @@ pub struct Scanner<'a> {
 }
 
 fn is_word_byte(byte: u8) -> bool {
-    byte.is_ascii_alphanumeric() || byte == b'_'
+    const WORD_BYTES: u128 = 0x3ff << b'0' | 0x3ff_ffff << b'A' | 1 << b'_' | 0x3ff_ffff << b'a';
+    byte.is_ascii() && WORD_BYTES >> byte & 1 != 0
 }
 
 impl<'a> Scanner<'a> {
@@ -51,15 +52,32 @@ impl<'a> Scanner<'a> {
     /// Passes `length` bytes, then any space and comments, and gives those bytes.
     pub fn advance(&mut self, length: usize) -> &'a str {
         let taken = &self.rest()[..length];
+        self.skip(length);
+        taken
+    }
+
+    fn skip(&mut self, length: usize) {
         self.offset += length;
         self.previous_end = self.offset;
-        loop {
-            self.offset = self.end - self.rest().trim_start().len();
-            let Some(comment) = self.rest().strip_prefix(';') else { return taken };
-            let text = comment.lines().next().unwrap_or_default();
-            self.comments.push(Span { text, offset: self.offset + 1 });
-            self.offset += 1 + text.len();
+        while let Some(&byte) = self.bytes().first() {
+            match byte {
+                b' ' | b'\n' => self.offset += 1,
+                b';' => {
+                    let text = self.rest()[1..].lines().next().unwrap_or_default();
+                    self.comments.push(Span { text, offset: self.offset + 1 });
+                    self.offset += 1 + text.len();
+                }
+                b'!'..=b'~' => break,
+                _ => match self.rest().chars().next().filter(|other| other.is_whitespace()) {
+                    Some(space) => self.offset += space.len_utf8(),
+                    None => break,
+                },
+            }
         }
+    }
+
+    fn bytes(&self) -> &'a [u8] {
+        &self.source.as_bytes()[self.offset..self.end]
     }
 
     /// Whether the next token is on the same line as the last.
@@ -68,8 +86,8 @@ impl<'a> Scanner<'a> {
     }
 
     pub fn peek_while(&self, belongs: impl Fn(u8) -> bool) -> &'a str {
-        let rest = self.rest();
-        &rest[..rest.bytes().position(|byte| !belongs(byte)).unwrap_or(rest.len())]
+        let length = self.bytes().iter().take_while(|&&byte| belongs(byte)).count();
+        &self.source[self.offset..self.offset + length]
     }
 
     pub fn peek_word(&self) -> &'a str {
@@ -82,8 +100,13 @@ impl<'a> Scanner<'a> {
     }
 
     /// Takes the punctuation `token` if it is next.
+    #[inline]
     pub fn eat(&mut self, token: &str) -> bool {
-        self.rest().starts_with(token) && !self.advance(token.len()).is_empty()
+        let is_next = self.bytes().starts_with(token.as_bytes());
+        if is_next {
+            self.skip(token.len());
+        }
+        is_next
     }
 
     pub fn eat_word(&mut self, word: &str) -> bool {
@@ -102,19 +125,35 @@ impl<'a> Scanner<'a> {
     /// Takes `token`, which is next, if `read` knows it.
     pub fn token<T>(&mut self, token: &str, what: &str, read: impl FnOnce(&str) -> Option<T>) -> Result<T> {
         let item = read(token).ok_or_else(|| self.expected(what))?;
-        self.advance(token.len());
+        self.skip(token.len());
         Ok(item)
     }
 
     /// The number in the next word, if that is `prefix` and a number.
     pub fn peek_numbered(&self, prefix: &str) -> Option<u32> {
-        self.peek_word().strip_prefix(prefix)?.parse().ok().filter(|&number| number != u32::MAX)
+        self.find_numbered(prefix).map(|(number, _)| number)
+    }
+
+    /// That number, and the word's length.
+    fn find_numbered(&self, prefix: &str) -> Option<(u32, usize)> {
+        let bytes = self.bytes();
+        // The prefix is too short to be worth a call to compare memory.
+        if bytes.len() <= prefix.len() || !prefix.bytes().zip(bytes).all(|(wanted, &byte)| wanted == byte) {
+            return None;
+        }
+        let (mut number, mut length) = (0u32, prefix.len());
+        while let Some(&digit @ b'0'..=b'9') = bytes.get(length) {
+            (number, length) = (number.checked_mul(10)?.checked_add((digit - b'0').into())?, length + 1);
+        }
+        let is_whole = length > prefix.len() && !bytes.get(length).copied().is_some_and(is_word_byte);
+        (is_whole && number != u32::MAX).then_some((number, length))
     }
 
     /// Takes a name such as `v7` or `block2`, and gives its number.
     pub fn numbered(&mut self, prefix: &str) -> Result<u32> {
-        let number = self.peek_numbered(prefix).ok_or_else(|| self.expected(&format!("a name like `{prefix}0`")))?;
-        self.advance(self.peek_word().len());
+        let (number, length) =
+            self.find_numbered(prefix).ok_or_else(|| self.expected(&format!("a name like `{prefix}0`")))?;
+        self.skip(length);
         Ok(number)
     }
 
@@ -134,7 +173,7 @@ impl<'a> Scanner<'a> {
     pub fn ty(&mut self) -> Result<Type> {
         let word = self.peek_word();
         let is_dynamic = word.ends_with("xN") || self.peek_numbered("dt").is_some();
-        match word.split('x').next() {
+        match word.get(..4) {
             Some(lane @ ("i128" | "f128")) => Err(self.unsupported(&format!("`{lane}`"), "lanes have up to 64 bits")),
             _ if is_dynamic => Err(self.unsupported("a dynamic vector", "give the number of lanes")),
             _ => self.word("a type such as `i32`, `f32x4` or `m8x16`, with up to 1024 lanes", Type::from_name),

@@ -64,8 +64,8 @@ pub fn lower<S: Selector>(target: &S, func: &Function, controls: &Controls) -> R
         code,
         root: func.terminator(func.entry()),
         uses: Uses::new(func),
-        first_regs: SecondaryMap::with_capacity(func.value_count()),
-        aliases: Vec::new(),
+        first_regs: lanelift_ir::side_table(func.value_count()),
+        aliases: Vec::with_capacity(func.inst_count()),
         emitted: Vec::new(),
         drafts: Vec::new(),
         literals: BTreeMap::new(),
@@ -255,7 +255,12 @@ impl<S: Selector> Lower<'_, S> {
             }
             self.lower_params(label, block);
         }
-        self.code[label].insts = self.emitted.drain(..).rev().collect();
+        self.emitted.reverse();
+        // The buffer is kept for the next block, unless a copy would be large.
+        self.code[label].insts = match self.emitted.len() {
+            ..1024 => self.emitted.drain(..).collect(),
+            _ => core::mem::take(&mut self.emitted),
+        };
         Ok(())
     }
 

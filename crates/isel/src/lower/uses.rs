@@ -27,8 +27,8 @@ fn is_plain_load(data: &InstData) -> bool {
 
 impl Uses {
     pub fn new(func: &Function) -> Self {
-        let mut users = SecondaryMap::with_capacity(func.value_count());
-        let mut places = SecondaryMap::with_capacity(func.inst_count());
+        let mut users = lanelift_ir::side_table(func.value_count());
+        let mut places = lanelift_ir::side_table(func.inst_count());
         for &block in &func.layout {
             let mut place = Place { block: block.as_u32(), barriers: 0 };
             for &inst in &func[block].insts {

@@ -17,10 +17,8 @@ const fn toy(pointer: Type, vector_bytes: u32, widens_even_odd: bool, has_floats
         vector_registers: 16,
         vectors_in_flight: 1,
         widens_even_odd,
-        scalar_operands: false,
         any_lane_cost: 1,
         vector_multiply_cost: 1,
-        indexed_addressing: false,
         division_faults: true,
     };
     Toy { traits, has_floats }

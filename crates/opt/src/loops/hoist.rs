@@ -1,14 +1,13 @@
 //! Moves each instruction out of the loops that its operands do not change in.
 
 use alloc::vec::Vec;
-use core::mem::take;
 
 use lanelift_ir::entity::SecondaryMap;
-use lanelift_ir::{Block, Controls, Flags, Function, InstData, Loop, Props};
+use lanelift_ir::{Controls, Flags, Function, InstData, Loop, Props};
 
 use super::Nest;
 use crate::names;
-use crate::table::{Entry, Table};
+use crate::table::{Entry, Key, Table};
 
 /// One sweep. Equal instructions that reach one preheader become one.
 pub fn hoist(func: &mut Function, nest: &Nest, controls: &Controls) {
@@ -26,11 +25,16 @@ pub fn hoist(func: &mut Function, nest: &Nest, controls: &Controls) {
             nest.loops.enclosing(block).for_each(|this| writes[this] = true);
         }
     }
-    let exits: Vec<Vec<Block>> =
-        nest.loops.all.keys().map(|this| nest.exits(func, this).map(|exit| exit.block).collect()).collect();
-    let mut table = Table::default();
+    // For each loop, the last block that every iteration passes.
+    let mut passed = SecondaryMap::with_default(func.entry());
+    for this in nest.loops.all.keys() {
+        let exits = nest.exits(func, this).map(|exit| exit.block);
+        passed[this] = exits.fold(nest.back_edge(this).block, |end, exit| nest.dominators.common(end, exit));
+    }
+    let (mut table, mut insts, mut has_aliases) = (Table::default(), Vec::new(), false);
     for &block in nest.loops.order.iter().filter(|&&block| nest.loops.depth(block) > 0) {
-        for inst in take(&mut func[block].insts) {
+        insts.append(&mut func[block].insts);
+        for inst in insts.drain(..) {
             func.resolve_args(inst);
             let data = &func[inst];
             let mut home = block;
@@ -38,10 +42,7 @@ pub fn hoist(func: &mut Function, nest: &Nest, controls: &Controls) {
                 let is_invariant = data.args.iter().all(|&arg| !nest.loops.contains(this, homes[arg]));
                 // What rarely runs would only take a register from the rest of the loop.
                 let is_rare = func[block].cold && !func[nest.loops[this].header].cold;
-                let always_runs = || {
-                    let mut ends = exits[this.as_u32() as usize].iter().copied().chain([nest.back_edge(this).block]);
-                    ends.all(|end| nest.dominators.dominates(home, end))
-                };
+                let always_runs = || nest.dominators.dominates(home, passed[this]);
                 let is_safe = !data.opcode.has(Props::READS)
                     || (data.flags.has(Flags::READONLY) || !writes[this])
                         && (data.flags.has(Flags::CAN_MOVE) || always_runs());
@@ -54,17 +55,23 @@ pub fn hoist(func: &mut Function, nest: &Nest, controls: &Controls) {
             }
             if home == block || !controls.spend() {
                 func[block].insts.push(inst);
-            } else if let Some(equal) = table.get(func, data, home.as_u32()) {
+                continue;
+            }
+            let key = Key::of(data, home.as_u32());
+            if let Some(equal) = table.get(func, data, key) {
+                has_aliases = true;
                 func.results(inst).zip(func.results(equal.inst)).for_each(|(old, new)| func.alias(old, new));
             } else {
-                table.set(func, Entry { inst, era: home.as_u32(), value: func.result(inst), block: home });
+                table.set(func, Entry { inst, key, value: func.result(inst), block: home });
                 func.results(inst).for_each(|result| homes[result] = home);
                 let before_terminator = func[home].insts.len() - 1;
                 func[home].insts.insert(before_terminator, inst);
             }
         }
     }
-    func.resolve_aliases();
+    if has_aliases {
+        func.resolve_aliases();
+    }
 }
 
 fn is_movable(data: &InstData) -> bool {

@@ -11,8 +11,7 @@ use crate::names;
 const MAX_HEADER: usize = 24;
 
 /// Says whether it rotated any.
-pub fn rotate(func: &mut Function, controls: &Controls) -> bool {
-    let Some(nest) = Nest::canonical(func) else { return false };
+pub fn rotate(func: &mut Function, nest: &Nest, controls: &Controls) -> bool {
     let mut copier = Copier::default();
     for (this, data) in &nest.loops.all {
         let (header, latch) = (data.header, nest.back_edge(this).block);

@@ -2,11 +2,11 @@
 
 use lanelift_ir::Opcode::*;
 use lanelift_ir::entity::SecondaryMap;
-use lanelift_ir::{Access, Block, Flags, Function, Imm, Inst, InstData, Props, RegionData, Value};
+use lanelift_ir::{Access, Args, Block, Flags, Function, Imm, Inst, InstData, Props, RegionData, Value};
 
 use super::Simplifier;
 use crate::Stage;
-use crate::table::Entry;
+use crate::table::{Entry, Key};
 
 /// Offsets up to this go into an access. Most instruction sets can hold them.
 const MAX_DISPLACEMENT: i64 = 1 << 11;
@@ -20,7 +20,7 @@ pub struct Eras {
 
 impl Eras {
     pub fn new(func: &Function) -> Eras {
-        Eras { current: [0; 3], at_exit: SecondaryMap::with_capacity(func.blocks.len()), last: 0 }
+        Eras { current: [0; 3], at_exit: lanelift_ir::side_table(func.blocks.len()), last: 0 }
     }
 
     pub fn enter(&mut self, only_pred: Option<Block>) {
@@ -56,16 +56,17 @@ impl Simplifier<'_> {
             self.memory.change(region.filter(|_| data.opcode == RegionStore).map(|_| kind));
             if data.opcode == Store && is_plain {
                 let (value, load) =
-                    (data.args[0], InstData { opcode: Load, args: data.args[1..].into(), ..data.clone() });
-                let inst = self.func.make_inst(load, self.loc);
-                self.table.set(self.func, Entry { inst, era: self.memory.current[0], value, block: self.block });
+                    (data.args[0], InstData { opcode: Load, args: Args::from_slice(&data.args[1..]), ..*data });
+                let (key, inst) = (Key::of(&load, self.memory.current[0]), self.func.make_inst(load, self.loc));
+                self.table.set(self.func, Entry { inst, key, value, block: self.block });
             }
         } else if is_plain {
             let never_changes = data.flags.has(Flags::READONLY) || region.is_some_and(RegionData::is_read_only);
             let (era, value) = (if never_changes { 0 } else { self.memory.current[kind] }, self.func.result(inst));
-            match self.find(data, era).filter(|_| self.context.controls.spend()) {
+            let key = Key::of(data, era);
+            match self.find(data, key).filter(|_| self.context.controls.spend()) {
                 Some(earlier) => return self.func.alias(value, earlier),
-                None => self.table.set(self.func, Entry { inst, era, value, block: self.block }),
+                None => self.table.set(self.func, Entry { inst, key, value, block: self.block }),
             }
         }
         if let Some(result) = self.func.results(inst).next().filter(|_| self.on.ranges) {

@@ -12,14 +12,13 @@ mod strength;
 
 use alloc::vec;
 use alloc::vec::Vec;
-use core::mem::take;
 
 use lanelift_ir::cfg::{Cfg, Dominators};
 use lanelift_ir::entity::{EntityRef, SecondaryMap};
 use lanelift_ir::{Block, Flags, Function, Imm, Inst, InstData, Opcode, Props, Type, Value};
 
 use crate::facts::{Fact, Facts};
-use crate::table::{Entry, Table};
+use crate::table::{Entry, Key, Table};
 use crate::{Context, Stage, names};
 
 /// How deep rules may nest.
@@ -71,8 +70,8 @@ pub fn walk(func: &mut Function, context: Context) -> bool {
             branches: is_on(names::BRANCHES),
         },
         table: Table::with_capacity(cfg.order.iter().map(|&block| func[block].insts.len()).sum()),
-        facts: Facts::default(),
-        outcomes: SecondaryMap::new(),
+        facts: Facts::new(func),
+        outcomes: lanelift_ir::side_table(func.value_count()),
         memory: memory::Eras::new(func),
         block: func.entry(),
         dominators: &dominators,
@@ -85,12 +84,11 @@ pub fn walk(func: &mut Function, context: Context) -> bool {
     };
     let mut decided_branch = false;
     let mut visited = vec![false; simplifier.func.blocks.len()];
-    let mut incoming = Vec::new();
+    let (mut incoming, mut insts) = (Vec::new(), Vec::new());
     for &block in &dominators.preorder {
         if simplifier.enter(block, &cfg, &visited, &mut incoming) {
-            let insts = take(&mut simplifier.func[block].insts);
-            simplifier.func[block].insts.reserve(insts.len());
-            insts.into_iter().for_each(|inst| simplifier.visit(inst));
+            insts.append(&mut simplifier.func[block].insts);
+            insts.drain(..).for_each(|inst| simplifier.visit(inst));
             decided_branch |= simplifier.leave();
         } else {
             simplifier.func[block].edges.clear();
@@ -121,8 +119,8 @@ impl Simplifier<'_> {
     /// Appends a pure instruction with one result, unless a simpler or earlier value can stand for it.
     fn add(&mut self, inst: Inst) -> Value {
         self.put_constant_last(inst);
-        let value = self.func.result(inst);
-        if let Some(earlier) = self.find(&self.func[inst], 0).filter(|_| self.on.gvn) {
+        let (value, key) = (self.func.result(inst), Key::of(&self.func[inst], 0));
+        if let Some(earlier) = self.find(&self.func[inst], key).filter(|_| self.on.gvn) {
             return earlier;
         }
         let fact = self.facts.infer(self.func, &self.func[inst], self.func.ty(value));
@@ -134,7 +132,7 @@ impl Simplifier<'_> {
             self.func[self.block].insts.push(inst);
         }
         let value = simpler.unwrap_or(value);
-        self.table.set(self.func, Entry { inst, era: 0, value, block: self.block });
+        self.table.set(self.func, Entry { inst, key, value, block: self.block });
         value
     }
 
@@ -162,8 +160,8 @@ impl Simplifier<'_> {
             .or_else(|| self.on.strength.then(|| self.reduce_strength(inst))?)
     }
 
-    fn find(&self, data: &InstData, era: u32) -> Option<Value> {
-        let entry = self.table.get(self.func, data, era)?;
+    fn find(&self, data: &InstData, key: Key) -> Option<Value> {
+        let entry = self.table.get(self.func, data, key)?;
         self.dominators.dominates(entry.block, self.block).then_some(entry.value)
     }
 
@@ -176,9 +174,9 @@ impl Simplifier<'_> {
             _ => return,
         };
         // Splats go last too, since vector units take a scalar as the second operand.
-        let rank = |value| match self.func.def(value).map(|def| def.opcode) {
-            _ if self.is_constant(value) => 2,
-            Some(Opcode::Splat) => 1,
+        let rank = |value| match self.func.def(value) {
+            Some(def) if def.opcode == Opcode::Splat => 1 + u8::from(self.is_constant(value)),
+            Some(def) if matches!(def.imm, Imm::Bits(_)) || def.opcode == Opcode::Vconst => 2,
             _ => 0,
         };
         if rank(data.args[0]) > rank(data.args[1]) {
@@ -207,7 +205,7 @@ impl Simplifier<'_> {
             let placeholder = self.func.make_inst(data, self.loc);
             return self.func.result(placeholder);
         }
-        if let Some(earlier) = self.find(&data, 0).filter(|_| self.on.gvn) {
+        if let Some(earlier) = self.find(&data, Key::of(&data, 0)).filter(|_| self.on.gvn) {
             return earlier;
         }
         let inst = self.func.make_inst(data, self.loc);

@@ -13,10 +13,8 @@ impl Machine for Ideal {
             vector_registers: 16,
             vectors_in_flight: 1,
             widens_even_odd: false,
-            scalar_operands: false,
             any_lane_cost: 1,
             vector_multiply_cost: 1,
-            indexed_addressing: false,
             division_faults: false,
         }
     }

@@ -83,6 +83,8 @@ struct Scan<'a> {
     locked: u64,
     /// The registers that it names or destroys.
     reserved: u64,
+    /// A buffer for the order of its operands.
+    order: Vec<usize>,
     choice: choice::State,
 
     /// What is held on entering and on leaving each block, as ranges of `snapshots`.
@@ -108,6 +110,7 @@ pub fn run(flow: &Flow, class: &Class, liveness: &Liveness) -> (Vec<Place>, Vec<
         saved: 0,
         locked: 0,
         reserved: 0,
+        order: Vec::new(),
         choice: choice::State::new(flow, class, liveness),
         entries: Vec::with_capacity(flow.blocks.len()),
         exits: Vec::with_capacity(flow.blocks.len()),
@@ -117,7 +120,9 @@ pub fn run(flow: &Flow, class: &Class, liveness: &Liveness) -> (Vec<Place>, Vec<
     };
     for block in flow.block_numbers() {
         scan.enter(block);
-        let entry = scan.snapshot();
+        // Only jumps lead to copies, so only their destinations' states are needed again.
+        let is_jumped_to = flow.preds[block].first().is_some_and(|&pred| flow.succs[pred].len() == 1);
+        let entry = if is_jumped_to { scan.snapshot() } else { 0..0 };
         scan.entries.push(entry);
         class.steps_of(block).for_each(|step| scan.step(step));
         for reg in members(scan.occupied) {

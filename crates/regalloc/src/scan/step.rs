@@ -1,7 +1,5 @@
 //! Gives the operands of one instruction their registers.
 
-use smallvec::SmallVec;
-
 use super::{Held, Place, Scan};
 use crate::problem::{Operand, Rule};
 use crate::{Access, members};
@@ -23,17 +21,26 @@ impl Scan<'_> {
         let (range, data) = (self.class.operands_of(step), &self.class.steps[step as usize]);
         let operands = &self.class.operands[range.clone()];
         (self.now, self.inst, self.locked, self.reserved) = (step, data.inst, 0, data.clobbers);
+        if operands.is_empty() && data.clobbers == 0 {
+            return;
+        }
         let mut uses = Uses { destroyed: data.clobbers, scarce: self.class.bank.all(), ..Uses::default() };
-        // The hardest to place go first.
-        let mut order: SmallVec<[usize; 8]> = SmallVec::new();
-        for (index, operand) in operands.iter().enumerate() {
+        for operand in operands {
             if let Rule::Fixed(reg) = operand.rule {
                 self.reserved |= 1 << reg;
                 uses.destroyed |= u64::from(operand.access == Access::Write) << reg;
             } else if operand.rule.allowed() != u64::MAX {
                 (uses.scarce, uses.limited) = (uses.scarce & operand.rule.allowed(), uses.limited + 1);
             }
-            order.insert(order.partition_point(|&other| operands[other].rule <= operand.rule), index);
+        }
+        // The hardest to place go first.
+        let mut order = core::mem::take(&mut self.order);
+        order.extend(0..operands.len());
+        if self.reserved != 0
+            || uses.limited > 0
+            || operands.iter().any(|operand| matches!(operand.rule, Rule::Tied(_)))
+        {
+            order.sort_unstable_by_key(|&index| (operands[index].rule, index));
         }
 
         for &index in order.iter().filter(|&&index| operands[index].access != Access::Write) {
@@ -47,7 +54,7 @@ impl Scan<'_> {
         members(self.occupied & uses.destroyed & !uses.written_early).for_each(|reg| self.vacate(reg));
 
         let mut open = self.class.bank.all() & !(uses.destroyed | uses.read_late | uses.written_early);
-        for &index in order.iter().filter(|&&index| operands[index].access == Access::Write) {
+        for index in order.drain(..).filter(|&index| operands[index].access == Access::Write) {
             let Operand { value, rule, .. } = operands[index];
             let reg = match rule {
                 Rule::Fixed(reg) => reg,
@@ -58,6 +65,7 @@ impl Scan<'_> {
             self.define(value, reg);
             self.places[range.start + index] = Place::in_register(reg);
         }
+        self.order = order;
         for operand in operands.iter().filter(|operand| operand.is_last && operand.access.writes()) {
             self.release(operand.value);
         }

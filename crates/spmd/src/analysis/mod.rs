@@ -40,7 +40,7 @@ impl<'a> Source<'a> {
         let func = &*func;
         let mut addresses = SecondaryMap::new();
         func.layout_insts().for_each(|inst| addresses[inst] = Address::of(func, &func[inst]));
-        let (homes, facts) = (nest.homes(func), Facts::of(func, &nest.loops.order, None));
+        let (homes, facts) = (nest.homes(func), Facts::of(func, &nest.loops.order));
         let (is_bool, is_invariant) = (bools(func, &nest), invariants(func, &nest));
         Source { func, nest, homes, facts, addresses, is_bool, is_invariant }
     }

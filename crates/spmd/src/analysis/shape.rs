@@ -72,7 +72,7 @@ impl<'a> Shapes<'a> {
     pub fn new(source: &'a Source<'a>, layout: &Layout, assumptions: &Assumptions) -> Shapes<'a> {
         let func = source.func;
         let mut shapes =
-            Shapes { source, shapes: SecondaryMap::with_capacity(func.value_count()), order: Order::default() };
+            Shapes { source, shapes: lanelift_ir::side_table(func.value_count()), order: Order::default() };
         let mut changed = true;
         while core::mem::take(&mut changed) {
             for &block in &source.nest.loops.order {

@@ -1,16 +1,33 @@
 //! Turns an instruction into bytes.
 
 use lanelift_isel::{Label, Reg};
-use smallvec::SmallVec;
 
 use super::{Address, Base, Field, Inst, Scheme, Size};
 
 /// The bytes of one instruction.
 #[derive(Default)]
 pub struct Encoded {
-    pub bytes: SmallVec<[u8; 16]>,
+    /// Room for the longest instruction, and for a whole word after any of its bytes.
+    buffer: [u8; 24],
+    length: usize,
     /// A label, and the place of the displacement that must have the label's distance from that place added.
     pub reference: Option<(Label, usize)>,
+}
+
+impl Encoded {
+    pub fn bytes(&self) -> &[u8] {
+        &self.buffer[..self.length]
+    }
+
+    /// Appends the first `count` of `bytes`.
+    fn put_first<const N: usize>(&mut self, count: usize, bytes: [u8; N]) {
+        self.buffer[self.length..][..N].copy_from_slice(&bytes);
+        self.length += count;
+    }
+
+    fn put<const N: usize>(&mut self, bytes: [u8; N]) {
+        self.put_first(N, bytes);
+    }
 }
 
 /// The operands, sorted into the fields that hold them.
@@ -48,13 +65,13 @@ impl Inst {
             Scheme::Legacy => self.legacy_prefixes(rxb, fields.forces_rex, &mut out),
             Scheme::Vex => self.vex_prefix(rxb, fields.vvvv, &mut out),
         }
-        out.bytes.push(fields.opcode);
+        out.put([fields.opcode]);
         match self.address {
             Some(address) => address.encode(fields.reg, fields.imm_bytes, &mut out),
-            None if fields.has_modrm => out.bytes.push(triple(3, fields.reg, fields.rm)),
+            None if fields.has_modrm => out.put([triple(3, fields.reg, fields.rm)]),
             None => {}
         }
-        out.bytes.extend_from_slice(&fields.imm.to_le_bytes()[..fields.imm_bytes]);
+        out.put_first(fields.imm_bytes, fields.imm.to_le_bytes());
         out
     }
 
@@ -63,8 +80,9 @@ impl Inst {
         let opcode = if self.size == Size::S8 { row.encoding.opcode & !1 } else { row.encoding.opcode };
         let mut fields = Fields { opcode, reg: row.encoding.digit, imm: self.imm, ..Fields::default() };
         for (position, operand) in row.operands.iter().enumerate() {
-            let number = self.register(position).map_or(0, Reg::number);
-            fields.forces_rex |= number >= 4 && operand.register_size(self.size) == Size::S8;
+            let number = self.register_of(operand, position).map_or(0, Reg::number);
+            fields.forces_rex |=
+                row.encoding.scheme == Scheme::Legacy && number >= 4 && operand.register_size(self.size) == Size::S8;
             match operand.field {
                 Field::Reg => fields.reg = number,
                 Field::Vvvv => fields.vvvv = number,
@@ -91,11 +109,11 @@ impl Inst {
     fn legacy_prefixes(&self, rxb: u8, forces_rex: bool, out: &mut Encoded) {
         let encoding = self.op.row().encoding;
         let rex = self.w() << 3 | rxb;
-        out.bytes.extend((self.size == Size::S16).then_some(0x66));
-        out.bytes.extend(encoding.lock.then_some(0xf0));
-        out.bytes.extend((encoding.prefix != 0).then_some(encoding.prefix));
-        out.bytes.extend((rex != 0 || forces_rex).then_some(0x40 | rex));
-        out.bytes.extend_from_slice([&[][..], &[0x0f], &[0x0f, 0x38], &[0x0f, 0x3a]][usize::from(encoding.map)]);
+        out.put_first((self.size == Size::S16).into(), [0x66]);
+        out.put_first(encoding.lock.into(), [0xf0]);
+        out.put_first((encoding.prefix != 0).into(), [encoding.prefix]);
+        out.put_first((rex != 0 || forces_rex).into(), [0x40 | rex]);
+        out.put_first(encoding.map.min(2).into(), [0x0f, if encoding.map == 2 { 0x38 } else { 0x3a }]);
     }
 
     fn vex_prefix(&self, rxb: u8, vvvv: u8, out: &mut Encoded) {
@@ -108,9 +126,9 @@ impl Inst {
         };
         let last = (!vvvv & 15) << 3 | u8::from(self.size == Size::S256) << 2 | pp;
         if encoding.map == 1 && self.w() == 0 && rxb & 3 == 0 {
-            out.bytes.extend([0xc5, (!rxb >> 2) << 7 | last]);
+            out.put([0xc5, (!rxb >> 2) << 7 | last]);
         } else {
-            out.bytes.extend([0xc4, !rxb << 5 | encoding.map, self.w() << 7 | last]);
+            out.put([0xc4, !rxb << 5 | encoding.map, self.w() << 7 | last]);
         }
     }
 }
@@ -127,9 +145,9 @@ impl Address {
 
     fn encode(self, reg: u8, bytes_after: usize, out: &mut Encoded) {
         if let Base::Label(label) = self.base {
-            out.bytes.push(triple(0, reg, RELATIVE));
-            out.reference = Some((label, out.bytes.len()));
-            out.bytes.extend((self.offset - 4 - bytes_after as i32).to_le_bytes());
+            out.put([triple(0, reg, RELATIVE)]);
+            out.reference = Some((label, out.length));
+            out.put((self.offset - 4 - bytes_after as i32).to_le_bytes());
             return;
         }
         let base = self.base_number();
@@ -139,11 +157,11 @@ impl Address {
             _ => (2, 4),
         };
         match self.index {
-            Some(index) => out.bytes.extend([triple(mode, reg, ESCAPE), triple(index.shift, index.reg.number(), base)]),
-            None if base & 7 == ESCAPE => out.bytes.extend([triple(mode, reg, ESCAPE), triple(0, ESCAPE, base)]),
-            None => out.bytes.push(triple(mode, reg, base)),
+            Some(index) => out.put([triple(mode, reg, ESCAPE), triple(index.shift, index.reg.number(), base)]),
+            None if base & 7 == ESCAPE => out.put([triple(mode, reg, ESCAPE), triple(0, ESCAPE, base)]),
+            None => out.put([triple(mode, reg, base)]),
         }
-        out.bytes.extend_from_slice(&self.offset.to_le_bytes()[..offset_bytes]);
+        out.put_first(offset_bytes, self.offset.to_le_bytes());
     }
 }
 

@@ -161,7 +161,10 @@ impl Inst {
 
     /// The register of operand `position`, unless that is memory or a number.
     pub fn register(&self, position: usize) -> Option<Reg> {
-        let operand = self.op.row().operands[position];
+        self.register_of(&self.op.row().operands[position], position)
+    }
+
+    fn register_of(&self, operand: &Operand, position: usize) -> Option<Reg> {
         let in_memory = operand.takes_memory() && self.address.is_some();
         let position = if operand.flow == Flow::Repeat { 0 } else { position };
         (operand.class().is_some() && !in_memory).then_some(self.regs[position])
@@ -173,7 +176,7 @@ impl Inst {
             address.operands(visitor, Access::Read);
         }
         for (position, operand) in self.op.row().operands.iter().enumerate() {
-            if self.register(position).is_none() {
+            if self.register_of(operand, position).is_none() {
                 continue;
             }
             let constraint = match operand.field {

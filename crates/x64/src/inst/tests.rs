@@ -56,7 +56,7 @@ fn every_row_agrees_with_llvm_mc() {
             insts.extend((0..SAMPLES).map(|_| sample(*op, size, &mut random)));
         }
     }
-    let bytes: Vec<u8> = insts.iter().flat_map(|inst| inst.encode().bytes).collect();
+    let bytes: Vec<u8> = insts.iter().flat_map(|inst| inst.encode().bytes().to_vec()).collect();
     let disassembly = llvm.disassemble(&bytes).unwrap().replace("lock\n", "lock ");
     let lines: Vec<_> = disassembly.lines().filter(|line| !line.trim().starts_with('.')).collect();
     assert_eq!(lines.len(), insts.len());

@@ -2,7 +2,6 @@
 
 use lanelift_ir::{Opcode, Type, Value};
 use lanelift_isel::{Reg, Regs};
-use smallvec::SmallVec;
 
 use super::{Context, address, constants};
 use crate::inst::{Address, Base, Flow, Inst, Op, Operand, Size};
@@ -33,11 +32,8 @@ pub trait Build {
 impl Build for Context<'_> {
     fn build_into(&mut self, to: Option<Address>, op: Op, size: Size, inputs: &[Src]) -> Regs {
         let mut inst = Inst { address: to, ..Inst::new(op, size, &[]) };
-        let mut inputs = SmallVec::<[Src; 3]>::from_slice(inputs);
-        if op.row().encoding.commutes && is_better_swapped(self, &inst, &inputs) {
-            inputs.swap(0, 1);
-        }
-        let (mut inputs, mut results) = (inputs.into_iter(), Regs::NONE);
+        let is_swapped = op.row().encoding.commutes && is_better_swapped(self, &inst, inputs);
+        let (mut inputs, mut results) = ((0..).map(|index| inputs[index ^ usize::from(is_swapped)]), Regs::NONE);
         for (position, &operand) in op.row().operands.iter().enumerate() {
             if is_input(&operand) {
                 let place = if operand.flow == Flow::In { &mut inst.regs[position] } else { &mut inst.tied };
@@ -112,7 +108,7 @@ fn can_fold(lower: &Context, operand: Operand, size: Size, value: Value) -> bool
     if !operand.takes_memory() || operand.memory_bytes(size) > ty.bytes() {
         return false;
     }
-    let is_load = lower.producer(value).is_some_and(|inst| lower.func[inst].opcode == Opcode::Load);
+    let is_load = lower.func.args_of(value, Opcode::Load).is_some() && lower.producer(value).is_some();
     let is_lone_constant = || lower.is_sole_use(value) && constants::needs_load(lower.func, value);
     is_load || (operand.class() == Some(VECTOR) && is_lone_constant())
 }
