@@ -53,6 +53,8 @@ enum Emit {
     Saved,
 }
 
+type Functions<'a> = Box<dyn Iterator<Item = std::result::Result<Function, lanelift::Error>> + 'a>;
+
 impl Compile {
     pub fn execute(self) -> Result<ExitCode> {
         let mut options = self.compiling.options();
@@ -64,13 +66,14 @@ impl Compile {
                 "the interpreter has no machine code\n  help: give `--emit ir`, or another target".into(),
             ));
         }
-        let mut functions = self.functions()?;
+        let bytes = files::read_program(&self.file)?;
         let in_file = |error| Failure::in_file(&self.file, error);
-        let mut texts = functions.iter().filter(|_| compiler.is_none()).map(Function::to_string).collect::<Vec<_>>();
-        let Some(compiler) = compiler else { return self.finish(texts.join("\n").as_bytes()) };
-        if let (Some(name), [only]) = (&self.symbol, &mut functions[..]) {
-            only.name.clone_from(name);
-        }
+        let mut functions = self.functions(&bytes)?;
+        let Some(compiler) = compiler else {
+            let texts: Result<Vec<String>> = functions.map(|func| Ok(func.map_err(in_file)?.to_string())).collect();
+            return self.finish(texts?.join("\n").as_bytes());
+        };
+        let mut texts = Vec::new();
         let last_pass = internal::pass_names().pop();
         let observe = &mut |pass: &str, func: &Function| {
             if self.print_after.iter().any(|name| name == pass || name == "all") {
@@ -81,43 +84,52 @@ impl Compile {
             }
             ControlFlow::Continue(())
         };
-        let module = internal::compile(&compiler, functions, observe).map_err(in_file)?;
+        let module = internal::compile_each(&compiler, &mut functions, observe).map_err(in_file)?;
         self.compiling.show_remarks(&module);
         match self.emit {
             Emit::Ir => self.finish(texts.join("\n").as_bytes()),
             Emit::Asm => self.finish(module.assembly().unwrap_or_default().as_bytes()),
             Emit::Obj => self.finish(&module.object()),
-            Emit::Saved => self.finish(&self.saved_kernel(&compiler)?),
+            Emit::Saved => self.finish(&self.saved_kernel(&compiler, &bytes)?),
             Emit::Bin => self.finish(module.code().map_err(in_file)?),
         }
     }
 
-    fn functions(&self) -> Result<Vec<Function>> {
-        let bytes = files::read_program(&self.file)?;
-        let Some(text) = source::as_ir_text(&self.file, &bytes) else {
-            let source = Source::new(&self.file, &bytes, &self.compiling)?;
-            return Ok(vec![source.translate(&self.compiling.options())?.0]);
+    fn functions<'a>(&self, bytes: &'a [u8]) -> Result<Functions<'a>> {
+        let Some(text) = source::as_ir_text(&self.file, bytes) else {
+            let source = Source::new(&self.file, bytes, &self.compiling)?;
+            return Ok(self.only(source.translate(&self.compiling.options())?.0));
         };
-        let functions = internal::parse_text(text, &self.compiling.options().limits);
-        let functions = functions.map_err(|error| Failure::in_file(&self.file, error))?;
-        match functions.len() {
-            0 => Err(Failure::in_file(&self.file, "there is no function; expected SPIR-V, WGSL (*.wgsl) or IR text")),
-            count @ 2.. if self.symbol.is_some() => {
-                Err(Failure::in_file(&self.file, format!("`--symbol` names one function, but there are {count}")))
-            }
-            _ => Ok(functions),
+        let in_file = |error| Failure::in_file(&self.file, error);
+        let mut functions = internal::read_text(text, &self.compiling.options().limits, false).map_err(in_file)?;
+        let Some(first) = functions.next().transpose().map_err(in_file)? else {
+            return Err(Failure::in_file(
+                &self.file,
+                "there is no function; expected SPIR-V, WGSL (*.wgsl) or IR text",
+            ));
+        };
+        if self.symbol.is_none() {
+            return Ok(Box::new([Ok(first)].into_iter().chain(functions)));
+        }
+        match functions.try_fold(1, |count, func| func.map(|_| count + 1)).map_err(in_file)? {
+            1 => Ok(self.only(first)),
+            count => Err(Failure::in_file(&self.file, format!("`--symbol` names one function, but there are {count}"))),
         }
     }
 
-    fn saved_kernel(&self, compiler: &Compiler) -> Result<Vec<u8>> {
-        let bytes = files::read_program(&self.file)?;
-        if source::as_ir_text(&self.file, &bytes).is_some() {
+    fn only(&self, mut func: Function) -> Functions<'static> {
+        func.name = self.symbol.clone().unwrap_or(func.name);
+        Box::new([Ok(func)].into_iter())
+    }
+
+    fn saved_kernel(&self, compiler: &Compiler, bytes: &[u8]) -> Result<Vec<u8>> {
+        if source::as_ir_text(&self.file, bytes).is_some() {
             return Err(Failure::in_file(
                 &self.file,
                 "only a shader can be saved\n  help: for IR text use `--emit obj`",
             ));
         }
-        let mut source = Source::new(&self.file, &bytes, &self.compiling)?;
+        let mut source = Source::new(&self.file, bytes, &self.compiling)?;
         source.choice.symbol.clone_from(&self.symbol);
         Ok(source.compile(compiler)?.save())
     }

@@ -2,7 +2,7 @@
 
 use clap::Args;
 use clap::builder::PossibleValuesParser;
-use lanelift::{Compiler, Module, Options, internal};
+use lanelift::{Compiler, Level, Module, Options, internal};
 use lanelift_ir::limits::Limit;
 
 use crate::failure::{Result, tell};
@@ -84,10 +84,13 @@ fn limit(text: &str) -> std::result::Result<(Limit, u32), String> {
     Ok((*limit, most.parse().map_err(|_| format!("expected a number from 0 to {}", u32::MAX))?))
 }
 
-/// Switches for finding faults in the compiler.
+/// Which transformations run, and how their work is checked.
 #[derive(Args)]
 #[command(next_help_heading = "Debugging the compiler")]
 pub struct Debugging {
+    /// `speed` makes fast code; `fast` compiles fast, and makes less code
+    #[arg(long, value_name = "LEVEL", default_value = "speed", value_parser = ["speed", "fast"], help_heading = "Compiling")]
+    level: String,
     /// Switch off a transformation
     #[arg(long, value_name = "NAME", value_parser = PossibleValuesParser::new(internal::switch_names()))]
     disable: Vec<String>,
@@ -105,6 +108,7 @@ pub struct Debugging {
 impl Debugging {
     pub fn options(&self) -> Options {
         let mut options = Options::default();
+        options.level = if self.level == "fast" { Level::Fast } else { Level::Speed };
         options.disabled.clone_from(&self.disable);
         options.settings.clone_from(&self.enable);
         options.rewrite_limit = self.stop_after;

@@ -55,8 +55,7 @@ impl Compiler {
     /// # Ok::<(), lanelift::Error>(())
     /// ```
     pub fn compile_text(&self, source: &str) -> Result<Module, Error> {
-        let functions = read_text(source, &self.options.limits, |module| module.number_lines(source))?;
-        compile(self, functions, &mut |_, _| ControlFlow::Continue(()))
+        compile_each(self, &mut read_text(source, &self.options.limits, true)?, &mut |_, _| ControlFlow::Continue(()))
     }
 
     /// Refuses a name that would be something other than a name in an object file or in assembly text.
@@ -82,7 +81,7 @@ impl Compiler {
         let (backend, needs) = (backend(&self.target), KernelNeeds::default());
         let mut context = Context { backend, options: &self.options, controls, needs, optimized_insts: 0 };
         for pass in PASSES {
-            if is_kernel || !pass.kernels_only {
+            if pass.when.holds(is_kernel, self.options.level) {
                 (pass.run)(func, &mut context)?;
             }
             let flow = observe(pass.name, func);
@@ -103,20 +102,26 @@ impl Compiler {
     }
 }
 
-/// The functions of IR text, verified.
-pub fn parse_text(source: &str, limits: &Limits) -> Result<Vec<Function>, Error> {
-    read_text(source, limits, |_| {})
-}
-
-fn read_text(source: &str, limits: &Limits, annotate: impl Fn(&mut text::Module)) -> Result<Vec<Function>, Error> {
+/// The functions of IR text, each read and verified when it is asked for. With `numbers_lines`, an instruction that
+/// states no source position gets its line.
+pub fn read_text<'a>(
+    source: &'a str,
+    limits: &Limits,
+    numbers_lines: bool,
+) -> Result<impl Iterator<Item = Result<Function, Error>> + use<'a>, Error> {
     Limit::InputBytes.within(limits, source.len()).map_err(Error::from_limit)?;
     let refused = |error: text::TextError| {
         Error::new(if error.is_over_limit { ErrorKind::Limit } else { ErrorKind::Invalid }, error)
     };
-    let verified = |parsed: text::ParsedFunction| parsed.verify(source).map(|()| parsed.func).map_err(refused);
-    let mut module = text::parse(source).map_err(refused)?;
-    annotate(&mut module);
-    module.functions.into_iter().map(verified).collect()
+    let mut lines = text::LineCounter::default();
+    Ok(text::Reader::new(source).map(move |parsed| {
+        let mut parsed = parsed.map_err(refused)?;
+        parsed.verify(source).map_err(refused)?;
+        if numbers_lines {
+            lines.number(&mut parsed, source);
+        }
+        Ok(parsed.func)
+    }))
 }
 
 pub fn verify_after(step: &str, func: &Function) -> Result<(), Error> {
@@ -142,10 +147,20 @@ pub fn assemble(compiler: &Compiler, mut func: Function, index: usize) -> Result
 
 /// Compiles and links verified functions.
 pub fn compile(compiler: &Compiler, functions: Vec<Function>, observe: Observer) -> Result<Module, Error> {
+    compile_each(compiler, &mut functions.into_iter().map(Ok), observe)
+}
+
+/// [`compile`] with one function in memory at a time.
+pub fn compile_each(
+    compiler: &Compiler,
+    functions: &mut dyn Iterator<Item = Result<Function, Error>>,
+    observe: Observer,
+) -> Result<Module, Error> {
     let controls = compiler.options.controls();
     let mut module = Module::new(compiler.target.clone(), compiler.options.assembly.then(String::new));
     let mut kept = 0;
-    for (index, mut func) in functions.into_iter().enumerate() {
+    for (index, func) in functions.enumerate() {
+        let mut func = func?;
         compiler.check_names(&func)?;
         let needs = compiler.run_passes(&mut func, &controls, observe)?;
         let code = compiler.emit(&func, &controls, index)?;

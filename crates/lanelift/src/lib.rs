@@ -72,7 +72,7 @@ pub use lanelift_ir::limits::Limits;
 pub use lanelift_spirv::{Binding, Block, Field, Interface, ScalarType, SpecConstant};
 pub use library::{CodeMemory, Library};
 pub use module::{Location, Module, Remark, Symbol};
-pub use options::Options;
+pub use options::{Level, Options};
 #[cfg(feature = "spirv")]
 pub use shader::{Shader, Specialization};
 pub use target::Target;
@@ -80,7 +80,7 @@ pub use target::Target;
 /// What Lanelift's own tools need beyond the stable interface. It may change in any release.
 #[doc(hidden)]
 pub mod internal {
-    pub use crate::compiler::{Observer, assemble, compile, lower, parse_text};
+    pub use crate::compiler::{Observer, assemble, compile, compile_each, lower, read_text};
     pub use crate::elf::{ElfHeader, ElfWriter};
     pub use crate::module::image;
     pub use crate::passes::{KernelNeeds, pass_names, setting_names, switch_names};

@@ -8,13 +8,26 @@ use core::cell::Cell;
 use lanelift_ir::Controls;
 use lanelift_ir::limits::{Limit, Limits};
 
-use crate::passes::{setting_names, switch_names};
+use crate::passes::{FOR_SPEED_ONLY, setting_names, switch_names};
 use crate::{Error, ErrorKind};
+
+/// What the compiler aims for.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Level {
+    /// Fast code.
+    #[default]
+    Speed,
+    /// A fast compile, for code that runs once. The code is smaller too.
+    Fast,
+}
 
 /// How to compile. Start from [`Options::default`] and set fields.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Options {
+    /// What to aim for.
+    pub level: Level,
     /// Keep a kernel's accesses within its buffers. On by default.
     pub bounds_checks: bool,
     /// Make a kernel look at a cancel flag in every loop, which costs some speed.
@@ -40,6 +53,7 @@ pub struct Options {
 impl Default for Options {
     fn default() -> Options {
         Options {
+            level: Level::Speed,
             bounds_checks: true,
             cancellable: false,
             strict_floats: false,
@@ -76,8 +90,9 @@ impl Options {
     }
 
     pub(crate) fn controls(&self) -> Controls {
+        let skipped = FOR_SPEED_ONLY.iter().filter(|_| self.level == Level::Fast).map(|&name| name.into());
         Controls {
-            disabled: self.disabled.clone(),
+            disabled: self.disabled.iter().cloned().chain(skipped).collect(),
             settings: self.settings.clone(),
             rewrites_left: Cell::new(self.rewrite_limit),
             limits: self.limits,

@@ -9,7 +9,7 @@ use lanelift_opt::Stage;
 use lanelift_opt::names::*;
 use lanelift_spmd::names::*;
 
-use crate::{Error, Options};
+use crate::{Error, Level, Options};
 
 /// What the vectoriser decided that the caller of a kernel must know.
 #[derive(Clone, Copy, Debug, Default)]
@@ -36,10 +36,32 @@ pub struct Pass {
     pub name: &'static str,
     /// The transformations within it that [`Options::disabled`] can name.
     pub switches: &'static [&'static str],
-    /// Whether it is skipped for a function that did not start as a kernel.
-    pub kernels_only: bool,
+    pub when: When,
     pub run: fn(&mut Function, &mut Context) -> Result<(), Error>,
 }
+
+/// When a pass runs.
+#[derive(Clone, Copy)]
+pub enum When {
+    Always,
+    /// In a function that started as a kernel.
+    InKernels,
+    /// Unless the level is [`Level::Fast`].
+    ForSpeed,
+}
+
+impl When {
+    pub fn holds(self, is_kernel: bool, level: Level) -> bool {
+        match self {
+            When::Always => true,
+            When::InKernels => is_kernel,
+            When::ForSpeed => level == Level::Speed,
+        }
+    }
+}
+
+/// What [`Level::Fast`] switches off within the passes that it runs.
+pub const FOR_SPEED_ONLY: &[&str] = &[FAST_BODY, UNROLL, HOIST, SINK, "schedule", "predicate", "addressing"];
 
 impl<'a> Context<'a> {
     fn at(&self, stage: Stage) -> lanelift_opt::Context<'a> {
@@ -49,11 +71,11 @@ impl<'a> Context<'a> {
 
 /// A row for one of the optimiser's passes, which cannot fail.
 macro_rules! optimizer {
-    ($name:literal, $run:ident at $stage:ident, $switches:expr, $kernels_only:literal) => {
+    ($name:literal, $run:ident at $stage:ident, $switches:expr, $when:ident) => {
         Pass {
             name: $name,
             switches: $switches,
-            kernels_only: $kernels_only,
+            when: When::$when,
             run: |func, context| {
                 lanelift_opt::$run(func, context.at(Stage::$stage));
                 context.optimized_insts = func.inst_count();
@@ -64,14 +86,14 @@ macro_rules! optimizer {
 }
 
 pub static PASSES: &[Pass] = &[
-    optimizer!("kernel", simplify_kernel at Early, &[IF_CONVERT, UNROLL, PRIVATE], true),
-    Pass { name: "vectorize", switches: &[VECTORIZE, FAST_BODY], kernels_only: true, run: vectorize },
-    optimizer!("simplify", simplify at Early, &[PEEPHOLE, FOLD, GVN, LOADS, RANGES, BRANCHES, DEAD_CODE], false),
-    optimizer!("narrow", narrow at Early, &[NARROW, WIDE_HALVES], false),
-    optimizer!("loops", optimize_loops at Late, &[ROTATE, HOIST, STRENGTH_REDUCE, COUNT_DOWN], false),
-    optimizer!("fuse", fuse_multiplies at Late, &[FUSE], false),
-    Pass { name: "legalize", switches: &[lanelift_legalizer::NAME], kernels_only: false, run: legalize },
-    Pass { name: "clean-up", switches: &[SINK], kernels_only: false, run: clean_up },
+    optimizer!("kernel", simplify_kernel at Early, &[IF_CONVERT, UNROLL, PRIVATE], InKernels),
+    Pass { name: "vectorize", switches: &[VECTORIZE, FAST_BODY], when: When::InKernels, run: vectorize },
+    optimizer!("simplify", simplify at Early, &[PEEPHOLE, FOLD, GVN, LOADS, RANGES, BRANCHES, DEAD_CODE], Always),
+    optimizer!("narrow", narrow at Early, &[NARROW, WIDE_HALVES], ForSpeed),
+    optimizer!("loops", optimize_loops at Late, &[ROTATE, HOIST, STRENGTH_REDUCE, COUNT_DOWN], ForSpeed),
+    optimizer!("fuse", fuse_multiplies at Late, &[FUSE], Always),
+    Pass { name: "legalize", switches: &[lanelift_legalizer::NAME], when: When::Always, run: legalize },
+    Pass { name: "clean-up", switches: &[SINK], when: When::Always, run: clean_up },
     Pass {
         name: "prepare",
         switches: &[
@@ -88,7 +110,7 @@ pub static PASSES: &[Pass] = &[
             "predicate",
             "x64-idioms",
         ],
-        kernels_only: false,
+        when: When::Always,
         run: |func, context| {
             context.backend.prepare(func, context.controls);
             Ok(())

@@ -68,17 +68,21 @@ impl ParsedFunction<'_> {
     }
 }
 
-impl Module<'_> {
+/// Counts the lines of a source as its functions are read.
+#[derive(Default)]
+pub struct LineCounter {
+    offset: usize,
+    breaks: u32,
+}
+
+impl LineCounter {
     /// Gives each instruction without a source position the number of its line in `source`.
-    pub fn number_lines(&mut self, source: &str) {
-        let (mut counted, mut line) = (0, 1);
-        for ParsedFunction { func, inst_offsets, .. } in &mut self.functions {
-            for (inst, &offset) in inst_offsets.iter().take(func.inst_count()) {
-                line += source[counted..offset].matches('\n').count() as u32;
-                counted = offset;
-                if func.loc(inst) == 0 {
-                    func.set_loc(inst, line);
-                }
+    pub fn number(&mut self, parsed: &mut ParsedFunction, source: &str) {
+        for (inst, &offset) in &parsed.inst_offsets {
+            self.breaks += source[self.offset..offset].matches('\n').count() as u32;
+            self.offset = offset;
+            if parsed.func.loc(inst) == 0 {
+                parsed.func.set_loc(inst, self.breaks + 1);
             }
         }
     }
