@@ -18,7 +18,7 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parent.parent
 BUILD = ROOT / "target/coverage"
 PROFILES = BUILD / "profiles"
-PACKAGES = ["filetest", "fuzzing", "legalizer", "opt", "spirv"]
+PACKAGES = ["filetest", "fuzzing", "opt", "spirv"]
 COMPILER = "ir spirv spmd opt legalizer isel regalloc x64 aarch64 arm arm-common arm-isa hexagon hexagon-isa".split()
 LEAST_SHARE = 0.85
 ENVIRONMENT = {

@@ -101,6 +101,12 @@ impl<'a> Module<'a> {
             naga::front::wgsl::parse_str(text).map_err(|error| refused(error.emit_to_string_with_path(text, &name)))?;
         let info = Validator::new(ValidationFlags::all(), Capabilities::all()).validate(&module);
         let info = info.map_err(|error| refused(error.emit_to_string_with_path(text, &name)))?;
+        if module.entry_points.is_empty() {
+            return Err(Failure::in_file(
+                path,
+                "there is no entry point\n  help: mark a function `@compute @workgroup_size(64)`",
+            ));
+        }
         Ok(Module { path, text, module, info })
     }
 

@@ -25,13 +25,16 @@ impl<'a> TestFile<'a> {
         if let Err(error) = outcome {
             let is_run_line =
                 |line: &&str| line.split(';').skip(1).any(|comment| comment.trim_start().starts_with("run"));
-            file.report.failed += source.lines().filter(is_run_line).count().max(1);
+            file.report.failed += source.split(['\n', '\r']).filter(is_run_line).count().max(1);
             file.report.failures.push(format!("{}:{error}", file.name));
         }
         file
     }
 
     fn run_module(&mut self, module: &Module) -> Result<(), TextError> {
+        if module.functions.is_empty() {
+            return Err(self.error(0, "there is no function to test".into()));
+        }
         let options = options(self.source, module, self.settings)?;
         if let Some(target) = &self.settings.target {
             return self.on_targets(&[target], &options, |file, runner| match &file.settings.interpret_after {
@@ -202,7 +205,7 @@ impl<'a> TestFile<'a> {
     }
 
     fn line_of(&self, offset: usize) -> usize {
-        self.source[..offset].matches('\n').count() + 1
+        text::count_lines(&self.source[..offset]) + 1
     }
 
     fn error(&self, offset: usize, message: String) -> TextError {

@@ -79,12 +79,20 @@ impl LineCounter {
     /// Gives each instruction without a source position the number of its line in `source`.
     pub fn number(&mut self, parsed: &mut ParsedFunction, source: &str) {
         for (inst, &offset) in &parsed.inst_offsets {
-            self.breaks += source[self.offset..offset].matches('\n').count() as u32;
+            self.breaks += count_lines(&source[self.offset..offset]) as u32;
             self.offset = offset;
             if parsed.func.loc(inst) == 0 {
                 parsed.func.set_loc(inst, self.breaks + 1);
             }
         }
+    }
+}
+
+/// How many lines end in `text`, with line feeds or else with carriage returns.
+pub fn count_lines(text: &str) -> usize {
+    match text.matches('\n').count() {
+        0 => text.matches('\r').count(),
+        feeds => feeds,
     }
 }
 
@@ -107,10 +115,10 @@ impl TextError {
     /// An error at byte `offset` of `source`.
     pub fn new(source: &str, offset: usize, message: String) -> TextError {
         let before = source[..offset].trim_start_matches(scanner::BYTE_ORDER_MARK);
-        let start_of_line = before.rsplit('\n').next().unwrap_or_default();
-        let rest = source[offset..].lines().next().unwrap_or_default();
+        let start_of_line = before.rsplit(scanner::LINE_ENDS).next().unwrap_or_default();
+        let rest = source[offset..].split(scanner::LINE_ENDS).next().unwrap_or_default();
         TextError {
-            line: before.matches('\n').count() + 1,
+            line: count_lines(before) + 1,
             column: start_of_line.chars().count() + 1,
             message,
             quotation: [start_of_line, rest].concat().replace('\t', " "),

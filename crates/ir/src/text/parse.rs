@@ -40,7 +40,7 @@ impl<'a> Iterator for Reader<'a> {
     fn next(&mut self) -> Option<Self::Item> {
         let mut scanner = self.scanner.take()?;
         while matches!(scanner.peek_word(), "test" | "set" | "target" | "feature") {
-            let (offset, line) = (scanner.offset, scanner.peek_while(|byte| !b";\n".contains(&byte)));
+            let (offset, line) = (scanner.offset, scanner.peek_while(|byte| !b";\n\r".contains(&byte)));
             self.headers.push(Span { text: scanner.advance(line.len()).trim_end(), offset });
         }
         scanner.comments.clear();

@@ -9,6 +9,7 @@ use crate::Type;
 use crate::limits::{Exceeded, Limit};
 
 pub const BYTE_ORDER_MARK: char = '\u{feff}';
+pub const LINE_ENDS: [char; 2] = ['\n', '\r'];
 
 pub type Result<T> = core::result::Result<T, TextError>;
 
@@ -63,7 +64,7 @@ impl<'a> Scanner<'a> {
             match byte {
                 b' ' | b'\n' => self.offset += 1,
                 b';' => {
-                    let text = self.rest()[1..].lines().next().unwrap_or_default();
+                    let text = self.rest()[1..].split(LINE_ENDS).next().unwrap_or_default();
                     self.comments.push(Span { text, offset: self.offset + 1 });
                     self.offset += 1 + text.len();
                 }
@@ -82,7 +83,7 @@ impl<'a> Scanner<'a> {
 
     /// Whether the next token is on the same line as the last.
     pub fn on_same_line(&self) -> bool {
-        !self.source[self.previous_end..self.offset].contains('\n')
+        !self.source[self.previous_end..self.offset].contains(LINE_ENDS)
     }
 
     pub fn peek_while(&self, belongs: impl Fn(u8) -> bool) -> &'a str {

@@ -50,6 +50,7 @@ fn line_ends_tabs_and_a_byte_order_mark_change_nothing() {
     let clean = read(SAMPLE).unwrap().to_string();
     for source in [
         SAMPLE.replace('\n', "\r\n"),
+        SAMPLE.replace('\n', "\r"),
         SAMPLE.replace("    ", "\t"),
         format!("\u{feff}{SAMPLE}"),
         SAMPLE.trim_end().into(),
