@@ -113,7 +113,8 @@ def cases() -> Iterator[tuple[str, bytes | str, str]]:
     yield "live-variables.spv", live_variables(30_000), "compile_bytes"
 
     yield "long.clif", chain("i32", "iadd", 1) + " " * (1 << 24), "input_bytes"
-    yield "many.clif", chain("i32", "imul", 500_000), "compile_bytes"
+    blocks = lines(300_000, lambda n: f"block{n}:\njump block{n + 1}")
+    yield "blocks.clif", f"function %f() {{\n{blocks}\nblock300000:\nreturn\n}}", "compile_bytes"
     yield "wide.clif", chain("i64x1024", "imul", 50_000), "compile_bytes"
     yield "expanding.clif", chain("f64x1024", "pow", 50_000), "compile_bytes"
     constants = lines(300_000, lambda n: f"v{n} = vconst.i64x1024 {n:#x}")

@@ -143,6 +143,14 @@ impl<'a> Module<'a> {
             });
             (constant.id.map_or(constant.name.clone(), |id| id.to_string()), number)
         };
+        // `naga` takes quadratic time to settle overrides.
+        let functions = self.module.functions.iter().map(|(_, function)| function);
+        let functions = functions.chain(self.module.entry_points.iter().map(|entry| &entry.function));
+        for function in functions.filter(|_| !self.module.overrides.is_empty()) {
+            Limit::WgslExpressions
+                .check(function.expressions.len())
+                .map_err(|limit| Failure::in_file(self.path, limit))?;
+        }
         let values: PipelineConstants = chosen.iter().map(entry).collect();
         let (module, info) = pipeline_constants::process_overrides(&self.module, &self.info, None, &values)
             .map_err(|error| Failure::in_file(self.path, format!("{error}\n  help: set overrides with `--spec`")))?;

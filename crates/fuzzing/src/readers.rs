@@ -161,7 +161,7 @@ fn options() -> Options {
     let mut options = Options::default();
     options.verify = true;
     // The checkers are slow on the largest functions that the default allows.
-    options.limits.compile_bytes = 32 << 20;
+    options.limits.compile_bytes = 16 << 20;
     options
 }
 

@@ -77,6 +77,7 @@ limits! {
         WgslBytes: 1 << 20, "bytes of WGSL";
         WgslDeclarations: 1 << 12, "declarations outside functions in WGSL";
         WgslNesting: 1 << 10, "brackets, operators and `else`s around one place in WGSL";
+        WgslExpressions: 1 << 15, "expressions in a function, if WGSL has overrides";
         WgslMemory: 192 << 20, "bytes of memory taken by reading WGSL";
         Blocks: 1 << 16, "blocks in a SPIR-V function";
         Invocations: crate::Kernel::MAX_INVOCATIONS, "invocations in a workgroup";
@@ -103,7 +104,9 @@ impl fmt::Display for Exceeded {
 
 /// The memory that each instruction, operand, result and edge comes to take in a backend, register allocation
 /// included. `docs/safety.md` has the measurements.
-const BYTES_PER_ITEM: u64 = 640;
+const BYTES_PER_ITEM: u64 = 256;
+/// A block takes as much as this many items.
+const ITEMS_PER_BLOCK: usize = 16;
 
 impl Limit {
     /// Gives `count` back, unless it is more than `limits` allow.
@@ -118,8 +121,12 @@ impl Limit {
     }
 }
 
-/// Checks that there is memory for `items`, which a pass has made or is about to make.
-pub fn check_growth(limits: &Limits, items: usize) -> Result<(), Exceeded> {
+/// Checks that there is memory for the instructions or values that a pass is making, each of at least two items.
+pub fn check_growth(limits: &Limits, count: usize) -> Result<(), Exceeded> {
+    check_items(limits, count.saturating_mul(2))
+}
+
+fn check_items(limits: &Limits, items: usize) -> Result<(), Exceeded> {
     Limit::CompileBytes.within(limits, (items as u64).saturating_mul(BYTES_PER_ITEM)).map(drop)
 }
 
@@ -132,10 +139,10 @@ pub fn check_size(limits: &Limits, func: &Function, parts: impl Fn(Type) -> u32)
     for block in func.layout.iter().map(|&block| &func[block]) {
         let values = block.insts.iter().flat_map(|&inst| func[inst].args.iter().copied().chain(func.results(inst)));
         let passed = block.edges.iter().flat_map(|edge| &edge.args).chain(&block.params).copied();
-        items += block.insts.len() + block.edges.len();
+        items += ITEMS_PER_BLOCK + block.insts.len() + block.edges.len();
         items = values.chain(passed).map(of).fold(items, usize::saturating_add);
     }
-    check_growth(limits, items)
+    check_items(limits, items)
 }
 
 /// Checks a verified function that is about to be compiled, wherever it came from.

@@ -24,9 +24,25 @@ struct Node {
 }
 
 impl Dominators {
-    /// Analyses `func`: two sweeps if its flow is reducible.
+    /// Analyses `func`: one sweep if its flow is reducible.
     pub fn new(func: &Function, cfg: &Cfg) -> Dominators {
-        let parents = parent_positions(cfg);
+        let mut parents = vec![UNKNOWN; cfg.order.len()];
+        parents[0] = 0;
+        sweep(cfg, &mut parents);
+        // That sweep saw only forward edges. An edge back to a dominator changes nothing, and is dear to follow.
+        let tree = Dominators::from_parents(func, cfg, &parents);
+        let is_settled = |&block: &Block| {
+            let is_forward = |from| cfg.position(from) < cfg.position(block);
+            cfg.preds(block).iter().all(|pred| is_forward(pred.block) || tree.dominates(block, pred.block))
+        };
+        if cfg.order.iter().all(is_settled) {
+            return tree;
+        }
+        while sweep(cfg, &mut parents) {}
+        Dominators::from_parents(func, cfg, &parents)
+    }
+
+    fn from_parents(func: &Function, cfg: &Cfg, parents: &[u32]) -> Dominators {
         let mut nodes = vec![Node::default(); func.blocks.len()];
         for (position, &block) in cfg.order.iter().enumerate().rev() {
             nodes[block.index()].size += 1;
@@ -73,26 +89,23 @@ impl Dominators {
     }
 }
 
-/// For each position in reverse postorder, that of the immediate dominator.
-fn parent_positions(cfg: &Cfg) -> Vec<u32> {
-    const UNKNOWN: u32 = u32::MAX;
-    let mut parents = vec![UNKNOWN; cfg.order.len()];
-    parents[0] = 0;
-    let mut changed = true;
-    while core::mem::take(&mut changed) {
-        for (position, &block) in cfg.order.iter().enumerate().skip(1) {
-            // The latest predecessor first: along a chain of early exits each step is then short.
-            let preds = cfg.preds(block).iter().rev().map(|pred| cfg.position(pred.block));
-            let parent = preds.filter(|&pred| parents[pred as usize] != UNKNOWN).reduce(|mut a, mut b| {
-                while a != b {
-                    let later = if a > b { &mut a } else { &mut b };
-                    *later = parents[*later as usize];
-                }
-                a
-            });
-            let parent = parent.unwrap_or(UNKNOWN);
-            changed |= core::mem::replace(&mut parents[position], parent) != parent;
-        }
+const UNKNOWN: u32 = u32::MAX;
+
+/// Improves the position of each block's immediate dominator, in reverse postorder, and says whether any changed.
+fn sweep(cfg: &Cfg, parents: &mut [u32]) -> bool {
+    let mut changed = false;
+    for (position, &block) in cfg.order.iter().enumerate().skip(1) {
+        // The latest predecessor first: along a chain of early exits each step is then short.
+        let preds = cfg.preds(block).iter().rev().map(|pred| cfg.position(pred.block));
+        let parent = preds.filter(|&pred| parents[pred as usize] != UNKNOWN).reduce(|mut a, mut b| {
+            while a != b {
+                let later = if a > b { &mut a } else { &mut b };
+                *later = parents[*later as usize];
+            }
+            a
+        });
+        let parent = parent.unwrap_or(UNKNOWN);
+        changed |= core::mem::replace(&mut parents[position], parent) != parent;
     }
-    parents
+    changed
 }

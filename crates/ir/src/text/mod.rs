@@ -15,8 +15,8 @@ use cranelift_entity::{PrimaryMap, SecondaryMap};
 
 pub use instruction::parse_operation;
 pub use literal::format_value;
-pub use print::{Name, quote};
 pub use parse::{Reader, parse};
+pub use print::{Name, quote};
 pub use run_line::{Expectation, RunLine, parse_run_line};
 
 use crate::{Block, Function, Inst, Place};
