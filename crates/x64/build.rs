@@ -9,5 +9,5 @@ macro_rules! table {
 include!("src/inst/table.rs");
 
 fn main() {
-    lanelift_isle::Rules::lowering("x64").text(ROWS).generate();
+    lanelift_isle::Rules::lowering("x64").folder("avx512").text(ROWS).generate();
 }

@@ -11,7 +11,7 @@ use crate::failure::{Result, tell};
 #[derive(Args)]
 #[command(next_help_heading = "Compiling")]
 pub struct Compiling {
-    /// What to compile for: host, interp, x86-64-v3, aarch64, cortex-m55, cortex-a7, hexagonv66, hexagonv68,
+    /// What to compile for: host, interp, x86-64-v3, x86-64-v4, aarch64, cortex-m55, cortex-a7, hexagonv66, hexagonv68,
     /// hexagonv69, hexagonv73, or TRIPLE[,cpu=NAME][,+FEATURE|,-FEATURE]...
     #[arg(long, value_name = "T", default_value = "host")]
     pub target: String,

@@ -250,7 +250,7 @@ pub fn set_line(options: &Options) -> String {
 /// The targets that a file names, or else every named target.
 pub fn targets<'a>(module: &'a Module) -> Vec<&'a str> {
     let named: Vec<_> = headers(module, "target").filter_map(|(_, words)| words.first().copied()).collect();
-    if named.is_empty() { Target::names().collect() } else { named }
+    if named.is_empty() { Target::names().filter(|name| crate::is_within_reach(name)).collect() } else { named }
 }
 
 /// The place and the further words of each header that begins with `keyword`.

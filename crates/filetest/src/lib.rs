@@ -21,6 +21,7 @@ mod suite;
 pub use calls::Call;
 pub use file::{run_line, set_line};
 pub use kernels::{Allocation, Fence, Launch};
+pub use launch::is_within_reach;
 pub use reduce::{Reduced, reduce};
 pub use runner::Runner;
 pub use suite::{Report, Settings, replace_file, run_paths, run_source};

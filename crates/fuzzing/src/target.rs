@@ -19,7 +19,7 @@ pub struct Target {
 const ARM: &[&str] = &["arm-common", "arm", "neon"];
 
 /// Each target with its folders of rules.
-const ROWS: [(&str, &[&str]); 9] = [
+const ROWS: [(&str, &[&str]); 11] = [
     ("x86-64-v3", &["x64"]),
     ("hexagonv66", &["hexagon"]),
     ("cortex-m55", ARM),
@@ -29,6 +29,8 @@ const ROWS: [(&str, &[&str]); 9] = [
     ("hexagonv68", &["hexagon"]),
     ("thumbv7em-none-eabihf,cpu=cortex-m4", ARM),
     ("hexagonv69", &["hexagon"]),
+    ("x86-64-v4", &["x64", "avx512"]),
+    ("x86-64-v4,+avx512vnni,+avx512vbmi", &["x64", "avx512"]),
 ];
 
 /// Those whose code can run here. `LANELIFT_TARGETS="T T..."` keeps only some.
@@ -43,7 +45,7 @@ pub static TARGETS: LazyLock<Vec<Target>> = LazyLock::new(|| {
         let shapes = folders.iter().chain(&["opt"]).flat_map(|folder| shape::read(folder)).collect();
         Some(Target { name, machine: runner.compiler()?.target().clone(), shapes })
     };
-    ROWS.into_iter().filter_map(target).collect()
+    ROWS.into_iter().filter(|row| lanelift_filetest::is_within_reach(row.0)).filter_map(target).collect()
 });
 
 impl Target {

@@ -18,6 +18,11 @@ pub trait Backend: Machine + Send + Sync {
     /// them are present. Saved kernels hold these names, so none may change its meaning.
     fn features(&self) -> Vec<&'static str>;
 
+    /// Whether [`Platform::emulator`] can run its code. If not, only the processor itself can.
+    fn has_emulator(&self) -> bool {
+        true
+    }
+
     /// The target's own rewrites of legal IR, which must leave it legal. Dead code need not be removed.
     fn prepare(&self, _func: &mut Function, _controls: &Controls) {}
 

@@ -67,46 +67,50 @@ impl FromStr for Target {
     type Err = Error;
 
     fn from_str(name: &str) -> Result<Target, Error> {
-        let mut parts = name.split(',');
-        let first = match parts.next().unwrap_or_default() {
-            "host" => host_name().ok_or_else(|| {
-                let message = "there is no backend for this processor, or no `std` to detect it\n  \
+        let backend = backend_named(name)?;
+        let has_all = |host: Arc<dyn Backend>| {
+            let own = host.features();
+            backend.features().iter().all(|feature| own.contains(feature))
+        };
+        Ok(Target { name: name.into(), runs_here: backend_named("host").is_ok_and(has_all), backend })
+    }
+}
+
+fn backend_named(name: &str) -> Result<Arc<dyn Backend>, Error> {
+    let mut parts = name.split(',');
+    let first = match parts.next().unwrap_or_default() {
+        "host" => host_name().ok_or_else(|| {
+            let message = "there is no backend for this processor, or no `std` to detect it\n  \
                     help: the hosts are x86-64 with AVX2 and AArch64; name a target instead";
-                Error::new(ErrorKind::Unsupported, message)
-            })?,
-            first => first,
-        };
-        let (triple, cpu) = match NAMED.iter().find(|row| row.0 == first) {
-            Some(&(_, triple, cpu)) => (triple, cpu),
-            // The backend says why it lacks this version.
-            None if first.starts_with("hexagonv") => ("hexagon", Some(first)),
-            None => (first, None),
-        };
-        let (architecture, system) = triple.split_once('-').unwrap_or((triple, ""));
-        let mut spec = TargetSpec { architecture, system, cpu, features: Vec::new() };
-        if name.split(',').next() == Some("host") {
-            spec.features.extend(missing_host_features().into_iter().map(|feature| (feature, false)));
-            spec.system = if cfg!(target_vendor = "apple") { "apple-darwin" } else { system };
-        }
-        for part in parts {
-            match (part.strip_prefix("cpu="), part.split_at_checked(1)) {
-                (Some(cpu), _) => spec.cpu = Some(cpu),
-                (_, Some((sign @ ("+" | "-"), feature))) => spec.features.push((feature, sign == "+")),
-                _ => {
-                    let message =
-                        format!("in the target `{name}`, `{part}` is not `cpu=NAME`, `+FEATURE` or `-FEATURE`");
-                    return Err(Error::new(ErrorKind::Argument, message));
-                }
+            Error::new(ErrorKind::Unsupported, message)
+        })?,
+        first => first,
+    };
+    let (triple, cpu) = match NAMED.iter().find(|row| row.0 == first) {
+        Some(&(_, triple, cpu)) => (triple, cpu),
+        // The backend says why it lacks this version.
+        None if first.starts_with("hexagonv") => ("hexagon", Some(first)),
+        None => (first, None),
+    };
+    let (architecture, system) = triple.split_once('-').unwrap_or((triple, ""));
+    let mut spec = TargetSpec { architecture, system, cpu, features: Vec::new() };
+    if name.split(',').next() == Some("host") {
+        let has_own_cpu = architecture == "x86_64" && name.contains(",cpu=");
+        spec.features.extend(host_features().into_iter().filter(|_| !has_own_cpu));
+        spec.system = if cfg!(target_vendor = "apple") { "apple-darwin" } else { system };
+    }
+    for part in parts {
+        match (part.strip_prefix("cpu="), part.split_at_checked(1)) {
+            (Some(cpu), _) => spec.cpu = Some(cpu),
+            (_, Some((sign @ ("+" | "-"), feature))) => spec.features.push((feature, sign == "+")),
+            _ => {
+                let message = format!("in the target `{name}`, `{part}` is not `cpu=NAME`, `+FEATURE` or `-FEATURE`");
+                return Err(Error::new(ErrorKind::Argument, message));
             }
         }
-        let backend = select(&spec).ok_or_else(|| unknown(name, architecture))?;
-        let backend = backend.map_err(|reason| Error::new(ErrorKind::Unsupported, reason))?;
-        let host = NAMED.iter().find(|row| Some(row.0) == host_name());
-        let is_off = |feature| spec.features.iter().rfind(|row| row.0 == feature).is_some_and(|row| !row.1);
-        let runs_here = host.is_some_and(|row| row.1.split('-').next() == Some(architecture))
-            && missing_host_features().into_iter().all(is_off);
-        Ok(Target { name: name.into(), runs_here, backend })
     }
+    let backend = select(&spec).ok_or_else(|| unknown(name, architecture))?;
+    backend.map_err(|reason| Error::new(ErrorKind::Unsupported, reason))
 }
 
 /// The backend for an architecture, if this build has one, or its reason for refusing `spec`.
@@ -146,21 +150,27 @@ fn host_name() -> Option<&'static str> {
     {
         use std::arch::is_x86_feature_detected as has;
         if has!("avx2") && has!("fma") && has!("f16c") && has!("bmi1") && has!("bmi2") && has!("lzcnt") {
-            return Some("x86-64-v3");
+            let is_v4 = has!("avx512f") && has!("avx512bw") && has!("avx512cd") && has!("avx512dq") && has!("avx512vl");
+            return Some(if is_v4 { "x86-64-v4" } else { "x86-64-v3" });
         }
     }
     cfg!(all(feature = "std", target_arch = "aarch64")).then_some("aarch64")
 }
 
-/// The features of that target which this processor lacks.
-fn missing_host_features() -> Vec<&'static str> {
+/// The features that the backend can take or leave, and whether this processor has each.
+fn host_features() -> Vec<(&'static str, bool)> {
     #[cfg(all(feature = "std", target_arch = "aarch64"))]
     {
         use std::arch::is_aarch64_feature_detected as has;
-        let features = [("fullfp16", has!("fp16")), ("dotprod", has!("dotprod")), ("lse", has!("lse"))];
-        features.into_iter().filter(|&(_, is_present)| !is_present).map(|(name, _)| name).collect()
+        [("fullfp16", has!("fp16")), ("dotprod", has!("dotprod")), ("lse", has!("lse"))].into()
     }
-    #[cfg(not(all(feature = "std", target_arch = "aarch64")))]
+    #[cfg(all(feature = "std", target_arch = "x86_64"))]
+    {
+        use std::arch::is_x86_feature_detected as has;
+        let is_v4 = host_name() == Some("x86-64-v4");
+        [("avx512vnni", is_v4 && has!("avx512vnni")), ("avx512vbmi", is_v4 && has!("avx512vbmi"))].into()
+    }
+    #[cfg(not(all(feature = "std", any(target_arch = "aarch64", target_arch = "x86_64"))))]
     Vec::new()
 }
 

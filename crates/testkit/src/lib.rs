@@ -25,6 +25,11 @@ pub fn tool(name: &str) -> Option<PathBuf> {
 /// In CI, where nothing may be skipped.
 pub fn skip(reason: &str) {
     assert!(env::var_os("CI").is_none(), "{reason}");
+    report_skip(reason);
+}
+
+/// Reports that the calling test, or part of it, did not run.
+pub fn report_skip(reason: &str) {
     let test = thread::current().name().unwrap_or("a test").to_owned();
     // The test harness captures `eprintln!` but not the handle itself.
     let _ = writeln!(std::io::stderr(), "skipped {test}: {reason}");

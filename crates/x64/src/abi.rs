@@ -2,29 +2,37 @@
 
 use lanelift_ir::{AbiParam, Signature, Type};
 use lanelift_isel::{Bank, Convention, Location, Reg, RegClass, RegSet, StackAssigner};
+use smallvec::SmallVec;
 
+use crate::cpu::{AVX512, X64};
 use crate::frame::Widths;
 use crate::regs::*;
 
 /// The stack pointer's alignment at a call.
 pub const STACK_ALIGN: u32 = 16;
 
-/// `rax`, `rcx`, `rdx`, `rsi`, `rdi` and `r8` to `r11`, and every vector register.
-pub const CALLER_SAVED: RegSet = RegSet::EMPTY.with_mask(GPR, 0x0fc7).with_mask(VECTOR, 0xffff);
+/// `rax`, `rcx`, `rdx`, `rsi`, `rdi` and `r8` to `r11`, and every vector and mask register but `k0`, which cannot govern
+/// an instruction.
+pub const CALLER_SAVED: RegSet =
+    RegSet::EMPTY.with_mask(GPR, 0x0fc7).with_mask(VECTOR, 0xffff_ffff).with_mask(MASK, 0xfe);
 /// `rbx`, `rbp` and `r12` to `r15`.
 pub const CALLEE_SAVED: RegSet = RegSet::EMPTY.with_mask(GPR, 0xf028);
 
 /// The registers to allocate. `rbp` is held back if the frame may need realigning.
-pub fn banks(widths: Widths, slot_align: u32) -> [Bank; 2] {
+pub fn banks(target: &X64, widths: Widths, slot_align: u32) -> SmallVec<[Bank; 3]> {
     let spill_bytes = widths.vectors.bytes();
     let reserved = if spill_bytes.max(slot_align) > STACK_ALIGN { RegSet::EMPTY.with(RBP) } else { RegSet::EMPTY };
     let others = CALLEE_SAVED.without(reserved).mask(GPR);
-    [
+    let vectors = if target.has(AVX512) { CALLER_SAVED.mask(VECTOR) } else { (1 << VEX_REGISTERS) - 1 };
+    let masks = Bank { class: MASK, preferred: CALLER_SAVED.mask(MASK), others: 0, spill_bytes: 8 };
+    let banks = [
         Bank { class: GPR, preferred: CALLER_SAVED.mask(GPR), others, spill_bytes: 8 },
-        Bank { class: VECTOR, preferred: CALLER_SAVED.mask(VECTOR), others: 0, spill_bytes },
-    ]
+        Bank { class: VECTOR, preferred: vectors, others: 0, spill_bytes },
+    ];
+    banks.into_iter().chain(target.has(AVX512).then_some(masks)).collect()
 }
 
+/// The registers that pass a type. A mask crosses a call as a vector, at every level.
 pub fn class_of(ty: Type) -> RegClass {
     if ty.is_int() && !ty.is_vector() { GPR } else { VECTOR }
 }

@@ -1,4 +1,4 @@
-//! What x86-64-v3 can do, for the legalizer and the vectoriser. The first row that fits an operation decides, and
+//! What x86-64 can do, for the legalizer and the vectoriser. The first row that fits an operation decides, and
 //! with none it is expanded.
 
 use lanelift_ir::Opcode::*;
@@ -6,24 +6,37 @@ use lanelift_ir::target::{Action, Machine, Operation, Row, Traits, TypeAction};
 use lanelift_ir::types::*;
 use lanelift_ir::{Args, AtomicOp, Builder, InstData};
 
-use crate::X64;
+use crate::cpu::{AVX512, VBMI, X64};
 
 const ANY: &[Type] = &[];
 const INTS: &[Type] = &[I8, I16, I32, I64];
 const NARROW_INTS: &[Type] = &[I8, I16];
 const WIDE_INTS: &[Type] = &[I32, I64];
 const SCALAR_FLOATS: &[Type] = &[F32, F64];
-const FLOATS: &[Type] = &[F32, F64, F32X4, F32X8, F64X2, F64X4];
-const BYTES: &[Type] = &[I8X16, I8X32];
-const WORDS: &[Type] = &[I16X8, I16X16];
-const DWORDS: &[Type] = &[I32X4, I32X8];
-const QWORDS: &[Type] = &[I64X2, I64X4];
-const UP_TO_WORDS: &[Type] = &[I8X16, I8X32, I16X8, I16X16];
-const UP_TO_DWORDS: &[Type] = &[I8X16, I8X32, I16X8, I16X16, I32X4, I32X8];
-const WORDS_AND_DWORDS: &[Type] = &[I16X8, I16X16, I32X4, I32X8];
-const FROM_WORDS: &[Type] = &[I16X8, I16X16, I32X4, I32X8, I64X2, I64X4];
-const FROM_DWORDS: &[Type] = &[I32X4, I32X8, I64X2, I64X4];
-const LARGE_LANES: &[Type] = &[I32X4, I32X8, I64X2, I64X4, F32X4, F32X8, F64X2, F64X4];
+const FLOATS: &[Type] = &[F32, F64, F32X4, F32X8, F32X16, F64X2, F64X4, F64X8];
+const SINGLES: &[Type] = &[F32X4, F32X8, F32X16];
+const DOUBLES: &[Type] = &[F64X2, F64X4, F64X8];
+const BYTES: &[Type] = &[I8X16, I8X32, I8X64];
+const WORDS: &[Type] = &[I16X8, I16X16, I16X32];
+const DWORDS: &[Type] = &[I32X4, I32X8, I32X16];
+const QWORDS: &[Type] = &[I64X2, I64X4, I64X8];
+
+/// Whether the type is an integer vector with lanes of `LEAST` to `MOST` bits.
+fn int_lanes<const LEAST: u32, const MOST: u32>(op: &Operation) -> bool {
+    op.ty.is_vector() && op.ty.is_int() && (LEAST..=MOST).contains(&op.ty.lane_bits())
+}
+
+fn on_large_lanes(op: &Operation) -> bool {
+    op.ty.lane_bits() >= 32
+}
+
+fn on_data_vectors(op: &Operation) -> bool {
+    op.ty.is_vector() && on_data(op)
+}
+
+fn on_zmm(op: &Operation) -> bool {
+    op.ty.bytes() == 64
+}
 
 fn on_data(op: &Operation) -> bool {
     !op.ty.is_mask()
@@ -46,15 +59,34 @@ static TABLE: &[Row] = &[
     Row::legal(&[Umulhi, Smulhi, Udiv, Sdiv, Urem, Srem, UmulOverflow, SmulOverflow, Clz, Ctz, Popcnt], WIDE_INTS),
     Row::new(Action::Promote(I32), &[Udiv, Sdiv, Urem, Srem], NARROW_INTS),
     Row::legal(&[Bswap], ANY).when(|op| op.ty.lane_bits() > 8),
+    // What AVX-512 adds.
+    Row::legal(&[Iabs, Umin, Umax, Smin, Smax, Sshr, SshrLanes], QWORDS).needs(AVX512),
+    Row::legal(&[IshlLanes, UshrLanes, SshrLanes], WORDS).needs(AVX512),
+    Row::legal(&[Rotl, Clz], ANY).when(int_lanes::<32, 64>).needs(AVX512),
+    Row::legal(&[Bitselect], ANY).when(on_data_vectors).needs(AVX512),
+    Row::legal(&[FcvtFromUint], SINGLES).from(DWORDS).needs(AVX512),
+    Row::legal(&[FcvtFromSint, FcvtFromUint], DOUBLES).from(QWORDS).needs(AVX512),
+    Row::legal(&[FcvtToUintSat], DWORDS).from(SINGLES).relaxed().needs(AVX512),
+    Row::legal(&[FcvtToSintSat, FcvtToUintSat], QWORDS).from(DOUBLES).relaxed().needs(AVX512),
+    Row::legal(&[Permute], ANY)
+        .when(|op| op.ty.lane_bits() == 16 || op.ty.lane_bits() == 64 && op.ty.lanes() > 2)
+        .needs(AVX512),
+    Row::legal(&[Permute], BYTES).needs(VBMI),
+    Row::legal(&[Istore, MaskedLoad, MaskedUload, MaskedSload, MaskedStore, MaskedIstore], ANY).needs(AVX512),
+    Row::legal(&[Scatter], ANY).when(on_large_lanes).needs(AVX512),
+    // What it lacks for masks, or for whole registers.
+    Row::new(Action::Expand, &[Vselect], ANY).when(|op| op.ty.is_mask()).needs(AVX512),
+    Row::new(Action::Expand, &[VanyTrue, VallTrue], ANY).when(on_data).needs(AVX512),
+    Row::new(Action::Expand, &[IaddPairwise, SqmulRoundSat, Insertlane], ANY).when(on_zmm),
     // Integer vectors.
-    Row::legal(&[Iabs, Umin, Umax, Smin, Smax], UP_TO_DWORDS),
-    Row::legal(&[UaddSat, SaddSat, UsubSat, SsubSat, AvgRound], UP_TO_WORDS),
-    Row::legal(&[Umulhi, Smulhi, Sshr, IaddPairwise, Snarrow, Unarrow], WORDS_AND_DWORDS),
+    Row::legal(&[Iabs, Umin, Umax, Smin, Smax], ANY).when(int_lanes::<8, 32>),
+    Row::legal(&[UaddSat, SaddSat, UsubSat, SsubSat, AvgRound], ANY).when(int_lanes::<8, 16>),
+    Row::legal(&[Umulhi, Smulhi, Sshr, IaddPairwise, Snarrow, Unarrow], ANY).when(int_lanes::<16, 32>),
     Row::legal(&[SqmulRoundSat], WORDS),
-    Row::legal(&[Ishl, Ushr], FROM_WORDS),
+    Row::legal(&[Ishl, Ushr], ANY).when(int_lanes::<16, 64>),
     Row::new(Action::Custom, &[Ishl, Ushr, Sshr, Popcnt], BYTES),
     Row::new(Action::Custom, &[Sshr, SshrLanes], QWORDS),
-    Row::legal(&[IshlLanes, UshrLanes], FROM_DWORDS),
+    Row::legal(&[IshlLanes, UshrLanes], ANY).when(int_lanes::<32, 64>),
     Row::legal(&[SshrLanes], DWORDS),
     Row::new(Action::Promote(I32X8), &[IshlLanes, UshrLanes, SshrLanes], &[I16X8]),
     // Floats. Halves can only be moved and converted.
@@ -65,10 +97,10 @@ static TABLE: &[Row] = &[
     Row::legal(&[FvpromoteLow, FvpromoteHigh, Fvdemote], ANY),
     Row::legal(&[FcvtFromSint], SCALAR_FLOATS),
     Row::legal(&[FcvtFromUint], SCALAR_FLOATS).from(&[I8, I16, I32]),
-    Row::legal(&[FcvtFromSint], &[F32X4, F32X8, F64X4]).from(DWORDS),
+    Row::legal(&[FcvtFromSint], &[F32X4, F32X8, F32X16, F64X4, F64X8]).from(DWORDS),
     Row::new(Action::Promote(I32X8), &[FcvtFromSint, FcvtFromUint], &[F32X8]).from(&[I16X8]),
     Row::new(Action::Promote(I32X4), &[Bitselect], &[F32X4]),
-    Row::legal(&[FcvtToSintSat], &[I8, I16, I32, I64, I32X4, I32X8]).from(FLOATS).relaxed(),
+    Row::legal(&[FcvtToSintSat], &[I8, I16, I32, I64, I32X4, I32X8, I32X16]).from(FLOATS).relaxed(),
     Row::legal(&[FcvtToUintSat], &[I8, I16, I32]).from(SCALAR_FLOATS).relaxed(),
     // Masks.
     Row::legal(&[Vicmp, Vselect, VhighBits], ANY),
@@ -77,17 +109,19 @@ static TABLE: &[Row] = &[
     // Lanes.
     Row::legal(&[ScalarToVector, Extractlane, Insertlane], ANY).when(on_data),
     Row::legal(&[Shuffle, Swizzle, ZipLow, ZipHigh, UnzipEven, UnzipOdd], ANY),
-    Row::legal(&[Permute], &[I8X16, I8X32, I32X4, I32X8, F32X4, F32X8]),
+    Row::legal(&[Permute], &[I8X16, I8X32, I32X4, I32X8, I32X16, F32X4, F32X8, F32X16]),
     Row::new(Action::Custom, &[Permute], ANY),
+    Row::new(Action::Custom, &[Reduce], ANY).when(int_lanes::<8, 32>),
+    Row::new(Action::Custom, &[Reduce], FLOATS).relaxed(),
     Row::legal(&[Uextend, Sextend, Ireduce, UwidenLow, UwidenHigh, SwidenLow, SwidenHigh, Narrow], ANY),
     // Memory.
     Row::legal(&[Load, Uload, Sload, Store, AtomicLoad, AtomicStore, AtomicCas], ANY),
     Row::legal(&[Istore], INTS),
-    Row::legal(&[MaskedLoad, MaskedStore, Gather], LARGE_LANES),
+    Row::legal(&[MaskedLoad, MaskedStore, Gather], ANY).when(on_large_lanes),
     Row::legal(&[AtomicRmw], ANY).when(has_locked_form),
 ];
 
-static TRAITS: Traits = Traits {
+static V3: Traits = Traits {
     pointer: I64,
     vector_bytes: 32,
     vector_registers: 16,
@@ -98,21 +132,23 @@ static TRAITS: Traits = Traits {
     division_faults: true,
 };
 
+static V4: Traits = Traits { vector_bytes: 64, vector_registers: 32, ..V3 };
+
 impl Machine for X64 {
     fn traits(&self) -> &Traits {
-        &TRAITS
+        if self.has(AVX512) { &V4 } else { &V3 }
     }
 
     fn type_action(&self, ty: Type) -> TypeAction {
         match ty.bytes() {
             ..16 if ty.is_vector() => TypeAction::Widen,
-            ..=32 => TypeAction::Legal,
+            bytes if bytes <= self.traits().vector_bytes => TypeAction::Legal,
             _ => TypeAction::Split,
         }
     }
 
     fn action(&self, op: &Operation) -> Action {
-        Row::look_up(TABLE, 0, op)
+        Row::look_up(TABLE, self.features, op)
     }
 
     fn custom(&self, b: &Builder, data: &InstData) -> Option<Args> {

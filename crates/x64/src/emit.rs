@@ -5,9 +5,9 @@ use alloc::vec::Vec;
 use lanelift_isel::{Buffer, Call, Callee, Code, FrameChange, Label, Reg, RelocationKind, StackAddress, Symbol, Trap};
 
 use crate::frame::Layout;
-use crate::inst::{Address, Arg, Base, Cond, Index, Inst, Op, Size};
+use crate::inst::{Address, Arg, Base, Cond, Index, Inst, Masking, Op, Size};
 use crate::machine_inst::MInst;
-use crate::regs::{GPR, R11};
+use crate::regs::{GPR, MASK, R11};
 
 /// The size of an instruction-fetch window. A loop that starts on one spans the fewest.
 const LOOP_ALIGN: u32 = 32;
@@ -62,10 +62,17 @@ impl Emitter<'_, '_> {
                 self.copy(result, then);
                 self.buffer.bind(done);
             }
-            MInst::Gather { op, size, result, pending, address, mask } => {
-                self.put(Op::VpxorZero, size, &[Arg::Reg(result)]);
-                self.put(Op::Vmovups, size, &[Arg::Reg(pending), Arg::Reg(mask)]);
-                self.put(op, size, &[Arg::Reg(result), Arg::Mem(address), Arg::Reg(pending)]);
+            MInst::Scattered { op, size, data, pending, address, mask } => {
+                let (data, address) = (Arg::Reg(data), Arg::Mem(address));
+                self.copy(pending, mask);
+                if !op.is_scatter() {
+                    self.put(Op::VpxorZero, size, &[data]);
+                }
+                self.real(match pending.class() {
+                    MASK if op.is_scatter() => Inst::new(op, size, &[address, data]).under(Masking::Own, pending),
+                    MASK => Inst::new(op, size, &[data, address]).under(Masking::Own, pending),
+                    _ => Inst::new(op, size, &[data, address, Arg::Reg(pending)]),
+                });
             }
             MInst::FunctionAddress { result, ref name } => self.function_address(result, name),
             MInst::Call(ref call) => self.call(call),
@@ -120,6 +127,7 @@ impl Emitter<'_, '_> {
     fn copy(&mut self, to: Reg, from: Reg) {
         let (load, store, size) = match to.class() {
             GPR => (Op::Mov, Op::MovStore, Size::S64),
+            MASK => (Op::Kmovq, Op::KmovqStore, Size::S64),
             _ => (Op::Vmovups, Op::VmovupsStore, self.layout.widths.vectors),
         };
         match StackAddress::of_spill(to) {

@@ -7,9 +7,9 @@ use lanelift_isel::{Code, Error, Frame, FrameChange, Reg, StackAddress};
 
 use crate::abi::{CALLEE_SAVED, STACK_ALIGN};
 use crate::emit::Emitter;
-use crate::inst::{Address, Arg, Base, Cond, Op, Size};
+use crate::inst::{Address, Arg, Base, Cond, Inst, Op, Size};
 use crate::machine_inst::MInst;
-use crate::regs::{GPR, R11, RBP, RSP};
+use crate::regs::{GPR, MASK, R11, RBP, RSP};
 
 /// The smallest guard below a stack. A larger frame touches each page in turn, so as not to leap over it.
 const PAGE_BYTES: u32 = 4096;
@@ -28,19 +28,25 @@ pub struct Widths {
 impl Widths {
     pub fn new(func: &Function, code: &Code<MInst>) -> Self {
         let is_wide = |params: &[AbiParam]| params.iter().any(|param| param.ty.bytes() > 16);
-        let wide_inst = |inst: &MInst| match inst {
-            MInst::Real(inst) => inst.size == Size::S256,
-            MInst::Gather { size, .. } => *size == Size::S256,
-            _ => false,
-        };
+        let signatures = func.signatures.values().chain([&func.signature]);
+        let passed = signatures.flat_map(|signature| signature.params.iter().chain(&signature.returns));
         // A zero is made by a 128-bit instruction, whatever its type.
-        let wide_value = |inst: lanelift_ir::Inst| func[inst].ty.bytes() > 16;
-        let mut signatures = func.signatures.values().chain([&func.signature]);
-        let wide = signatures.any(|signature| is_wide(&signature.params) || is_wide(&signature.returns))
-            || code.insts().any(wide_inst)
-            || func.layout_insts().any(wide_value);
+        let types = func.layout_insts().map(|inst| func[inst].ty).chain(passed.map(|param| param.ty));
+        let size = |inst: &MInst| match *inst {
+            // The size of logic on masks is not that of a vector.
+            MInst::Real(Inst { size: Size::S256, op, .. })
+                if op.row().operands.iter().all(|operand| operand.class() == Some(MASK)) =>
+            {
+                Size::S128
+            }
+            MInst::Real(Inst { size, .. }) | MInst::Scattered { size, .. } => size,
+            _ => Size::S128,
+        };
+        let sizes = code.insts().map(size).chain(types.map(|ty| Size::from_bytes(ty.bytes())));
+        let vectors = sizes.fold(Size::S128, Size::max);
+        let wide = vectors > Size::S128;
         Self {
-            vectors: if wide { Size::S256 } else { Size::S128 },
+            vectors,
             clear_at_return: wide && !is_wide(&func.signature.returns),
             clear_at_call: wide && !func.signatures.values().any(|signature| is_wide(&signature.params)),
         }

@@ -1,6 +1,6 @@
-//! The x86-64 backend, for level v3: AVX2, FMA, F16C and BMI2, with the System V calling convention.
+//! The x86-64 backend, for levels v3 (AVX2) and v4 (AVX-512), with the System V calling convention.
 //!
-//! The selection rules are in `isle/x64`.
+//! The selection rules are in `isle/x64`, and those that only AVX-512 has in `isle/avx512`.
 
 #![no_std]
 
@@ -10,6 +10,7 @@ extern crate std;
 
 mod abi;
 mod actions;
+mod cpu;
 mod emit;
 mod frame;
 mod inst;
@@ -20,37 +21,13 @@ mod prepare;
 mod regs;
 mod rewrite;
 
-use alloc::format;
-use alloc::string::String;
 use alloc::vec::Vec;
 
 use lanelift_ir::{Controls, Function};
-use lanelift_isel::{Backend, Error, MachineCode, Options, Platform, TargetSpec};
+use lanelift_isel::{Backend, Error, MachineCode, Options, Platform};
 
+pub use crate::cpu::X64;
 use crate::frame::Layout;
-
-/// The extensions that the code uses.
-const USED: [&str; 8] = ["avx", "avx2", "fma", "f16c", "bmi", "bmi2", "lzcnt", "popcnt"];
-
-/// The backend.
-#[derive(Clone, Copy, Debug)]
-pub struct X64;
-
-impl X64 {
-    /// The backend for `spec`, or why there is none.
-    pub fn new(spec: &TargetSpec) -> Result<Self, String> {
-        let refuse = |what: &str| Err(format!("{what} is not supported\n  help: compile for x86-64-v3"));
-        match (spec.cpu, spec.features.iter().find(|&(feature, is_on)| !is_on || !USED.contains(feature))) {
-            _ if spec.system.contains("windows") => refuse("the Windows calling convention"),
-            (Some("x86-64-v4"), _) => refuse("x86-64-v4 (AVX-512)"),
-            (Some(cpu), _) if cpu != "x86-64-v3" => refuse(&format!("the processor `{cpu}`")),
-            (_, Some(&(feature, is_on))) => {
-                refuse(&format!("x86-64 {} `{feature}`", if is_on { "with" } else { "without" }))
-            }
-            _ => Ok(Self),
-        }
-    }
-}
 
 impl Backend for X64 {
     fn platform(&self) -> Platform {
@@ -66,7 +43,11 @@ impl Backend for X64 {
     }
 
     fn features(&self) -> Vec<&'static str> {
-        ["x86_64"].into_iter().chain(USED).collect()
+        self.feature_names()
+    }
+
+    fn has_emulator(&self) -> bool {
+        !self.has(cpu::AVX512)
     }
 
     fn prepare(&self, func: &mut Function, controls: &Controls) {
@@ -76,7 +57,7 @@ impl Backend for X64 {
     fn compile(&self, func: &Function, options: &Options) -> Result<MachineCode, Error> {
         let mut code = lanelift_isel::lower(self, func, options.controls)?;
         let widths = frame::Widths::new(func, &code);
-        code.allocate(&abi::banks(widths, code.stack.align), options.verify)?;
+        code.allocate(&abi::banks(self, widths, code.stack.align), options.verify)?;
         let layout = Layout::new(&mut code, widths)?;
         code.simplify();
         code.arrange();

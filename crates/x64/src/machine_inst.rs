@@ -17,18 +17,18 @@ pub enum MInst {
         to: Reg,
         from: Reg,
     },
-    /// A conditional move between vector registers.
+    /// A conditional move between vector or mask registers.
     MoveIf {
         cond: Cond,
         result: Reg,
         then: Reg,
         otherwise: Reg,
     },
-    /// A gather destroys its mask, so it works on a copy in `pending`.
-    Gather {
+    /// A gather into `data`, or a scatter from it. Both destroy their mask, so they work on a copy in `pending`.
+    Scattered {
         op: Op,
         size: Size,
-        result: Reg,
+        data: Reg,
         pending: Reg,
         address: Address,
         mask: Reg,
@@ -63,10 +63,14 @@ impl MachineInst for MInst {
                 visitor.read(then);
                 visitor.tied(result, otherwise);
             }
-            Self::Gather { result, pending, address, mask, .. } => {
+            Self::Scattered { op, data, pending, address, mask, .. } => {
                 address.operands(visitor, Access::Read);
                 visitor.read(mask);
-                visitor.write_early(result);
+                if op.is_scatter() {
+                    visitor.read(data)
+                } else {
+                    visitor.write_early(data)
+                }
                 visitor.write_early(pending);
             }
             Self::FunctionAddress { result, .. } => visitor.write(result),

@@ -5,7 +5,7 @@ use core::mem::take;
 
 use lanelift_ir::Opcode::*;
 use lanelift_ir::cfg::Cfg;
-use lanelift_ir::types::{F16X8, F16X16};
+use lanelift_ir::types::{F16X16, F16X32};
 use lanelift_ir::{Builder, Controls, Flags, Function, Imm, InstData, Lane, Native, Type, Value};
 use lanelift_opt::facts::Facts;
 
@@ -22,6 +22,8 @@ pub const UNPACK_HIGH: u16 = 2;
 pub const LOW_HALVES: u16 = 3;
 /// Their high 128 bits.
 pub const HIGH_HALVES: u16 = 4;
+/// Moves the lanes down by the immediate, in bytes: 32 or 16 from twice as many, or fewer within the low 16.
+pub const SHIFT_DOWN: u16 = 5;
 
 fn native(id: u16, ty: Type, args: &[Value]) -> InstData {
     InstData::new(TargetOp, ty, args).with_imm(Imm::Native(Native { id, results: 1, imm: 0 }))
@@ -81,11 +83,15 @@ pub fn run(func: &mut Function, controls: &Controls) {
                     Some(native(if data.opcode == ZipLow { LOW_HALVES } else { HIGH_HALVES }, ty, parts))
                 }
                 // Converting from memory needs no shuffle. Where the halves go unused, so do their loads.
-                Load if ty == F16X16 && data.flags.has(Flags::NOTRAP) && !data.flags.has(Flags::VOLATILE) => {
-                    if let Some(high) = data.imm.offset().checked_add(16) {
+                Load if matches!(ty, F16X16 | F16X32)
+                    && data.flags.has(Flags::NOTRAP)
+                    && !data.flags.has(Flags::VOLATILE) =>
+                {
+                    if let Some(high) = data.imm.offset().checked_add(ty.bytes() as i32 / 2) {
                         let b = Builder::new(func, block);
                         b.set_flags(Flags::NOTRAP);
-                        let halves = [data.imm.offset(), high].map(|offset| b.load(F16X8, offset, args[0]));
+                        let halves = [data.imm.offset(), high]
+                            .map(|offset| b.load(ty.with_lanes(ty.lanes() / 2), offset, args[0]));
                         loaded_halves.insert(b.result(inst), halves);
                     }
                     None

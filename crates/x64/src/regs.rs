@@ -4,8 +4,13 @@ use lanelift_isel::{Reg, RegClass};
 
 /// The general registers.
 pub const GPR: RegClass = RegClass(0);
-/// The `xmm` and `ymm` registers, which hold floats, vectors and masks.
+/// The `xmm`, `ymm` and `zmm` registers, which hold floats and vectors, and masks too without AVX-512.
 pub const VECTOR: RegClass = RegClass(1);
+/// AVX-512's `k` registers, with a bit for each lane. The bits above the last lane are unspecified.
+pub const MASK: RegClass = RegClass(2);
+
+/// How many vector registers an instruction without an EVEX form can name.
+pub const VEX_REGISTERS: u8 = 16;
 
 pub const RAX: Reg = gpr(0);
 pub const RCX: Reg = gpr(1);

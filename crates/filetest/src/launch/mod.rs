@@ -15,7 +15,7 @@ use lanelift::Target;
 use lanelift_isel::MachineCode;
 
 use crate::runner::{Outcome, Step, text};
-pub use process::obstacle;
+pub use process::{is_within_reach, obstacle};
 
 /// Links `functions` with the driver and runs each case.
 pub fn run(

@@ -43,12 +43,22 @@ pub fn obstacle(target: &Target) -> Option<String> {
     if target.runs_here() {
         return None;
     }
+    if !backend(target).has_emulator() {
+        return Some(format!(
+            "code for {target} needs a processor with its features, which no emulator has\n  help: use --target host"
+        ));
+    }
     let emulator = backend(target).platform().emulator;
     let mut known = KNOWN.lock().unwrap_or_else(PoisonError::into_inner);
     let fault = known.entry(emulator).or_insert_with(|| emulator_fault(emulator)).as_ref()?;
     Some(format!(
         "code for {target} runs under {emulator}, which {fault}\n  help: install qemu-user {OLDEST_QEMU} or later"
     ))
+}
+
+/// Whether this processor, or an emulator that could be installed, runs the target that has this name.
+pub fn is_within_reach(name: &str) -> bool {
+    name.parse::<Target>().is_ok_and(|target| target.runs_here() || backend(&target).has_emulator())
 }
 
 fn emulator_fault(emulator: &str) -> Option<String> {

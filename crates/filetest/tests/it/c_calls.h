@@ -1,5 +1,6 @@
 /* The fixed part of the C program in c_calls.rs. It needs no library. */
 typedef int int4 __attribute__((vector_size(16)));
+typedef int int16 __attribute__((vector_size(64)));
 typedef int int32 __attribute__((vector_size(128)));
 typedef float float4 __attribute__((vector_size(16)));
 typedef long long long2 __attribute__((vector_size(16)));

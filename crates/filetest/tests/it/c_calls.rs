@@ -31,11 +31,13 @@ const SCALARS: &[Spelling] = &[
 const HALF: Spelling = ("f16", "", "_Float16");
 const VECTORS: &[Spelling] =
     &[HALF, ("i32x4", "", "int4"), ("f32x4", "", "float4"), ("i64x2", "", "long2"), ("i16x4", "", "short4")];
+const ZMM: &[Spelling] = &[HALF, ("f32x4", "", "float4"), ("i32x16", "", "int16")];
 const HVX: &[Spelling] = &[("i32x32", "", "int32")];
 
 /// Our name for a target, clang's arguments for it, and the types that it passes besides the scalars.
 const TARGETS: &[(&str, &str, &[Spelling])] = &[
     ("x86-64-v3", "--target=x86_64-linux-gnu -march=x86-64-v3", VECTORS),
+    ("x86-64-v4", "--target=x86_64-linux-gnu -march=x86-64-v4", ZMM),
     ("aarch64", "--target=aarch64-none-elf -march=armv8.2-a+fp16", VECTORS),
     ("cortex-a7", "--target=thumbv7a-none-eabihf -mcpu=cortex-a7", VECTORS),
     ("thumbv7a-none-eabi,cpu=cortex-a7", "--target=thumbv7a-none-eabi -mcpu=cortex-a7 -mfloat-abi=softfp", VECTORS),
@@ -128,7 +130,8 @@ fn check(name: &str, clang_arguments: &str, more_types: &[Spelling]) -> Result<(
 /// The exit status is one more than the number of the signature that failed.
 #[test]
 fn c_calls_our_functions_and_is_called_by_them() {
-    assert_no_faults(&faults_in(TARGETS, |&(name, clang_arguments, more_types)| {
+    let targets: Vec<_> = TARGETS.iter().filter(|row| lanelift_filetest::is_within_reach(row.0)).collect();
+    assert_no_faults(&faults_in(&targets, |&&(name, clang_arguments, more_types)| {
         check(name, clang_arguments, more_types).err().map(|fault| format!("{name}: {fault}")).into_iter().collect()
     }));
 }

@@ -8,7 +8,8 @@ use lanelift_ir::Function;
 
 /// A runner for every target that can run here. `LANELIFT_TARGETS="T T..."` chooses others.
 pub fn machines(options: &Options) -> Vec<Runner> {
-    let chosen = env::var("LANELIFT_TARGETS").unwrap_or_else(|_| Target::names().collect::<Vec<_>>().join(" "));
+    let all = || Target::names().filter(|name| lanelift_filetest::is_within_reach(name));
+    let chosen = env::var("LANELIFT_TARGETS").unwrap_or_else(|_| all().collect::<Vec<_>>().join(" "));
     let runners = chosen.split_whitespace().map(|name| Runner::new(name, options).unwrap());
     runners.filter(|runner| runner.obstacle().inspect(|reason| lanelift_testkit::skip(reason)).is_none()).collect()
 }

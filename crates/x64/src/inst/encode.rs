@@ -2,7 +2,8 @@
 
 use lanelift_isel::{Label, Reg};
 
-use super::{Address, Base, Field, Inst, Scheme, Size};
+use super::{Address, Base, Field, Inst, Masking, Scheme, Size};
+use crate::regs::VEX_REGISTERS;
 
 /// The bytes of one instruction.
 #[derive(Default)]
@@ -39,6 +40,8 @@ struct Fields {
     /// The register in ModRM.rm or in the opcode.
     rm: u8,
     has_modrm: bool,
+    /// How many bytes the operand in memory has.
+    memory_bytes: u32,
     /// Without a REX prefix, byte registers 4 to 7 would be `ah` to `bh`.
     forces_rex: bool,
     imm: i64,
@@ -50,29 +53,44 @@ impl Inst {
     pub fn encode(&self) -> Encoded {
         let mut fields = self.fields();
         let encoding = self.op.row().encoding;
+        let is_evex = self.is_evex();
         // The short VEX prefix cannot extend ModRM.rm, but vvvv always has four bits.
-        if encoding.scheme == Scheme::Vex && encoding.commutes && fields.rm >= 8 && fields.vvvv < 8 {
+        if encoding.scheme != Scheme::Legacy && !is_evex && encoding.commutes && fields.rm >= 8 && fields.vvvv < 8 {
             core::mem::swap(&mut fields.rm, &mut fields.vvvv);
         }
         let (index, base) = match self.address {
             Some(address) => (address.index.map_or(0, |index| index.reg.number()), address.base_number()),
             None => (0, fields.rm),
         };
-        let rxb = (fields.reg >> 3) << 2 | (index >> 3) << 1 | base >> 3;
+        let rxb = (fields.reg >> 3 & 1) << 2 | (index >> 3 & 1) << 1 | base >> 3 & 1;
 
         let mut out = Encoded::default();
         match encoding.scheme {
             Scheme::Legacy => self.legacy_prefixes(rxb, fields.forces_rex, &mut out),
-            Scheme::Vex => self.vex_prefix(rxb, fields.vvvv, &mut out),
+            _ if is_evex => self.evex_prefix(rxb, &fields, index, &mut out),
+            _ => self.vex_prefix(rxb, fields.vvvv, &mut out),
         }
         out.put([fields.opcode]);
         match self.address {
-            Some(address) => address.encode(fields.reg, fields.imm_bytes, &mut out),
+            Some(address) => address.encode(&fields, if is_evex { fields.memory_bytes } else { 1 }, &mut out),
             None if fields.has_modrm => out.put([triple(3, fields.reg, fields.rm)]),
             None => {}
         }
         out.put_first(fields.imm_bytes, fields.imm.to_le_bytes());
         out
+    }
+
+    /// Whether it takes an EVEX prefix. The registers must be physical.
+    pub fn is_evex(&self) -> bool {
+        let row = self.op.row();
+        match row.encoding.scheme {
+            Scheme::Legacy | Scheme::Vex => false,
+            Scheme::Evex => true,
+            Scheme::Either => {
+                let mut regs = (0..row.operands.len()).filter_map(|position| self.register(position));
+                self.size == Size::S512 || self.mask().is_some() || regs.any(|reg| reg.number() >= VEX_REGISTERS)
+            }
+        }
     }
 
     fn fields(&self) -> Fields {
@@ -83,6 +101,9 @@ impl Inst {
             let number = self.register_of(operand, position).map_or(0, Reg::number);
             fields.forces_rex |=
                 row.encoding.scheme == Scheme::Legacy && number >= 4 && operand.register_size(self.size) == Size::S8;
+            if operand.takes_memory() {
+                fields.memory_bytes = operand.memory_bytes(self.size);
+            }
             match operand.field {
                 Field::Reg => fields.reg = number,
                 Field::Vvvv => fields.vvvv = number,
@@ -116,15 +137,37 @@ impl Inst {
         out.put_first(encoding.map.min(2).into(), [0x0f, if encoding.map == 2 { 0x38 } else { 0x3a }]);
     }
 
-    fn vex_prefix(&self, rxb: u8, vvvv: u8, out: &mut Encoded) {
-        let encoding = self.op.row().encoding;
-        let pp = match encoding.prefix {
+    /// The mandatory prefix, as VEX and EVEX number it.
+    fn pp(&self) -> u8 {
+        match self.op.row().encoding.prefix {
             0x66 => 1,
             0xf3 => 2,
             0xf2 => 3,
             _ => 0,
-        };
-        let last = (!vvvv & 15) << 3 | u8::from(self.size == Size::S256) << 2 | pp;
+        }
+    }
+
+    fn vector_length(&self) -> u8 {
+        (self.size as u8).saturating_sub(Size::S128 as u8)
+    }
+
+    /// A register's fifth bit borrows a place that is free: X for ModRM.rm, and vvvv's own for a vector index.
+    fn evex_prefix(&self, rxb: u8, fields: &Fields, index: u8, out: &mut Encoded) {
+        let encoding = self.op.row().encoding;
+        let extensions = (rxb | (fields.rm >> 4) << 1) << 1 | fields.reg >> 4;
+        let w = self.w() | u8::from(encoding.evex_w);
+        let (zeroes, mask) = (u8::from(self.masking == Masking::Zero), self.mask().map_or(0, Reg::number));
+        out.put([
+            0x62,
+            !extensions << 4 | encoding.map,
+            w << 7 | (!fields.vvvv & 15) << 3 | 4 | self.pp(),
+            zeroes << 7 | self.vector_length() << 5 | (!(fields.vvvv | index) >> 4 & 1) << 3 | mask,
+        ]);
+    }
+
+    fn vex_prefix(&self, rxb: u8, vvvv: u8, out: &mut Encoded) {
+        let encoding = self.op.row().encoding;
+        let last = (!vvvv & 15) << 3 | self.vector_length() << 2 | self.pp();
         if encoding.map == 1 && self.w() == 0 && rxb & 3 == 0 {
             out.put([0xc5, (!rxb >> 2) << 7 | last]);
         } else {
@@ -143,25 +186,28 @@ impl Address {
         if let Base::Reg(reg) = self.base { reg.number() } else { 0 }
     }
 
-    fn encode(self, reg: u8, bytes_after: usize, out: &mut Encoded) {
+    /// A one-byte displacement counts in `unit`s, which EVEX makes the size of the access.
+    fn encode(self, fields: &Fields, unit: u32, out: &mut Encoded) {
+        let reg = fields.reg;
         if let Base::Label(label) = self.base {
             out.put([triple(0, reg, RELATIVE)]);
             out.reference = Some((label, out.length));
-            out.put((self.offset - 4 - bytes_after as i32).to_le_bytes());
+            out.put((self.offset - 4 - fields.imm_bytes as i32).to_le_bytes());
             return;
         }
         let base = self.base_number();
-        let (mode, offset_bytes) = match self.offset {
-            0 if base & 7 != RELATIVE => (0, 0),
-            -128..128 => (1, 1),
-            _ => (2, 4),
+        let is_in_units = self.offset.trailing_zeros() >= unit.ilog2();
+        let (mode, offset_bytes, offset) = match self.offset >> unit.ilog2() {
+            0 if is_in_units && base & 7 != RELATIVE => (0, 0, 0),
+            units @ -128..128 if is_in_units => (1, 1, units),
+            _ => (2, 4, self.offset),
         };
         match self.index {
             Some(index) => out.put([triple(mode, reg, ESCAPE), triple(index.shift, index.reg.number(), base)]),
             None if base & 7 == ESCAPE => out.put([triple(mode, reg, ESCAPE), triple(0, ESCAPE, base)]),
             None => out.put([triple(mode, reg, base)]),
         }
-        out.put_first(offset_bytes, self.offset.to_le_bytes());
+        out.put_first(offset_bytes, offset.to_le_bytes());
     }
 }
 

@@ -2,7 +2,7 @@
 
 use lanelift_isel::{Reg, RegClass};
 
-use crate::regs::{GPR, RAX, RCX, RDX, VECTOR};
+use crate::regs::{GPR, MASK, RAX, RCX, RDX, VECTOR};
 
 /// The width that an instruction works on.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -13,10 +13,11 @@ pub enum Size {
     S64,
     S128,
     S256,
+    S512,
 }
 
 impl Size {
-    pub const ALL: [Self; 6] = [Self::S8, Self::S16, Self::S32, Self::S64, Self::S128, Self::S256];
+    pub const ALL: [Self; 7] = [Self::S8, Self::S16, Self::S32, Self::S64, Self::S128, Self::S256, Self::S512];
 
     pub fn from_bytes(bytes: u32) -> Self {
         Self::ALL[bytes.ilog2() as usize]
@@ -38,9 +39,12 @@ pub const ANY_INT: Sizes = Sizes { least: Size::S8, most: Size::S64 };
 pub const WIDE_INT: Sizes = Sizes { least: Size::S32, most: Size::S64 };
 pub const DWORD: Sizes = Sizes { least: Size::S32, most: Size::S32 };
 pub const QWORD: Sizes = Sizes { least: Size::S64, most: Size::S64 };
-pub const PACKED: Sizes = Sizes { least: Size::S128, most: Size::S256 };
+pub const PACKED: Sizes = Sizes { least: Size::S128, most: Size::S512 };
+pub const TO_YMM: Sizes = Sizes { least: Size::S128, most: Size::S256 };
+pub const FROM_YMM: Sizes = Sizes { least: Size::S256, most: Size::S512 };
 pub const XMM: Sizes = Sizes { least: Size::S128, most: Size::S128 };
 pub const YMM: Sizes = Sizes { least: Size::S256, most: Size::S256 };
+pub const ZMM: Sizes = Sizes { least: Size::S512, most: Size::S512 };
 
 /// What an operand is, and how wide.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -53,10 +57,12 @@ pub enum Kind {
     Lane(u32),
     /// A vector register of the instruction's size.
     Vector,
-    /// An `xmm` register, or memory of the instruction's size divided by this.
+    /// Memory of the instruction's size divided by this, or the least vector register that holds as much.
     Part(u32),
     /// An `xmm` register, or this many bytes of memory.
     Xmm(u32),
+    /// A mask register, or eight bytes of memory.
+    Mask,
     /// A number.
     Imm,
 }
@@ -121,6 +127,7 @@ impl Operand {
             (Field::Mem | Field::VectorMem, _) | (_, Kind::Imm) => None,
             (_, Kind::Int | Kind::IntOf(_) | Kind::Lane(_)) => Some(GPR),
             (_, Kind::Vector | Kind::Part(_) | Kind::Xmm(_)) => Some(VECTOR),
+            (_, Kind::Mask) => Some(MASK),
         }
     }
 
@@ -135,6 +142,7 @@ impl Operand {
             Kind::Int | Kind::Vector | Kind::Imm => size.bytes(),
             Kind::IntOf(bytes) | Kind::Lane(bytes) | Kind::Xmm(bytes) => bytes,
             Kind::Part(divisor) => size.bytes() / divisor,
+            Kind::Mask => 8,
         }
     }
 
@@ -144,7 +152,7 @@ impl Operand {
             Kind::Int | Kind::Vector | Kind::Imm => size,
             Kind::IntOf(bytes) => Size::from_bytes(bytes),
             Kind::Lane(_) => Size::S32,
-            Kind::Part(_) | Kind::Xmm(_) => Size::S128,
+            Kind::Part(_) | Kind::Xmm(_) | Kind::Mask => Size::from_bytes(self.memory_bytes(size).max(16)),
         }
     }
 }
@@ -179,6 +187,9 @@ pub const MEM_V: Operand = input(Field::Mem, Kind::Vector);
 pub const UPDATE_V: Operand = update(Field::Reg, Kind::Vector);
 pub const OUT_X: Operand = output(Field::Reg, Kind::Xmm(16));
 pub const VVVV_X: Operand = input(Field::Vvvv, Kind::Xmm(16));
+pub const OUT_K: Operand = output(Field::Reg, Kind::Mask);
+pub const IN_K: Operand = input(Field::Reg, Kind::Mask);
+pub const RM_K: Operand = input(Field::RmReg, Kind::Mask);
 pub const IN_RAX: Operand = input(Field::Hidden(RAX), Kind::Int);
 pub const OUT_RAX: Operand = output(Field::Hidden(RAX), Kind::Int);
 pub const IN_RDX: Operand = input(Field::Hidden(RDX), Kind::Int);
@@ -194,7 +205,7 @@ pub const fn rm_x(bytes: u32) -> Operand {
     input(Field::Rm, Kind::Xmm(bytes))
 }
 
-/// An `xmm` register, or memory `divisor` times narrower than the instruction.
+/// A register or memory `divisor` times narrower than the instruction.
 pub const fn rm_part(divisor: u32) -> Operand {
     input(Field::Rm, Kind::Part(divisor))
 }
@@ -204,6 +215,9 @@ pub const fn rm_part(divisor: u32) -> Operand {
 pub enum Scheme {
     Legacy,
     Vex,
+    /// VEX, unless the size, a register above 15 or a mask needs EVEX.
+    Either,
+    Evex,
 }
 
 /// Everything about an instruction's bytes that its operands do not decide.
@@ -219,6 +233,8 @@ pub struct Encoding {
     pub digit: u8,
     /// Whether W is set whatever the size.
     pub w: bool,
+    /// Whether an EVEX prefix sets W, which there tells 64-bit lanes from narrower ones.
+    pub evex_w: bool,
     pub lock: bool,
     /// Whether the last two register inputs may trade places.
     pub commutes: bool,
@@ -233,12 +249,22 @@ pub const fn legacy(bytes: u32) -> Encoding {
         _ => (0, bytes >> 8),
     };
     let (scheme, prefix, opcode) = (Scheme::Legacy, prefix as u8, bytes as u8);
-    Encoding { scheme, prefix, map, opcode, digit: 0, w: false, lock: false, commutes: false }
+    Encoding { scheme, prefix, map, opcode, digit: 0, w: false, evex_w: false, lock: false, commutes: false }
 }
 
 /// An instruction whose prefix and escape bytes are folded into a VEX prefix.
 pub const fn vex(bytes: u32) -> Encoding {
     Encoding { scheme: Scheme::Vex, ..legacy(bytes) }
+}
+
+/// An instruction that has both a VEX and an EVEX form.
+pub const fn avx(bytes: u32) -> Encoding {
+    Encoding { scheme: Scheme::Either, ..legacy(bytes) }
+}
+
+/// An instruction of AVX-512.
+pub const fn evex(bytes: u32) -> Encoding {
+    Encoding { scheme: Scheme::Evex, ..legacy(bytes) }
 }
 
 impl Encoding {
@@ -248,6 +274,10 @@ impl Encoding {
 
     pub const fn w(self) -> Self {
         Self { w: true, ..self }
+    }
+
+    pub const fn q(self) -> Self {
+        Self { evex_w: true, ..self }
     }
 
     pub const fn lock(self) -> Self {

@@ -11,7 +11,7 @@ use lanelift_isel::{Access, Constraint, Label, Literal, Operands, Reg, StackAddr
 pub use form::*;
 pub use print::name;
 
-use crate::regs::RAX;
+use crate::regs::{RAX, VECTOR, VEX_REGISTERS};
 
 macro_rules! table {
     ($($sizes:ident $operands:tt { $($name:ident $encoding:expr),* $(,)? })*) => {
@@ -32,6 +32,10 @@ include!("table.rs");
 impl Op {
     pub fn row(self) -> &'static Row {
         &ROWS[self as usize].1
+    }
+
+    pub fn is_scatter(self) -> bool {
+        matches!(self, Op::Vpscatterdd | Op::Vpscatterqq)
     }
 }
 
@@ -127,6 +131,21 @@ pub enum Arg {
     Imm(i64),
 }
 
+/// What becomes of the lanes that an instruction's mask turns off.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Masking {
+    /// It has no mask.
+    None,
+    /// What the instruction itself says: a comparison is false, a blend takes its first input, and a store is dropped.
+    Own,
+    Zero,
+    /// They are those of [`Inst::tied`].
+    Merge,
+}
+
+/// Where [`Inst::regs`] has the mask. No row of AVX-512 has that many operands.
+pub const MASK_POSITION: usize = 4;
+
 /// One real instruction.
 #[derive(Clone, Copy, Debug)]
 pub struct Inst {
@@ -139,6 +158,9 @@ pub struct Inst {
     /// Stands in for the register of the operand that can be in memory.
     pub address: Option<Address>,
     pub imm: i64,
+    pub masking: Masking,
+    /// Whether the target has vector registers that this instruction cannot name.
+    pub is_confined: bool,
     /// Its source line, or 0.
     pub line: u32,
 }
@@ -148,7 +170,8 @@ impl Inst {
     pub fn new(op: Op, size: Size, args: &[Arg]) -> Self {
         let sizes = op.row().sizes;
         let size = size.clamp(sizes.least, sizes.most);
-        let mut inst = Self { op, size, regs: [RAX; 5], tied: RAX, address: None, imm: 0, line: 0 };
+        let (regs, masking) = ([RAX; 5], Masking::None);
+        let mut inst = Self { op, size, regs, tied: RAX, address: None, imm: 0, masking, is_confined: false, line: 0 };
         for (position, &arg) in args.iter().enumerate() {
             match arg {
                 Arg::Reg(reg) => inst.regs[position] = reg,
@@ -157,6 +180,17 @@ impl Inst {
             }
         }
         inst
+    }
+
+    /// The same, only in the lanes of `mask`.
+    pub fn under(mut self, masking: Masking, mask: Reg) -> Self {
+        (self.masking, self.regs[MASK_POSITION]) = (masking, mask);
+        self
+    }
+
+    /// Its mask register, if it has one.
+    pub fn mask(&self) -> Option<Reg> {
+        (self.masking != Masking::None).then_some(self.regs[MASK_POSITION])
     }
 
     /// The register of operand `position`, unless that is memory or a number.
@@ -175,12 +209,16 @@ impl Inst {
         if let Some(address) = &mut self.address {
             address.operands(visitor, Access::Read);
         }
+        if self.masking != Masking::None {
+            visitor.read(&mut self.regs[MASK_POSITION]);
+        }
         for (position, operand) in self.op.row().operands.iter().enumerate() {
             if self.register_of(operand, position).is_none() {
                 continue;
             }
             let constraint = match operand.field {
                 Field::Named(reg) | Field::Hidden(reg) => Constraint::Fixed(reg),
+                _ if self.is_confined && operand.class() == Some(VECTOR) => Constraint::Below(VEX_REGISTERS),
                 // An input that was spilled is read straight from its slot.
                 Field::Rm if operand.flow == Flow::In => Constraint::Anywhere,
                 _ => Constraint::Register,
@@ -188,8 +226,8 @@ impl Inst {
             let reg = &mut self.regs[position];
             match operand.flow {
                 Flow::In => visitor.operand(reg, Access::Read, constraint),
-                Flow::Out => visitor.operand(reg, Access::Write, constraint),
-                Flow::InOut => visitor.tied(reg, &mut self.tied),
+                Flow::Out if self.masking != Masking::Merge => visitor.operand(reg, Access::Write, constraint),
+                Flow::Out | Flow::InOut => visitor.tied(reg, &mut self.tied),
                 Flow::Repeat => {}
             }
         }

@@ -4,8 +4,8 @@ use core::fmt::{self, Display, Write};
 
 use lanelift_isel::{LabelNames, Reg};
 
-use super::{Address, Base, Cond, Field, Inst, Op, Size};
-use crate::regs::GPR;
+use super::{Address, Base, Cond, Field, Inst, Masking, Op, Size};
+use crate::regs::{MASK, VECTOR};
 
 impl Inst {
     /// The text of an instruction whose registers are physical and whose address is a register or a label.
@@ -13,7 +13,7 @@ impl Inst {
         fmt::from_fn(move |f| {
             let row = self.op.row();
             f.write_str(if row.encoding.lock { "lock " } else { "" })?;
-            for (position, letter) in row.name.chars().enumerate() {
+            for (position, letter) in self.spelling().chars().enumerate() {
                 if position > 0 && letter.is_ascii_uppercase() {
                     break;
                 }
@@ -29,9 +29,31 @@ impl Inst {
                         self.write_operand(f, position, labels)?;
                     }
                 }
+                if let Some(mask) = self.mask().filter(|_| position == 0) {
+                    write!(f, " {{k{}}}{}", mask.number(), if self.masking == Masking::Zero { " {z}" } else { "" })?;
+                }
             }
             Ok(())
         })
+    }
+
+    /// The name whose first word is the mnemonic. EVEX gives every instruction a lane width, so it renames a few.
+    fn spelling(&self) -> &'static str {
+        match self.op {
+            op if !self.is_evex() => op.row().name,
+            Op::Vpand => "Vpandd",
+            Op::Vpandn => "Vpandnd",
+            Op::Vpor => "Vpord",
+            Op::Vpxor | Op::VpxorZero => "Vpxord",
+            Op::Vbroadcasti128 => "Vbroadcasti32x4",
+            Op::Vinserti128 => "Vinserti32x4",
+            Op::Vextracti128 => "Vextracti32x4",
+            Op::Vroundps => "Vrndscaleps",
+            Op::Vroundpd => "Vrndscalepd",
+            Op::Vroundss => "Vrndscaless",
+            Op::Vroundsd => "Vrndscalesd",
+            op => op.row().name,
+        }
     }
 
     fn write_operand(&self, f: &mut fmt::Formatter, position: usize, labels: LabelNames) -> fmt::Result {
@@ -41,7 +63,8 @@ impl Inst {
             (None, Some(address)) if operand.takes_memory() => {
                 if self.op != Op::Lea {
                     let width = Size::from_bytes(operand.memory_bytes(self.size));
-                    write!(f, "{} ptr ", ["byte", "word", "dword", "qword", "xmmword", "ymmword"][width as usize])?;
+                    let words = ["byte", "word", "dword", "qword", "xmmword", "ymmword", "zmmword"];
+                    write!(f, "{} ptr ", words[width as usize])?;
                 }
                 write_address(f, address, if operand.field == Field::VectorMem { self.size } else { Size::S64 }, labels)
             }
@@ -73,7 +96,8 @@ pub fn name(reg: Reg, size: Size) -> impl Display {
     const STEMS: [&str; 8] = ["a", "c", "d", "b", "sp", "bp", "si", "di"];
     let number = reg.number();
     fmt::from_fn(move |f| match STEMS.get(usize::from(number)) {
-        _ if reg.class() != GPR => write!(f, "{}mm{number}", if size == Size::S256 { 'y' } else { 'x' }),
+        _ if reg.class() == MASK => write!(f, "k{number}"),
+        _ if reg.class() == VECTOR => write!(f, "{}mm{number}", ['x', 'y', 'z'][size as usize - Size::S128 as usize]),
         None => write!(f, "r{number}{}", ["b", "w", "d", ""][size as usize]),
         Some(stem) if size == Size::S8 => write!(f, "{stem}l"),
         Some(stem) => write!(f, "{}{stem}{}", ["", "", "e", "r"][size as usize], if number < 4 { "x" } else { "" }),

@@ -4,7 +4,8 @@ use lanelift_ir::{Opcode, Type, Value};
 use lanelift_isel::{Reg, Regs};
 
 use super::{Context, address, constants};
-use crate::inst::{Address, Base, Flow, Inst, Op, Operand, Size};
+use crate::cpu::AVX512;
+use crate::inst::{Address, Base, Flow, Inst, Masking, Op, Operand, Scheme, Size};
 use crate::machine_inst::MInst;
 use crate::regs::VECTOR;
 
@@ -17,12 +18,40 @@ pub enum Src {
     Imm(i64),
 }
 
+/// A mask as a rule gives it; see [`Masking`].
+#[derive(Clone, Copy, Debug)]
+pub enum Under {
+    All,
+    Own(Reg),
+    Zero(Reg),
+    /// The mask, and the value for the other lanes.
+    Merge(Reg, Reg),
+}
+
+impl Under {
+    /// `op` under this mask, without operands.
+    pub fn govern(self, op: Op, size: Size) -> Inst {
+        let inst = Inst::new(op, size, &[]);
+        match self {
+            Under::All => inst,
+            Under::Own(mask) => inst.under(Masking::Own, mask),
+            Under::Zero(mask) => inst.under(Masking::Zero, mask),
+            Under::Merge(mask, tied) => Inst { tied, ..inst.under(Masking::Merge, mask) },
+        }
+    }
+}
+
 pub trait Build {
-    /// Emits `op` with `inputs` in its row's order, and gives its results. With `to`, the first goes to memory.
-    fn build_into(&mut self, to: Option<Address>, op: Op, size: Size, inputs: &[Src]) -> Regs;
+    /// Emits `inst` with `inputs` in its row's order, and gives its results. If it has an address already, the first
+    /// goes there.
+    fn complete(&mut self, inst: Inst, inputs: &[Src]) -> Regs;
 
     fn build(&mut self, op: Op, size: Size, inputs: &[Src]) -> Regs {
-        self.build_into(None, op, size, inputs)
+        self.complete(Inst::new(op, size, &[]), inputs)
+    }
+
+    fn build_into(&mut self, to: Address, under: Under, op: Op, size: Size, inputs: &[Src]) -> Regs {
+        self.complete(Inst { address: Some(to), ..under.govern(op, size) }, inputs)
     }
 
     /// `x * y + z` by one of the rows for the orders 132, 213 and 231.
@@ -30,8 +59,9 @@ pub trait Build {
 }
 
 impl Build for Context<'_> {
-    fn build_into(&mut self, to: Option<Address>, op: Op, size: Size, inputs: &[Src]) -> Regs {
-        let mut inst = Inst { address: to, ..Inst::new(op, size, &[]) };
+    fn complete(&mut self, mut inst: Inst, inputs: &[Src]) -> Regs {
+        let (op, to) = (inst.op, inst.address);
+        inst.is_confined = self.target.has(AVX512) && op.row().encoding.scheme == Scheme::Vex;
         let is_swapped = op.row().encoding.commutes && is_better_swapped(self, &inst, inputs);
         let (mut inputs, mut results) = ((0..).map(|index| inputs[index ^ usize::from(is_swapped)]), Regs::NONE);
         for (position, &operand) in op.row().operands.iter().enumerate() {

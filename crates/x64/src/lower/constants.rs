@@ -22,8 +22,10 @@ pub fn int(lower: &mut Context, ty: Type, bits: u64) -> Reg {
 /// Fills a whole register with `bytes`. A pattern that repeats is stored once and broadcast, which costs the same.
 pub fn vector(lower: &mut Context, ty: Type, bytes: &[u8]) -> Reg {
     let size = Size::from_bytes(ty.bytes());
-    if let Some(op) = idiom(bytes) {
-        return lower.build(op, size, &[])[0];
+    match idiom(bytes) {
+        Some(Op::VpcmpeqdOnes) => return super::rules::constructor_ones(lower, ty),
+        Some(op) => return lower.build(op, size, &[])[0],
+        None => {}
     }
     let repeats = |&(_, period): &(Op, usize)| period < bytes.len() && bytes[period..] == bytes[..bytes.len() - period];
     let broadcasts = [(Op::Vbroadcastss, 4), (Op::Vpbroadcastq, 8), (Op::Vbroadcasti128, 16)];

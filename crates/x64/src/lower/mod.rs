@@ -1,6 +1,7 @@
 //! Instruction selection: the rules, and the terms that they leave to Rust.
 
 mod address;
+mod avx512;
 mod build;
 mod constants;
 mod facts;
@@ -9,27 +10,33 @@ use lanelift_ir::{AbiParam, Extension, Signature};
 use lanelift_isel::{Convention, Location, Lower, Selector};
 
 use self::build::Build;
-pub use self::build::Src;
+pub use self::build::{Src, Under};
 use self::prelude::*;
-use crate::X64;
 use crate::abi;
+use crate::cpu::{AVX512, VBMI, VNNI, X64};
 use crate::inst::Cond::{self, *};
 use crate::inst::Op::{self, *};
 use crate::inst::Size::{self, *};
-use crate::inst::{Address, Base, Index};
+use crate::inst::{Address, Base, Flow, Index};
 use crate::machine_inst::MInst;
-use crate::prepare::{HIGH_HALVES, LOW_HALVES, MULTIPLY_ADD_WORDS, UNPACK_HIGH, UNPACK_LOW};
-use crate::regs::{GPR, RSP, VECTOR};
+use crate::prepare::{HIGH_HALVES, LOW_HALVES, MULTIPLY_ADD_WORDS, SHIFT_DOWN, UNPACK_HIGH, UNPACK_LOW};
+use crate::regs::{GPR, MASK, RSP, VECTOR};
 
 include!(concat!(env!("OUT_DIR"), "/rules.rs"));
 
 type Context<'a> = Lower<'a, X64>;
 
+impl X64 {
+    fn has_mask_register_for(&self, ty: Type) -> bool {
+        self.has(AVX512) && ty.is_mask()
+    }
+}
+
 impl Selector for X64 {
     type Inst = MInst;
 
     fn registers(&self, ty: Type) -> (RegClass, usize) {
-        (abi::class_of(ty), 1)
+        (if self.has_mask_register_for(ty) { MASK } else { abi::class_of(ty) }, 1)
     }
 
     fn select(lower: &mut Context, inst: Inst) -> Option<Regs> {
@@ -41,7 +48,8 @@ impl Selector for X64 {
     }
 
     fn load_stack(lower: &mut Context, param: &AbiParam, address: StackAddress) -> Regs {
-        rules::constructor_load_value(lower, abi::stack_type(param), address.into()).into()
+        let loaded = rules::constructor_load_value(lower, abi::stack_type(param), address.into());
+        Self::from_abi(lower, param, loaded.into())
     }
 
     fn store_stack(lower: &mut Context, param: &AbiParam, regs: &[Reg], address: StackAddress) {
@@ -56,8 +64,16 @@ impl Selector for X64 {
             Extension::Sign if reg.class() == GPR => {
                 rules::constructor_sign_extend(lower, I64, param.ty, &Src::Reg(reg))
             }
+            _ if reg.class() == MASK => rules::constructor_mask_to_vector(lower, param.ty, reg),
             _ => reg,
         })
+    }
+
+    fn from_abi(lower: &mut Context, param: &AbiParam, regs: Regs) -> Regs {
+        match lower.target.has_mask_register_for(param.ty) {
+            true => rules::constructor_sign_mask(lower, param.ty, regs[0]).into(),
+            false => regs,
+        }
     }
 }
 
@@ -141,11 +157,11 @@ impl rules::Context for Context<'_> {
     }
 
     fn store1(&mut self, op: Op, size: Size, to: Address, a: &Src) -> Regs {
-        self.build_into(Some(to), op, size, &[*a])
+        self.build_into(to, Under::All, op, size, &[*a])
     }
 
     fn store2(&mut self, op: Op, size: Size, to: Address, a: &Src, b: &Src) -> Regs {
-        self.build_into(Some(to), op, size, &[*a, *b])
+        self.build_into(to, Under::All, op, size, &[*a, *b])
     }
 
     fn fused(&mut self, order132: Op, order213: Op, order231: Op, ty: Type, x: Value, y: Value, z: Value) -> Reg {
@@ -153,16 +169,24 @@ impl rules::Context for Context<'_> {
     }
 
     fn move_if(&mut self, cond: Cond, then: Reg, otherwise: Reg) -> Reg {
-        let result = self.temp(VECTOR);
+        let result = self.temp(then.class());
         self.emit(MInst::MoveIf { cond, result, then, otherwise });
         result
     }
 
-    fn gather_lanes(&mut self, op: Op, size: Size, base: Reg, offset: i32, offsets: Reg, mask: Reg) -> Reg {
-        let (result, pending) = (self.temp(VECTOR), self.temp(VECTOR));
-        let address = Address { base: Base::Reg(base), index: Some(Index { reg: offsets, shift: 0 }), offset };
-        self.emit(MInst::Gather { op, size, result, pending, address, mask });
+    fn scattered_address(&mut self, base: Reg, offset: i32, offsets: Reg) -> Address {
+        Address { base: Base::Reg(base), index: Some(Index { reg: offsets, shift: 0 }), offset }
+    }
+
+    fn gather_lanes(&mut self, op: Op, size: Size, address: Address, mask: Reg) -> Reg {
+        let result = self.temp(VECTOR);
+        self.scatter_lanes(op, size, address, mask, result);
         result
+    }
+
+    fn scatter_lanes(&mut self, op: Op, size: Size, address: Address, mask: Reg, data: Reg) {
+        let pending = self.temp(mask.class());
+        self.emit(MInst::Scattered { op, size, data, pending, address, mask });
     }
 
     fn function_address(&mut self, callee: FuncRef) -> Reg {
@@ -218,6 +242,75 @@ impl rules::Context for Context<'_> {
         let indices = self.func.constant_bytes(indices);
         let index = |lane: usize| if indices[lane] / 16 == input { indices[lane] % 16 } else { 0x80 };
         self.literal(&core::array::from_fn::<_, 16, _>(index))
+    }
+
+    // AVX-512.
+
+    fn avx512(&mut self, ty: Type) -> Option<Type> {
+        self.target.has(AVX512).then_some(ty)
+    }
+
+    fn vnni(&mut self, ty: Type) -> Option<Type> {
+        self.target.has(VNNI).then_some(ty)
+    }
+
+    fn permutes_lanes(&mut self, ty: Type) -> Option<Type> {
+        self.target.has(if ty.lane_bits() == 8 { VBMI } else { AVX512 }).then_some(ty).filter(|ty| ty.bytes() > 16)
+    }
+
+    fn masked1(&mut self, under: &Under, op: Op, size: Size, a: &Src) -> Reg {
+        self.complete(under.govern(op, size), &[*a])[0]
+    }
+
+    fn masked2(&mut self, under: &Under, op: Op, size: Size, a: &Src, b: &Src) -> Reg {
+        self.complete(under.govern(op, size), &[*a, *b])[0]
+    }
+
+    fn masked_compare(&mut self, under: &Under, op: Op, size: Size, a: &Src, b: &Src, predicate: i64) -> Reg {
+        self.complete(under.govern(op, size), &[*a, *b, Src::Imm(predicate)])[0]
+    }
+
+    fn store_under(&mut self, under: &Under, op: Op, size: Size, to: Address, a: &Src) -> Regs {
+        match op.row().operands[0].flow {
+            Flow::Out => self.build_into(to, *under, op, size, &[*a]),
+            _ => self.complete(under.govern(op, size), &[Src::Mem(to), *a]),
+        }
+    }
+
+    fn ternary(&mut self, size: Size, a: &Src, b: &Src, c: &Src, table: u8) -> Reg {
+        self.build(Vpternlogd, size, &[*a, *b, *c, Src::Imm(table.into())])[0]
+    }
+
+    fn truth_table(&mut self, outer: &Opcode, inner: &Opcode) -> Option<u8> {
+        avx512::truth_table(*outer, *inner)
+    }
+
+    fn mask_bits(&mut self, ty: Type, constant: Constant) -> u64 {
+        avx512::mask_bits(ty, self.func.constant_bytes(constant))
+    }
+
+    fn zip_indices(&mut self, ty: Type, half: u32) -> Literal {
+        self.literal(&avx512::indices(ty, |lane| (half * ty.lanes() + lane) / 2 + lane % 2 * ty.lanes()))
+    }
+
+    fn unzip_indices(&mut self, ty: Type, first: u32) -> Literal {
+        self.literal(&avx512::indices(ty, |lane| 2 * lane + first))
+    }
+
+    fn quarter_indices(&mut self, digits: u32) -> Literal {
+        self.literal(&avx512::indices(lanelift_ir::types::I64X8, |lane| digits >> (4 * lane) & 15))
+    }
+
+    fn lanes_in(&mut self, ty: Type) -> u32 {
+        ty.lanes()
+    }
+
+    fn quarter_of(&mut self, ty: Type, lane: u32) -> u32 {
+        lane * ty.lane_bytes() / 16
+    }
+
+    fn within_quarter(&mut self, ty: Type, lane: u32) -> u32 {
+        lane % (16 / ty.lane_bytes())
     }
 
     // Facts about values and types.
