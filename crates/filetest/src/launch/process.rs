@@ -98,7 +98,9 @@ fn spawn_and_wait(
     if !target.runs_here() {
         let platform = backend(target).platform();
         command = Command::new(platform.emulator);
-        command.args(["-cpu", &platform.emulator_cpu]).arg(&program);
+        // On some hosts QEMU 10.0 gets NEON's bitwise select wrong if it can see that an operand is all ones.
+        let has_neon = platform.emulator == "qemu-aarch64" || platform.emulator_cpu.starts_with("cortex-a");
+        command.args(has_neon.then_some("-one-insn-per-tb")).args(["-cpu", &platform.emulator_cpu]).arg(&program);
     }
     // Core dumps land in the working folder, which goes with the rest.
     command

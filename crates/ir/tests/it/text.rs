@@ -1,5 +1,5 @@
 use lanelift_ir::{Function, text};
-use lanelift_testkit::cases;
+use lanelift_testkit::{Random, cases};
 
 const SAMPLE: &str = "\
 function %sample(i32 uext, f32x4) -> i64, f32x4 {
