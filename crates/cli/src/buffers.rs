@@ -11,7 +11,7 @@ use lanelift_ir::Kernel;
 
 use crate::failure::{Failure, Result, show, warn};
 use crate::options::assignment;
-use crate::source::Source;
+use crate::source::{Source, has_extension};
 use crate::{files, npy};
 
 /// A descriptor set and a binding in it.
@@ -77,12 +77,26 @@ pub struct Bound<'a> {
 }
 
 fn is_npy(path: &Path) -> bool {
-    path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("npy"))
+    has_extension(path, &["npy"])
+}
+
+/// What a file that will be taken for raw bytes seems to be instead.
+fn likely_format(path: &Path, bytes: &[u8]) -> Option<&'static str> {
+    let formats = [
+        (bytes.starts_with(npy::MAGIC), "a NumPy array"),
+        (has_extension(path, &["npz"]), "an archive of arrays"),
+        (has_extension(path, &["csv", "tsv", "txt", "json"]), "text"),
+    ];
+    formats.into_iter().find_map(|(seems, format)| seems.then_some(format))
 }
 
 fn read(path: &Path) -> Result<(Option<npy::Layout>, Vec<u8>)> {
     let bytes = files::read(path, Kernel::MAX_BUFFER_BYTES)?;
     if !is_npy(path) {
+        if let Some(format) = likely_format(path, &bytes) {
+            let help = "help: to give numbers, save one array as *.npy";
+            warn(format_args!("{} seems to be {format}, but its bytes are used as they are\n  {help}", path.display()));
+        }
         return Ok((None, bytes));
     }
     npy::read(&bytes).map(|(layout, content)| (Some(layout), content)).map_err(|fault| Failure::in_file(path, fault))

@@ -4,7 +4,7 @@ use std::fmt;
 
 use lanelift::ScalarType;
 
-const MAGIC: &[u8] = b"\x93NUMPY";
+pub const MAGIC: &[u8] = b"\x93NUMPY";
 
 /// An element type: NumPy's letter for its kind, and its size.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -105,7 +105,7 @@ fn what_is_missing_or_wrong_is_named_and_nothing_is_written() {
         (1, "--zeros 0:0=4 --zeros 1:2=4 --push-values 1".into(), "are 2 numbers, not 1"),
         (1, "--zeros 0:0=4 --zeros 1:2=4 --push-values 1,-1".into(), "`-1` is not a value of type u32"),
         (1, "--buffer 0:0=absent --zeros 1:2=4 --push-values 1,1".into(), "cannot read absent"),
-        (1, "--zeros 0:0=4000000000 --zeros 1:2=4 --push-values 1,1".into(), "a kernel can reach only"),
+        (1, "--zeros 0:0=4000000000 --zeros 1:2=4 --push-values 1,1".into(), "0:0 has more than 2139095040 bytes"),
         (1, format!("{DATA} --print 3:3"), "buffer 3:3"),
         (1, format!("{DATA} --entry other"), "no entry point `other`; the module has `main`"),
         (1, format!("{DATA} --spec 7=maybe"), "`maybe` is not a value of type bool"),
@@ -216,4 +216,21 @@ fn remarks_give_the_line_of_a_gather() {
     let said = here.expect(0, "compile gather.wgsl --target x86-64-v3 --remarks").err;
     assert!(said.lines().any(|line| line.starts_with("remark: line 9: ") && line.contains("gather")), "{said}");
     assert_eq!(here.expect(0, "compile gather.wgsl --target x86-64-v3").err, "");
+}
+
+#[test]
+fn a_file_that_does_not_seem_raw_gets_a_warning() {
+    let here = Workspace::new();
+    for (name, content, format) in [
+        ("x.csv", &b"1,2,3,4\n"[..], Some("text")),
+        ("x.NPZ", b"PK\x03\x04", Some("an archive")),
+        ("x.bin", b"\x93NUMPY\x01\0", Some("a NumPy array")),
+        ("x.bin", b"1,2,3,4\n", None),
+    ] {
+        here.write(name, content);
+        let data = format!("--buffer 0:0={name} --zeros 1:2=4 --push-values 1,1");
+        let said = here.expect(0, &format!("run scale.wgsl --target interp --groups 1 {data}")).err;
+        let expected = |format| said.starts_with(&format!("warning: {name} seems to be {format}"));
+        assert!(format.map_or(said.is_empty(), expected), "{said}");
+    }
 }
