@@ -1,6 +1,6 @@
 //! Runs the tests in one file.
 
-use lanelift::{Options, Target, internal};
+use lanelift::{Level, Options, Target, internal};
 use lanelift_ir::text::{self, Expectation, Module, ParsedFunction, RunLine, Span, TextError};
 use lanelift_ir::{Function, Signature};
 
@@ -228,6 +228,7 @@ pub fn options(source: &str, module: &Module, settings: &Settings) -> Result<Opt
                 Some(("stop_after", count)) => options.rewrite_limit = Some(number(count)?.into()),
                 Some(("subgroup_size", size)) => options.subgroup_size = Some(number(size)?),
                 Some(("bounds", state)) => options.bounds_checks = state != "off",
+                Some(("level", "fast")) => options.level = Level::Fast,
                 _ => {}
             }
         }
@@ -243,6 +244,7 @@ pub fn set_line(options: &Options) -> String {
         .chain(options.rewrite_limit.map(|count| format!(" stop_after={count}")))
         .chain(options.subgroup_size.map(|size| format!(" subgroup_size={size}")))
         .chain((!options.bounds_checks).then(|| " bounds=off".into()))
+        .chain((options.level == Level::Fast).then(|| " level=fast".into()))
         .collect();
     if words.is_empty() { words } else { format!("set{words}\n") }
 }

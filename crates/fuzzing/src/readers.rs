@@ -209,6 +209,10 @@ fn saved(file: &[u8], _: &Target) -> Outcome {
 
 fn array(file: &[u8], _: &Target) -> Outcome {
     let Ok((layout, content)) = npy::read(file) else { return Ok(()) };
+    if layout.shape.iter().try_fold(layout.element.bytes, |bytes, &size| bytes.checked_mul(size)) != Some(content.len())
+    {
+        return Err("the content does not fit the shape".into());
+    }
     let is_same = npy::read(&npy::write(&layout, &content)) == Ok((layout, content));
     is_same.then_some(()).ok_or("writing and reading again changes the array".into())
 }

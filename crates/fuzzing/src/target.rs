@@ -2,7 +2,7 @@
 
 use std::sync::LazyLock;
 
-use lanelift::{Options, internal};
+use lanelift::{Level, Options, internal};
 use lanelift_filetest::{Runner, set_line};
 use lanelift_ir::target::Traits;
 
@@ -67,6 +67,7 @@ impl Target {
             3 | 4 => options.disabled.push(choices.pick(&switches).into()),
             5 => options.rewrite_limit = Some(choices.below(400).into()),
             6 => options.settings.push(choices.pick(&internal::setting_names()).into()),
+            7 | 8 => options.level = Level::Fast,
             _ => {}
         }
         format!("test run\ntarget {}\n{}", self.name, set_line(&options))

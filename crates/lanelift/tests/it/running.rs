@@ -49,6 +49,19 @@ fn every_way_of_spreading_runs_every_workgroup() {
 }
 
 #[test]
+fn the_fast_level_gives_the_same_results_from_less_code() {
+    let mut options = Options::default();
+    options.level = Level::Fast;
+    let (Some(fast), Some(plain)) = (host_compiler(options), host_compiler(Options::default())) else { return };
+    let [fast, plain] = [fast, plain].map(|compiler| compiler.compile_built_kernel(scale(3)).unwrap());
+    assert!(fast.module().code().unwrap().len() < plain.module().code().unwrap().len());
+    let executable = fast.load().unwrap();
+    for count in [0, 1, 7, 8, 9, 1001] {
+        assert_eq!(run_scale(count, |dispatch| executable.dispatch(&dispatch)), scaled(3, count));
+    }
+}
+
+#[test]
 fn a_runaway_kernel_is_cancelled() {
     let mut options = Options::default();
     options.cancellable = true;
