@@ -64,7 +64,7 @@ impl Packet {
         require(self.instructions.len() == 1 || self.count(|c| matches!(c, Solo | VectorExtract)) == 0, Illegal::Solo)?;
         require(self.slots_descend(), Illegal::Slots)?;
         require(self.accesses_agree(), Illegal::Memory)?;
-        require(units_suffice(&self.instructions, 0), Illegal::VectorUnits)?;
+        require(units_suffice(&self.instructions, version, 0), Illegal::VectorUnits)?;
         require(self.branches_agree(), Illegal::Branches)?;
         require(self.writes_are_distinct(), Illegal::DoubleWrite)?;
         require(self.instructions.iter().all(|inst| self.supplies(inst)), Illegal::NewValue)
@@ -143,7 +143,9 @@ impl Packet {
         }
         consumer.fields().all(|(field, number)| {
             let forwards = |producer: &Instruction| {
-                let is_address = producer.op.syntax.contains("++") && producer.operand(b'x') == Some(number);
+                let updates =
+                    |mode, letter| producer.op.syntax.contains(mode) && producer.operand(letter) == Some(number);
+                let is_address = updates("++", b'x') || updates("(Re=", b'e');
                 (!producer.op.is_predicated || (consumer.op.is_predicated && guard(producer) == guard(consumer)))
                     && !(field.kind == Kind::NewScalar && is_address)
                     && !(consumer.op.class == NewValueJump && producer.op.class == Float)
@@ -165,7 +167,7 @@ fn guard(inst: &Instruction) -> (i32, bool, bool) {
 
 /// Whether its predicate is ready only after the packet.
 fn is_late(inst: &Instruction) -> bool {
-    inst.op == SFRECIPA_RR
+    inst.op.syntax.contains(",Pe=") || inst.op.syntax.contains("Px):carry")
 }
 
 /// The registers that it writes, whether or not its syntax names them.
@@ -180,12 +182,12 @@ fn all_written(inst: &Instruction) -> impl Iterator<Item = (Kind, i32)> {
 }
 
 /// Whether each of `insts` can have HVX units that are not `busy`.
-fn units_suffice(insts: &[Instruction], busy: u8) -> bool {
+fn units_suffice(insts: &[Instruction], version: u8, busy: u8) -> bool {
     const PERMUTE: u8 = 1;
     const SHIFT: u8 = 2;
     const MULTIPLIERS: [u8; 2] = [4, 8];
     let Some((first, rest)) = insts.split_first() else { return true };
-    let choices: &[u8] = match first.op.class {
+    let choices: &[u8] = match first.op.class_on(version) {
         VectorAlu | VectorLoad | VectorStore => &[PERMUTE, SHIFT, MULTIPLIERS[0], MULTIPLIERS[1]],
         VectorAluPair => &[PERMUTE | SHIFT, MULTIPLIERS[0] | MULTIPLIERS[1]],
         VectorMultiply => &MULTIPLIERS,
@@ -195,5 +197,5 @@ fn units_suffice(insts: &[Instruction], busy: u8) -> bool {
         VectorPermuteShift => &[PERMUTE | SHIFT],
         _ => &[0],
     };
-    choices.iter().any(|units| busy & units == 0 && units_suffice(rest, busy | units))
+    choices.iter().any(|units| busy & units == 0 && units_suffice(rest, version, busy | units))
 }

@@ -2,11 +2,20 @@
 
 use crate::instruction::{EXTENDER_BITS, gather};
 use crate::packet::*;
-use crate::{Extension, Field, Illegal, Instruction, Kind, Packet, duplex, table};
+use crate::{Extension, Field, Illegal, Instruction, Kind, Op, Packet, duplex, table};
 
 impl Packet {
     /// The packet that `bytes` starts with. It is not [checked](Packet::check) yet.
     pub fn decode(bytes: &[u8]) -> Result<Packet, Illegal> {
+        Self::decode_from(bytes, |word| table::all().map(|(_, op)| op).find(|op| op.matches(word)))
+    }
+
+    /// As [`Packet::decode`], for code that any compiler made.
+    pub fn decode_foreign(bytes: &[u8]) -> Result<Packet, Illegal> {
+        Self::decode_from(bytes, |word| table::with_foreign().find(|op| op.matches(word)))
+    }
+
+    fn decode_from(bytes: &[u8], row_of: fn(u32) -> Option<Op>) -> Result<Packet, Illegal> {
         let mut packet = Packet::default();
         let mut upper = None;
         for (position, &word) in bytes.as_chunks().0.iter().take(4).enumerate() {
@@ -25,7 +34,7 @@ impl Packet {
                 }
                 continue;
             }
-            packet.push_word(word, upper.take())?;
+            packet.push_word(row_of(word).ok_or(Illegal::Unknown(word))?, word, upper.take())?;
             if parse == PARSE_END {
                 return Ok(packet);
             }
@@ -33,9 +42,7 @@ impl Packet {
         Err(Illegal::NoEnd)
     }
 
-    fn push_word(&mut self, word: u32, upper: Option<u32>) -> Result<(), Illegal> {
-        let mut rows = table::all().map(|(_, op)| op);
-        let op = rows.find(|op| word & (op.ones | op.zeros) == op.ones).ok_or(Illegal::Unknown(word))?;
+    fn push_word(&mut self, op: Op, word: u32, upper: Option<u32>) -> Result<(), Illegal> {
         let [negated, new, likely] = op.options.map(|position| u64::from(word) >> position & 1 != 0);
         let mut inst = Instruction { negated, new, likely, extended: upper.is_some(), ..Instruction::new(op, &[]) };
         for (field, operand) in op.fields().iter().zip(&mut inst.operands) {

@@ -245,6 +245,8 @@ pub struct Row {
     pub class: Class,
     /// The first version that has it, counting from 66.
     pub version: u8,
+    /// The first version in which it takes one of HVX's multipliers, though its class says both.
+    single_from: u8,
     /// Whether a scalar predicate, its first operand, decides if it runs.
     pub is_predicated: bool,
     pub(crate) ones: u32,
@@ -289,6 +291,7 @@ impl Row {
             syntax,
             class,
             version: 66,
+            single_from: u8::MAX,
             is_predicated: syntax.as_bytes()[1] == b'f' && matches!(fields[0].kind, Kind::Predicate),
             ones: bits_named(pattern, b'1'),
             zeros: bits_named(pattern, b'0'),
@@ -300,6 +303,19 @@ impl Row {
 
     pub(crate) const fn since(self, version: u8) -> Row {
         Row { version, ..self }
+    }
+
+    pub(crate) const fn until(self, single_from: u8) -> Row {
+        Row { single_from, ..self }
+    }
+
+    /// What it needs in its packet on `version`, which may be less than its class says.
+    pub fn class_on(&self, version: u8) -> Class {
+        if version >= self.single_from { Class::VectorMultiply } else { self.class }
+    }
+
+    pub(crate) fn matches(&self, word: u32) -> bool {
+        word & (self.ones | self.zeros) == self.ones
     }
 
     /// The operands, in the order of their first mention in the syntax.

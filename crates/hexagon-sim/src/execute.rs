@@ -7,6 +7,7 @@ use crate::scalar::{self, Operands};
 use crate::syntax::{self, Expr, Register, Statement};
 use crate::timing::Timing;
 use crate::vector::{self, BYTES, Value};
+use crate::{double, float, packed};
 
 const SP: usize = 29;
 const FP: usize = 30;
@@ -155,7 +156,7 @@ impl Core {
             "trap0" => return Err("this trap is not a system call".into()),
             "isync" => return Ok(Some(Event::Synchronize)),
             // There is one thread, and no cache but that of decoded packets.
-            "nop" | "barrier" | "syncht" | "dccleana" | "icinva" => {}
+            "nop" | "barrier" | "syncht" | "dccleana" | "dcfetch" | "icinva" => {}
             _ => unreachable!("`{name}` has no meaning"),
         }
         if let Some(target) = branch.filter(|_| self.pending.branch.is_none_or(|(earlier, ..)| position < earlier)) {
@@ -177,9 +178,16 @@ impl Core {
         self.memory.write(address, &value.to_le_bytes()[..count])
     }
 
-    /// The address that `expr` gives, with its offset counted in `unit`s. A post-increment is made.
+    /// The address that `expr` gives, with its offset counted in `unit`s. Any change to its register is made.
     fn address(&mut self, expr: &Expr, unit: i64) -> u32 {
-        let Expr::Call { name: name @ ("+" | "++"), args, .. } = expr else { return self.scalar(expr, 32) as u32 };
+        let Expr::Call { name: name @ ("+" | "++" | "="), args, .. } = expr else {
+            return self.scalar(expr, 32) as u32;
+        };
+        if *name == "=" {
+            let address = self.scalar(&args[1], 32);
+            self.set(&args[0], address);
+            return address as u32;
+        }
         let base = self.scalar(&args[0], 32);
         let sum = base.wrapping_add(self.scalar(&args[1], 32).wrapping_mul(unit));
         if *name == "++" {
@@ -192,7 +200,15 @@ impl Core {
         let target = &targets[0];
         if let Expr::Call { name, args, .. } = target {
             let ((count, _), address) = (access(name).expect("only memory is assigned so"), self.address(&args[0], 1));
-            let mut value = self.scalar(value, 32);
+            let mut value = match value {
+                Expr::Call { name: "setbit", args, .. } => {
+                    self.load(address, count, true)? | 1 << self.scalar(&args[0], 32)
+                }
+                Expr::Call { name: "clrbit", args, .. } => {
+                    self.load(address, count, true)? & !(1 << self.scalar(&args[0], 32))
+                }
+                _ => self.scalar(value, 32),
+            };
             if let Some(operator) = *accumulation {
                 value = scalar::accumulate(operator, self.load(address, count, true)?, value);
             }
@@ -209,14 +225,27 @@ impl Core {
             }
             Expr::Call { name: "sfmpy", args, options } if accumulation.is_some() => {
                 let [x, y, scale, _] = self.operands(args, bits).values;
-                crate::float::multiply_add(
-                    self.scalar(target, bits),
-                    x,
-                    y,
-                    *accumulation == Some(b'-'),
-                    options,
-                    scale as i8,
-                )
+                float::multiply_add(self.scalar(target, bits), x, y, *accumulation == Some(b'-'), options, scale as i8)
+            }
+            // Each byte becomes a halfword.
+            Expr::Call { name: name @ ("membh" | "memubh"), args, .. } => {
+                let address = self.address(&args[0], 1);
+                let bytes = self.load(address, bits as usize / 16, false)?;
+                packed::widen(bytes, *name == "membh")
+            }
+            Expr::Call { name: "dfmpyhh", args, .. } => {
+                let [x, y, ..] = self.operands(args, bits).values;
+                double::high_high(self.scalar(target, bits), x, y)
+            }
+            Expr::Call { name, args, options: ":carry" } => {
+                let [x, y, carry, _] = self.operands(args, bits).values;
+                let (sum, carry) = scalar::with_carry(name, [x, y], carry & 1 != 0, bits);
+                self.set(&args[2], -i64::from(carry));
+                sum
+            }
+            Expr::Call { name, args, options } if accumulation.is_some() && name.starts_with('v') => {
+                packed::apply(name, options, self.scalar(target, bits), &self.operands(args, bits))
+                    .unwrap_or_else(|| unreachable!("`{name}` has no meaning"))
             }
             Expr::Call { name: "insert", args, .. } => {
                 scalar::insert(self.scalar(target, bits), &self.operands(args, bits))
@@ -257,6 +286,7 @@ impl Core {
             values: std::array::from_fn(|at| args.get(at).map_or(0, |arg| self.scalar(arg, result_bits))),
             bits,
             result_bits,
+            last_bits: args.last().map_or(32, width),
             has_immediate,
         }
     }
@@ -281,9 +311,13 @@ impl Core {
             Expr::Call { name: "pc", .. } => self.pc.into(),
             Expr::Call { name, ref args, options } => {
                 let operands = self.operands(args, result_bits);
-                let result = scalar::apply(name, &operands).or_else(|| crate::float::apply(name, options, &operands));
-                let result = result.unwrap_or_else(|| unreachable!("`{name}` has no meaning"));
-                if options == ":sat" { result.clamp(i32::MIN.into(), i32::MAX.into()) } else { result }
+                match options {
+                    "" => scalar::apply(name, &operands),
+                    _ => scalar::modified(name, options, &operands),
+                }
+                .or_else(|| float::apply(name, options, &operands))
+                .or_else(|| packed::apply(name, options, 0, &operands))
+                .unwrap_or_else(|| unreachable!("`{name}` has no meaning"))
             }
         }
     }
@@ -303,7 +337,10 @@ impl Core {
                 Kind::Predicate => Value::mask(if self.predicates[number] & 1 != 0 { u128::MAX } else { 0 }, ""),
                 _ => Value::word(self.scalars[number], suffix),
             },
-            Expr::Call { .. } => unreachable!("vector operations do not nest"),
+            Expr::Call { name, ref args, options } => {
+                let operand = [self.vector(&args[0])];
+                vector::apply(name, options, &operand[0], None, &operand)
+            }
         }
     }
 
@@ -338,6 +375,14 @@ impl Core {
                 let (address, mut bytes) = (place(self, name, args), [0; BYTES]);
                 self.memory.read(address, &mut bytes)?;
                 Value::new(&bytes, "")
+            }
+            Expr::Call { name, args, options: ":carry" } => {
+                let operands: Vec<Value> = args.iter().map(|arg| self.vector(arg)).collect();
+                let (sums, carries) = vector::with_carry(name, &operands);
+                if let Some(Expr::Register(mask)) = args.get(2).or(targets.get(1)) {
+                    self.pending.masks.push((mask.number, carries));
+                }
+                sums
             }
             Expr::Call { name, args, options } => {
                 let args: Vec<Value> = args.iter().map(|arg| self.vector(arg)).collect();

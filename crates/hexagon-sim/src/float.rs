@@ -1,5 +1,8 @@
 //! What the scalar float mnemonics mean. They are IEEE's, rounding to nearest, and every NaN result is all ones.
 
+use std::num::FpCategory::{Infinite, Nan, Normal, Subnormal, Zero};
+
+use crate::double;
 use crate::scalar::{Operands, unsigned};
 
 const NAN: i64 = -1;
@@ -13,7 +16,7 @@ fn single_bits(value: f32) -> i64 {
     if value.is_nan() { NAN } else { value.to_bits().into() }
 }
 
-fn double_bits(value: f64) -> i64 {
+pub fn double_bits(value: f64) -> i64 {
     if value.is_nan() { NAN } else { value.to_bits() as i64 }
 }
 
@@ -39,9 +42,26 @@ pub fn apply(
         "cmp.ge" => truth(a >= b),
         "cmp.uo" => truth(a.is_nan() || b.is_nan()),
         "class" => {
-            let value = single(x);
-            let classes = [value == 0.0, value.is_normal(), value.is_subnormal(), value.is_infinite(), value.is_nan()];
-            truth(classes.iter().zip(0..).any(|(&is_member, bit)| is_member && y >> bit & 1 != 0))
+            let class = if bits == 64 { a.classify() } else { single(x).classify() };
+            truth(
+                [Zero, Normal, Subnormal, Infinite, Nan]
+                    .into_iter()
+                    .zip(0..)
+                    .any(|(each, bit)| each == class && y >> bit & 1 != 0),
+            )
+        }
+        // The immediate has four bits of exponent, counted from -6, and six of fraction.
+        "make" => {
+            let magnitude = (1.0 + (x & 63) as f64 / 64.0) * 2f64.powi((x >> 6) as i32 - 6);
+            rounded(if options == ":neg" { -magnitude } else { magnitude })
+        }
+        "mpyfix" => double::fix(x, y),
+        "mpyll" => double::low_low(x, y),
+        "mpylh" => double::low_high(x, y),
+        "fixupr" => single_bits(Root::of(single(x)).radicand),
+        "invsqrta" => {
+            let root = Root::of(single(x));
+            i64::from(root.scale) << 32 | single_bits(root.estimate) & 0xffff_ffff
         }
         "fixupn" => single_bits(Division::of(single(x), single(y)).numerator),
         "fixupd" => single_bits(Division::of(single(x), single(y)).denominator),
@@ -131,5 +151,31 @@ impl Division {
         };
         let magnitude = ((253 - exponent(denominator)) as u32 & 255) << 23 | fraction << 15 | 1;
         Division { numerator, denominator, estimate: f32::from_bits(denominator.to_bits() & SIGN | magnitude), scale }
+    }
+}
+
+/// A square root's operand, scaled so that refining the estimate does not underflow.
+struct Root {
+    radicand: f32,
+    /// The reciprocal of its root, to about seven bits.
+    estimate: f32,
+    /// The power of two by which the root is then scaled, as a signed byte.
+    scale: u8,
+}
+
+impl Root {
+    fn of(value: f32) -> Self {
+        let special = |radicand, estimate| Root { radicand, estimate, scale: 0 };
+        let (radicand, scale) = match value {
+            0.0 => return special(value, 1.0),
+            f32::INFINITY => return special(-value, -value),
+            _ if value.is_nan() || value < 0.0 => return special(f32::NAN, f32::NAN),
+            _ if value.to_bits() >> 23 <= 24 => (value * 2f32.powi(64), 0xe0),
+            _ => (value, 0),
+        };
+        // The exponent's parity and six bits of the fraction pick an interval, and the estimate is for its middle.
+        let middle = f32::from_bits(radicand.to_bits() & !0x1_ffff | 0x1_0000);
+        let estimate = (f64::from(middle).sqrt().recip() as f32).to_bits();
+        Root { radicand, estimate: f32::from_bits((estimate + 0x4000) & !0x7fff), scale }
     }
 }

@@ -4,10 +4,12 @@
 //! It shares only the instruction table with the backend. An instruction's meaning comes from its assembly syntax,
 //! which is read as an expression: `Rx+=asl(Rs,#u5)` needs nothing but the meaning of `+=` and of `asl`.
 
+mod double;
 mod elf;
 mod execute;
 mod float;
 mod memory;
+mod packed;
 mod qfloat;
 mod scalar;
 mod syntax;
@@ -121,7 +123,7 @@ impl Simulator {
         let place = match self.places.get(&pc) {
             Some(&place) => place,
             None => {
-                let packet = Packet::decode(&self.core.memory.code(pc)?).map_err(|why| why.to_string())?;
+                let packet = Packet::decode_foreign(&self.core.memory.code(pc)?).map_err(|why| why.to_string())?;
                 packet.check(self.version).map_err(|why: Illegal| format!("{packet}: {why}"))?;
                 self.decoded.push(Prepared::new(packet, pc));
                 *self.places.entry(pc).or_insert(self.decoded.len() - 1)

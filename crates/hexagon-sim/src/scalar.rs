@@ -7,6 +7,8 @@ pub struct Operands {
     pub bits: u32,
     /// The width of the result's register.
     pub result_bits: u32,
+    /// The width of the last.
+    pub last_bits: u32,
     pub has_immediate: bool,
 }
 
@@ -35,20 +37,61 @@ pub fn shift(value: i128, amount: i64) -> i64 {
     (if amount < 0 { value >> -amount } else { value << amount }) as i64
 }
 
-pub fn insert(old: i64, &Operands { values: [x, width, offset, _], .. }: &Operands) -> i64 {
-    let field = (unsigned(-1, width as u32) << offset) as i64;
-    old & !field | x << offset & field
+/// `value`, limited to what a signed number of `bits` bits can hold.
+pub fn saturate(value: i128, bits: u32) -> i64 {
+    value.clamp(-1 << (bits - 1), (1 << (bits - 1)) - 1) as i64
 }
 
-/// Lanes of `bits` bits, as many as `total` bits hold.
-fn packed(total: u32, bits: u32, lane: impl Fn(u32) -> i64) -> i64 {
-    (0..total / bits).fold(0, |all, at| all | (unsigned(lane(at), bits) << (at * bits)) as i64)
+/// The width and offset of a bit field: two immediates, or the upper and lower halves of a pair.
+fn field(&Operands { values: [_, y, z, _], has_immediate, .. }: &Operands) -> (u32, i64) {
+    if has_immediate { (y as u32, z) } else { ((y >> 32) as u32 & 63, signed(y, 7)) }
 }
 
-pub fn apply(
-    name: &str,
-    &Operands { values: [x, y, z, _], bits, result_bits, has_immediate }: &Operands,
-) -> Option<i64> {
+pub fn insert(old: i64, operands: &Operands) -> i64 {
+    let (width, offset) = field(operands);
+    if offset < 0 {
+        return 0;
+    }
+    let field = (unsigned(-1, width) << offset) as i64;
+    old & !field | operands.values[0] << offset & field
+}
+
+/// A sum or difference with a carry in, and the carry out.
+pub fn with_carry(name: &str, [x, y]: [i64; 2], carry: bool, bits: u32) -> (i64, bool) {
+    let terms = [x, if name.ends_with("sub") { !y } else { y }].map(|term| u128::from(unsigned(term, bits)));
+    let sum = terms[0] + terms[1] + u128::from(carry);
+    (sum as i64, sum >> bits != 0)
+}
+
+/// The mnemonics that have `options`, which scale, round or saturate.
+pub fn modified(name: &str, options: &str, operands: &Operands) -> Option<i64> {
+    let &Operands { values: [x, y, ..], bits, result_bits, last_bits, .. } = operands;
+    let (a, b, has) = (i128::from(x), i128::from(y), |option| options.contains(option));
+    let exact = match name {
+        "add" if has(":raw") => b + i128::from(if has(":hi") { x >> 32 } else { signed(x, 32) }),
+        "add" => a + b,
+        "sub" => a - b,
+        "neg" => -a,
+        "abs" => a.abs(),
+        "asr" if has(":rnd") => ((a >> y) + 1) >> 1,
+        "asl" | "asr" => {
+            let amount = if name == "asl" { signed(y, 7) } else { -signed(y, 7) };
+            if amount < 0 { a >> -amount } else { a << amount }
+        }
+        "round" => return Some(saturate(a + (1 << (y & 31) >> 1), 32) >> (y & 31)),
+        "mpy" => {
+            let rounding = if has(":rnd") { 1 << (last_bits - 1) } else { 0 };
+            (((a * b) << u32::from(has(":<<1"))) + rounding) >> (bits + last_bits - 32)
+        }
+        _ => return None,
+    };
+    let kept = if bits == 16 && name != "mpy" { 16 } else { result_bits };
+    let result = if has(":sat") { saturate(exact, kept) } else { exact as i64 };
+    Some(if has(":<<16") { result << 16 } else { result })
+}
+
+pub fn apply(name: &str, operands: &Operands) -> Option<i64> {
+    let &Operands { values: [x, y, z, _], bits, result_bits, last_bits, has_immediate } = operands;
     let (ux, uy) = (unsigned(x, bits), unsigned(y, bits));
     let truth = |holds: bool| -i64::from(holds);
     // An amount in a register is the signed number in its low seven bits.
@@ -56,16 +99,9 @@ pub fn apply(
     let bit = || shift(1, amount);
     let high_or_whole = |product: i64| if bits == 32 && result_bits == 32 { product >> 32 } else { product };
     let leading = |value: i64| i64::from((unsigned(value, bits).leading_zeros()) - (64 - bits));
-    let lane = |value: i64, width: u32, at: u32| signed(value >> (at * width), width);
-    let lane_bits = match name.as_bytes()[name.len() - 1] {
-        b'b' => 8,
-        b'h' => 16,
-        _ => 32,
-    };
-    let each = |operation: &dyn Fn(i64, i64) -> i64| {
-        packed(result_bits, lane_bits, |at| operation(lane(x, lane_bits, at), lane(y, lane_bits, at)))
-    };
     Some(match name {
+        "add" if bits == 16 => signed(x + y, 16),
+        "sub" if bits == 16 => signed(x - y, 16),
         "add" | "+" => x.wrapping_add(y),
         "sub" => x.wrapping_sub(y),
         "neg" => x.wrapping_neg(),
@@ -103,17 +139,21 @@ pub fn apply(
         "lsl" => shift(ux.into(), amount),
         "lsr" => shift(ux.into(), -amount),
         "rol" => shift(ux.into(), y) | shift(ux.into(), y - i64::from(bits)),
+        "round" => (x + (1 << (y & 31) >> 1)) >> (y & 31),
         "aslh" => x << 16,
         "asrh" => x >> 16,
         "addasl" => x + (y << z),
 
-        // With a pair for its second operand, the width is in the upper half and the offset in the lower.
-        "extractu" if bits > result_bits => {
-            unsigned(shift(unsigned(x, 32).into(), -amount), (y >> 32) as u32 & 63) as i64
+        "extractu" | "extract" => {
+            let (width, offset) = field(operands);
+            let moved = shift(unsigned(x, result_bits).into(), -offset);
+            if name == "extract" { signed(moved, width) } else { unsigned(moved, width) as i64 }
         }
-        "extractu" => unsigned((ux >> z) as i64, y as u32) as i64,
-        "extract" => signed((ux >> z) as i64, y as u32),
-        "bitsplit" => ((ux >> y) << 32 | unsigned(x, y as u32)) as i64,
+        "mask" if last_bits == 32 => (unsigned(-1, x as u32) << y) as i64,
+        "bitsplit" => ((ux >> (y & 31)) << 32 | unsigned(x, y as u32 & 31)) as i64,
+        "parity" => ((ux & uy).count_ones() & 1).into(),
+        "interleave" => (0..64).fold(0, |all, at| all | (x >> (at / 2 + at % 2 * 32) & 1) << at),
+        "deinterleave" => (0..64).fold(0, |all, at| all | (x >> at & 1) << (at / 2 + at % 2 * 32)),
         "setbit" => x | bit(),
         "clrbit" => x & !bit(),
         "togglebit" => x ^ bit(),
@@ -137,6 +177,7 @@ pub fn apply(
         "mpy" => high_or_whole(x * y),
         "mpyu" => high_or_whole((ux * uy) as i64),
         "mpysu" => high_or_whole(x * uy as i64),
+        "pmpyw" => (0..32).filter(|at| uy >> at & 1 != 0).fold(0, |all, at| all ^ (ux << at) as i64),
 
         "cmp.eq" => truth(x == y),
         "cmp.gt" => truth(x > y),
@@ -156,18 +197,6 @@ pub fn apply(
         "bitsclr" => truth(x & y == 0),
         "bitsset" => truth(x & y == y),
 
-        "vaddub" | "vaddh" | "vaddw" => each(&|x, y| x + y),
-        "vsubub" | "vsubh" | "vsubw" => each(&|x, y| x - y),
-        "vaslh" | "vaslw" => each(&|x, _| x << y),
-        "vasrh" | "vasrw" => each(&|x, _| x >> y),
-        "vlsrh" | "vlsrw" => each(&|x, _| unsigned(x, lane_bits) as i64 >> y),
-        "vsplatb" | "vsplath" => each(&|_, _| x),
-        "vsxtbh" | "vsxthw" => packed(64, lane_bits, |at| lane(x, lane_bits / 2, at)),
-        "vzxtbh" | "vzxthw" => packed(64, lane_bits, |at| unsigned(lane(x, lane_bits / 2, at), lane_bits / 2) as i64),
-        "vtrunehb" | "vtrunohb" => packed(32, 8, |at| lane(x, 8, 2 * at + u32::from(name == "vtrunohb"))),
-        "vtrunewh" | "vtrunowh" => {
-            packed(64, 16, |at| lane([y, x][at as usize / 2], 16, at % 2 * 2 + u32::from(name == "vtrunowh")))
-        }
         _ => return None,
     })
 }

@@ -17,7 +17,7 @@ pub enum Expr {
     Register(Register),
     /// `!` or `~`.
     Not(Box<Expr>),
-    /// A mnemonic or `pc`, or one of `+`, `++` and `<<`, with its operands and what follows its colon.
+    /// A mnemonic or `pc`, or one of `+`, `++`, `=` and `<<`, with its operands and what follows its colon.
     Call {
         name: &'static str,
         args: Vec<Expr>,
@@ -72,7 +72,7 @@ impl Parser<'_> {
     /// An address, or any other argument.
     fn sum(&mut self) -> Expr {
         let first = self.shifted();
-        let Some(name) = ["++", "+"].into_iter().find(|operator| self.eat(operator)) else { return first };
+        let Some(name) = ["++", "+", "="].into_iter().find(|operator| self.eat(operator)) else { return first };
         Expr::Call { name, args: vec![first, self.shifted()], options: "" }
     }
 
@@ -107,7 +107,7 @@ impl Parser<'_> {
             }
             self.eat(")");
         }
-        let options = if self.rest.starts_with(':') { self.take_while(|_| true) } else { "" };
+        let options = if self.rest.starts_with(':') { self.take_while(|letter| letter != '=') } else { "" };
         Expr::Call { name, args, options }
     }
 

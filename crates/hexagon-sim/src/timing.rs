@@ -47,7 +47,7 @@ impl Timing {
                 if access == Access::Read || (access == Access::Update && !class.is_vector() && class != Multiply) {
                     timing.waits_for |= if is_early { regs } else { regs & !VECTORS };
                 }
-                let is_late = matches!(class, Multiply | Float) || (class == Load && access == Access::Write);
+                let is_late = matches!(class, Multiply | Float) || (class == Load && field.letter == b'd');
                 if access != Access::Read {
                     timing.delays |= if is_late { regs } else { regs & VECTORS };
                 }

@@ -137,7 +137,7 @@ rows! {
     "00011001100tttttPP1uuuuu011xxxxx" ADD_VMPYE_UW_UH_RUH "Vx.uw+=vmpye(Vu.uh,Rt.uh)" VectorMultiply;
     "00011110101vvvvvPP0uuuuu110ddddd" VMPYE_V2_W_UH "Vdd=vmpye(Vu.w,Vv.uh)" VectorMultiplyBoth;
     "00011100001vvvvvPP1uuuuu011xxxxx" ADD_VMPYO_V2_W_H "Vxx+=vmpyo(Vu.w,Vv.h)" VectorMultiplyBoth;
-    "00011100001vvvvvPP0uuuuu001ddddd" VMPY_H_Q15_RND_SAT "Vd.h=vmpy(Vu.h,Vv.h):<<1:rnd:sat" VectorMultiplyBoth;
+    "00011100001vvvvvPP0uuuuu001ddddd" VMPY_H_Q15_RND_SAT "Vd.h=vmpy(Vu.h,Vv.h):<<1:rnd:sat" VectorMultiplyBoth until 69;
     "00011111110vvvvvPP1uuuuu111ddddd" VMPY_UH_HIGH "Vd.uh=vmpy(Vu.uh,Vv.uh):>>16" VectorMultiply since 69;
     "00011100000vvvvvPP0uuuuu100ddddd" VMPY_H2_B "Vdd.h=vmpy(Vu.b,Vv.b)" VectorMultiplyBoth;
     "00011100000vvvvvPP0uuuuu110ddddd" VMPY_H2_UB_B "Vdd.h=vmpy(Vu.ub,Vv.b)" VectorMultiplyBoth;
@@ -163,16 +163,16 @@ rows! {
     "00011001000tttttPP1uuuuu110xxxxx" ADD_VDMPY_H_UB_RB "Vx.h+=vdmpy(Vu.ub,Rt.b)" VectorMultiply;
     "00011001000tttttPP0uuuuu010ddddd" VDMPY_W_H_RB "Vd.w=vdmpy(Vu.h,Rt.b)" VectorMultiply;
     "00011001000tttttPP1uuuuu011xxxxx" ADD_VDMPY_W_H_RB "Vx.w+=vdmpy(Vu.h,Rt.b)" VectorMultiply;
-    "00011100000vvvvvPP0uuuuu011ddddd" VDMPY_W_H_SAT "Vd.w=vdmpy(Vu.h,Vv.h):sat" VectorMultiplyBoth;
+    "00011100000vvvvvPP0uuuuu011ddddd" VDMPY_W_H_SAT "Vd.w=vdmpy(Vu.h,Vv.h):sat" VectorMultiplyBoth until 69;
     "00011100000vvvvvPP1uuuuu011xxxxx" ADD_VDMPY_W_H_SAT "Vx.w+=vdmpy(Vu.h,Vv.h):sat" VectorMultiplyBoth;
     "00011100000vvvvvPP0uuuuu000ddddd" VRMPY_UW_UB "Vd.uw=vrmpy(Vu.ub,Vv.ub)" VectorMultiply;
     "00011001000tttttPP0uuuuu011ddddd" VRMPY_UW_UB_RUB "Vd.uw=vrmpy(Vu.ub,Rt.ub)" VectorMultiply;
-    "00011100000vvvvvPP1uuuuu000xxxxx" ADD_VRMPY_UW_UB "Vx.uw+=vrmpy(Vu.ub,Vv.ub)" VectorMultiplyBoth;
+    "00011100000vvvvvPP1uuuuu000xxxxx" ADD_VRMPY_UW_UB "Vx.uw+=vrmpy(Vu.ub,Vv.ub)" VectorMultiplyBoth until 69;
     "00011001000tttttPP1uuuuu100xxxxx" ADD_VRMPY_UW_UB_RUB "Vx.uw+=vrmpy(Vu.ub,Rt.ub)" VectorMultiply;
     "00011100000vvvvvPP0uuuuu010ddddd" VRMPY_W_UB_B "Vd.w=vrmpy(Vu.ub,Vv.b)" VectorMultiply;
     "00011001000tttttPP0uuuuu100ddddd" VRMPY_W_UB_RB "Vd.w=vrmpy(Vu.ub,Rt.b)" VectorMultiply;
-    "00011100000vvvvvPP1uuuuu010xxxxx" ADD_VRMPY_W_UB_B "Vx.w+=vrmpy(Vu.ub,Vv.b)" VectorMultiplyBoth;
+    "00011100000vvvvvPP1uuuuu010xxxxx" ADD_VRMPY_W_UB_B "Vx.w+=vrmpy(Vu.ub,Vv.b)" VectorMultiplyBoth until 69;
     "00011001000tttttPP1uuuuu101xxxxx" ADD_VRMPY_W_UB_RB "Vx.w+=vrmpy(Vu.ub,Rt.b)" VectorMultiply;
     "00011100000vvvvvPP0uuuuu001ddddd" VRMPY_W_B "Vd.w=vrmpy(Vu.b,Vv.b)" VectorMultiply;
-    "00011100000vvvvvPP1uuuuu001xxxxx" ADD_VRMPY_W_B "Vx.w+=vrmpy(Vu.b,Vv.b)" VectorMultiplyBoth;
+    "00011100000vvvvvPP1uuuuu001xxxxx" ADD_VRMPY_W_B "Vx.w+=vrmpy(Vu.b,Vv.b)" VectorMultiplyBoth until 69;
 }

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::fs;
 use std::process::Command;
 
-use lanelift_hexagon_isa::{Illegal, Instruction, Kind, Op, Packet, table};
+use lanelift_hexagon_isa::{Class, Illegal, Instruction, Kind, Op, Packet, table};
 use lanelift_testkit::{Assembler, Random, scratch_folder, tool};
 
 fn arguments(version: u8) -> Vec<String> {
@@ -55,8 +55,8 @@ fn every_row_encodes_as_llvm_does() {
     let random = &mut Random(1);
     for (is_compound, extra) in [(false, &["-mno-compound"][..]), (true, &[])] {
         let Some(assembler) = assembler(73, extra) else { return };
-        let rows = table::all().filter(|(_, op)| op.syntax.contains(';') == is_compound);
-        let packets: Vec<_> = rows.flat_map(|(_, op)| [op; 12]).map(|op| sample(op, random)).collect();
+        let rows = table::with_foreign().filter(|op| op.syntax.contains(';') == is_compound);
+        let packets: Vec<_> = rows.flat_map(|op| [op; 12]).map(|op| sample(op, random)).collect();
         let cases: Vec<_> = packets.iter().enumerate().map(|(at, packet)| (text(packet, at), bytes(packet))).collect();
         assembler.assert_encodings("", &cases);
     }
@@ -65,20 +65,38 @@ fn every_row_encodes_as_llvm_does() {
 #[test]
 fn every_row_decodes_to_itself() {
     let random = &mut Random(2);
-    for (_, op) in table::all().flat_map(|row| [row; 8]) {
+    for op in table::with_foreign().flat_map(|row| [row; 8]) {
         let packet = sample(op, random);
-        assert_eq!(Packet::decode(&bytes(&packet)), Ok(packet));
+        assert_eq!(Packet::decode_foreign(&bytes(&packet)), Ok(packet));
     }
-    assert_eq!(table::all().map(|(_, op)| op.key()).collect::<BTreeSet<_>>().len(), table::all().count());
+    assert_eq!(table::with_foreign().map(Op::key).collect::<BTreeSet<_>>().len(), table::with_foreign().count());
 }
 
 #[test]
 fn every_row_has_the_version_that_llvm_gives_it() {
-    let packets: Vec<_> = table::all().map(|(_, op)| sample(op, &mut Random(3))).collect();
-    for version in [66, 68, 69, 73] {
+    let packets: Vec<_> = table::with_foreign().map(|op| sample(op, &mut Random(3))).collect();
+    for version in [66, 67, 68, 69, 73] {
         let Some(theirs) = refused(version, &packets) else { return };
         let is_too_new = |&at: &usize| matches!(packets[at].check(version), Err(Illegal::TooNew(_)));
         assert_eq!((0..packets.len()).filter(is_too_new).collect::<BTreeSet<_>>(), theirs);
+    }
+}
+
+#[test]
+fn every_multiply_takes_the_multipliers_that_llvm_gives_it() {
+    let (random, splat) = (&mut Random(9), Instruction::new(table::VSPLAT_V_R, &[31, 0]));
+    let rows = table::with_foreign().filter(|op| matches!(op.class, Class::VectorMultiply | Class::VectorMultiplyBoth));
+    let with_splat = |op| {
+        let mut packets = std::iter::repeat_with(|| sample(op, random));
+        let mut packet = packets.find(|packet| packet.instructions[0].written().all(|reg| reg.1 != 31)).unwrap();
+        packet.instructions.push(splat);
+        packet
+    };
+    let packets: Vec<_> = rows.map(with_splat).collect();
+    for version in [66, 68, 69, 73] {
+        let Some(theirs) = refused(version, &packets) else { return };
+        let ours: BTreeSet<_> = (0..packets.len()).filter(|&at| packets[at].check(version).is_err()).collect();
+        assert_eq!(ours, theirs, "v{version}");
     }
 }
 
@@ -124,14 +142,16 @@ fn legal_order(packet: &Packet) -> Option<Packet> {
 
 #[test]
 fn the_checker_refuses_every_packet_that_llvm_refuses() {
-    let (random, rows) = (&mut Random(5), table::all().map(|(_, op)| op).collect::<Vec<_>>());
-    let classes: Vec<_> = rows.iter().map(|op| op.class).collect::<BTreeSet<_>>().into_iter().collect();
+    let (random, rows) = (&mut Random(5), table::with_foreign().collect::<Vec<_>>());
+    let classes: BTreeSet<_> = rows.iter().map(|op| op.class).collect();
+    let rows_of = |class| rows.iter().copied().filter(|op| op.class == class).collect();
+    let classes: Vec<Vec<_>> = classes.into_iter().map(rows_of).collect();
     let (mut packets, mut verdicts) = (Vec::new(), Vec::new());
     while packets.len() < 20_000 {
         let mut packet = Packet { ends_loop: [random.below(8) == 0, false], ..Packet::default() };
         for _ in 0..2 + random.below(3) {
-            let class = random.pick(&classes);
-            let op = random.pick(&rows.iter().copied().filter(|op| op.class == class).collect::<Vec<_>>());
+            let class = &classes[random.below(classes.len())];
+            let op = random.pick(class);
             packet.instructions.extend(sample(op, random).instructions);
         }
         if packet.words() <= 4 {

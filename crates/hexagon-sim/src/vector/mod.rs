@@ -4,7 +4,9 @@ mod arithmetic;
 mod floats;
 mod moves;
 mod value;
+mod windows;
 
+pub use arithmetic::with_carry;
 pub use value::{BYTES, Value};
 
 /// The result of `name(args)`, in the shape of the `old` value of its register. A plain move has no name.

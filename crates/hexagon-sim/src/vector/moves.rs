@@ -49,10 +49,17 @@ pub fn apply(name: &str, options: &str, old: &Value, args: &[Value]) -> Option<V
         "vpacko" => old.with_lanes(|at| joined_lane(at) >> old.lane_bits()),
         "vpack" if options == ":sat" => old.with_lanes(|at| old.saturate(joined_lane(at))),
         "vunpack" => old.with_lanes(|at| x.lane(at)),
+        "vunpacko" => old.with_lanes(|at| x.lane(at) << x.lane_bits()),
         "vzxt" | "vsxt" => old.with_lanes(|at| x.lane(dealt(old, at))),
         "vlut32" => old.with_bytes(|at| {
             let (index, part) = (usize::from(x.byte(at)), distance % 8);
+            let index = if options == ":nomatch" { index % 32 + 32 * part } else { index };
             if index / 32 == part { y.byte(index % 64 * 2 + part / 2 % 2) } else { 0 }
+        }),
+        "vlut16" => old.with_lanes(|at| {
+            let (index, part) = (usize::from(x.byte(dealt(old, at))), distance % 16);
+            let index = if options == ":nomatch" { index % 16 + 16 * part } else { index };
+            if index / 16 == part { y.lane(index % 32 * 2 + part / 2 % 2) } else { 0 }
         }),
         _ => return None,
     })

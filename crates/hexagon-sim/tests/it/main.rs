@@ -1,5 +1,6 @@
-//! The simulator, against QEMU and against the rules that QEMU does not enforce.
+//! The simulator, against QEMU, against the host, and against the rules that QEMU does not enforce.
 
+mod clang;
 mod program;
 mod qemu;
 mod strictness;

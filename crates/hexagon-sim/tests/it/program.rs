@@ -78,6 +78,6 @@ impl Program {
 pub fn simulate(file: &[u8]) -> Result<(Vec<u8>, Simulator), Error> {
     let (mut simulator, mut output) = (Simulator::load(file)?, Vec::new());
     let streams = Streams { input: &mut std::io::empty(), output: &mut output, errors: &mut std::io::sink() };
-    simulator.run(streams, Some(std::time::Duration::from_secs(20)))?;
+    simulator.run(streams, Some(std::time::Duration::from_secs(120)))?;
     Ok((output, simulator))
 }

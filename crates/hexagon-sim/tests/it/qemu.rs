@@ -165,10 +165,10 @@ fn every_row_that_qemu_knows_agrees_with_it() {
     let Some(qemu) = tool("qemu-hexagon") else { return };
     let is_float = |op: Op| op.class.is_vector() && [".sf", ".hf", ".qf"].iter().any(|lane| op.syntax.contains(lane));
     // The system call ends every program. QEMU leaves `isync` to the system's mode.
-    let rows = table::all().filter(|&(_, op)| !is_float(op) && op != TRAP0 && op != ISYNC);
+    let rows = table::with_foreign().filter(|&op| !is_float(op) && op != TRAP0 && op != ISYNC);
     let (mut program, random) = (Program::default(), &mut Random(6));
     let mut cases: Vec<(&str, String, Range<usize>)> = Vec::new();
-    for (name, op) in rows {
+    for op in rows {
         let count = if op.class == Class::Float {
             400
         } else if op.class.is_vector() || op.syntax.contains("mem") {
@@ -178,7 +178,7 @@ fn every_row_that_qemu_knows_agrees_with_it() {
         };
         for _ in 0..count {
             let start = program.data.len();
-            cases.push((name, add_case(&mut program, random, op), start..program.data.len()));
+            cases.push((op.syntax, add_case(&mut program, random, op), start..program.data.len()));
         }
     }
     let (file, folder) = (program.finish(73), scratch_folder());

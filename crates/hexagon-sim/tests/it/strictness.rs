@@ -64,8 +64,8 @@ fn a_result_that_is_needed_too_soon_stalls() {
 #[test]
 fn every_float_row_has_a_meaning() {
     let (mut program, random) = (Program::default(), &mut Random(7));
-    let rows: Vec<_> = table::all().filter(|(_, op)| op.version > 66).collect();
-    for &(_, op) in &rows {
+    let rows: Vec<_> = table::with_foreign().filter(|op| op.version > 66).collect();
+    for &op in &rows {
         let data = program.datum(&random.bytes(4096));
         program.put(MOVE_R_I, &[0, data]);
         (0..32).for_each(|number| program.put(LOAD_VMEM_POST, &[number, 0, 1]));
