@@ -15,7 +15,6 @@ use crate::files;
 use crate::options::{Compiling, pass_name};
 use crate::source::{self, Source};
 
-/// Compile a kernel, or every function in IR text
 #[derive(Args)]
 pub struct Compile {
     /// SPIR-V, WGSL (*.wgsl) or IR text
@@ -141,6 +140,6 @@ impl Compile {
         {
             return Err(Failure::Usage("machine code is not for a terminal\n  help: name a file with `-o`".into()));
         }
-        files::write(&self.output, output).map(|()| ExitCode::SUCCESS)
+        files::write_code(&self.output, output).map(|()| ExitCode::SUCCESS)
     }
 }

@@ -12,7 +12,6 @@ use crate::files;
 use crate::options::Compiling;
 use crate::source::{Constant, Source};
 
-/// Show what a kernel expects: entry points, buffers, push constants, specialisation constants, scratch and stack
 #[derive(Args)]
 pub struct Inspect {
     /// SPIR-V, or WGSL in a file named *.wgsl

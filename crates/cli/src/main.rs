@@ -32,12 +32,19 @@ struct Arguments {
 }
 
 #[derive(Subcommand)]
+#[command(defer = true)]
 enum Command {
+    /// Compile a kernel and run it: on this processor, in an emulator, or in the interpreter
     Run(run::Run),
+    /// Compile a kernel, or every function in IR text
     Compile(compile::Compile),
+    /// Show what a kernel expects: entry points, buffers, push constants, specialisation constants, scratch and stack
     Inspect(inspect::Inspect),
+    /// Run filetests: IR text with `; run` lines and expected output
     Test(test::Test),
+    /// Shrink IR text on which the compiler fails to a small filetest that fails in the same way
     Reduce(reduce::Reduce),
+    /// Run a static Hexagon program in the built-in simulator, and count its packets
     Simulate(simulate::Simulate),
 }
 

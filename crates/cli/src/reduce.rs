@@ -10,7 +10,6 @@ use crate::failure::{Failure, Result, tell};
 use crate::files;
 use crate::options::Debugging;
 
-/// Shrink IR text on which the compiler fails to a small filetest that fails in the same way
 #[derive(Args)]
 pub struct Reduce {
     /// IR text that does not compile, or whose code disagrees with the interpreter on a `; run` or `; dispatch` line

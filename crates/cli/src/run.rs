@@ -18,7 +18,6 @@ use crate::files;
 use crate::options::Compiling;
 use crate::source::Source;
 
-/// Compile a kernel and run it: on this processor, in an emulator, or in the interpreter
 #[derive(Args)]
 pub struct Run {
     /// SPIR-V, or WGSL in a file named *.wgsl

@@ -9,7 +9,6 @@ use lanelift_hexagon_sim::{Simulator, Streams};
 
 use crate::failure::{Failure, Result, tell};
 
-/// Run a static Hexagon program in the built-in simulator, and count its packets
 #[derive(Args)]
 pub struct Simulate {
     /// An ELF executable that makes no system call but Linux's read, write and exit

@@ -9,7 +9,6 @@ use lanelift_filetest::{Runner, Settings, run_paths};
 use crate::failure::{Failure, Result, show};
 use crate::options::{Debugging, pass_name};
 
-/// Run filetests: IR text with `; run` lines and expected output
 #[derive(Args)]
 pub struct Test {
     /// Files, or folders to search for .clif files

@@ -1,7 +1,6 @@
 //! Finds filetests, shares them among threads, and adds up the results.
 
 use std::collections::BTreeSet;
-use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::Duration;
@@ -9,6 +8,7 @@ use std::{fmt, fs, io, thread};
 
 use lanelift::Options;
 
+use crate::replace::{Worth, replace_file};
 use crate::file::TestFile;
 
 /// How to run filetests.
@@ -121,7 +121,7 @@ fn run_file(path: &Path, settings: &Settings) -> Report {
             let mut blessed = source.clone();
             file.edits.sort_by_key(|edit| edit.range.start);
             file.edits.iter().rev().for_each(|edit| blessed.replace_range(edit.range.clone(), &edit.text));
-            replace_file(path, blessed.as_bytes())?;
+            replace_file(path, blessed.as_bytes(), Worth::Original)?;
         }
         Ok(file.report)
     };
@@ -131,21 +131,4 @@ fn run_file(path: &Path, settings: &Settings) -> Report {
         ..Report::default()
     };
     attempt().unwrap_or_else(unreadable)
-}
-
-/// Gives the file at `path` new content, whole or not at all. A device or pipe is simply written to.
-pub fn replace_file(path: &Path, content: &[u8]) -> io::Result<()> {
-    let existing = fs::metadata(path).ok();
-    if existing.as_ref().is_some_and(|existing| !existing.is_file()) {
-        return fs::write(path, content);
-    }
-    // Write through a symbolic link, not over it.
-    let path = fs::canonicalize(path).or_else(|_| std::path::absolute(path))?;
-    let create = |draft: &Path| fs::File::create_new(draft);
-    let mut draft = tempfile::Builder::new().make_in(path.parent().unwrap_or(&path), create)?;
-    draft.write_all(content)?;
-    if let Some(existing) = existing {
-        draft.as_file().set_permissions(existing.permissions())?;
-    }
-    draft.persist(path).map(drop).map_err(|failure| failure.error)
 }

@@ -1,5 +1,6 @@
 //! Writes allocated machine IR to the code buffer.
 
+use alloc::vec;
 use alloc::vec::Vec;
 
 use lanelift_isel::{Buffer, Call, Callee, Code, FrameChange, Label, Reg, RelocationKind, StackAddress, Symbol, Trap};
@@ -12,10 +13,19 @@ use crate::regs::{GPR, MASK, R11};
 /// The size of an instruction-fetch window. A loop that starts on one spans the fewest.
 const LOOP_ALIGN: u32 = 32;
 
+/// A forward jump over more instructions than this is made long at once. A short one that does not reach costs a
+/// second pass over the whole function.
+const NEAR_INSTS: u32 = 14;
+
 static CALL: RelocationKind = RelocationKind { elf_type: 4, patch: set_rel32 };
 
 pub fn function(buffer: &mut Buffer, code: &Code<MInst>, layout: &Layout) {
-    let mut out = Emitter { buffer, layout, jumps: 0, traps: Vec::new() };
+    let (mut starts, mut count) = (vec![u32::MAX; code.blocks.len()], 0);
+    for &label in &code.order {
+        starts[label.index()] = count;
+        count += code[label].insts.len() as u32;
+    }
+    let mut out = Emitter { buffer, layout, starts, done: 0, jumps: 0, traps: Vec::new() };
     for (position, &label) in code.order.iter().enumerate() {
         let block = &code[label];
         if block.heads_inner_loop && !block.cold {
@@ -45,6 +55,9 @@ pub fn far_jump(address: u64) -> Vec<u8> {
 pub struct Emitter<'a, 'b> {
     buffer: &'a mut Buffer<'b>,
     layout: &'a Layout,
+    /// How many instructions come before each block, and how many were emitted.
+    starts: Vec<u32>,
+    done: u32,
     /// How many jumps were emitted, which numbers their sites.
     jumps: u32,
     /// Traps go after the function, out of the way.
@@ -53,6 +66,7 @@ pub struct Emitter<'a, 'b> {
 
 impl Emitter<'_, '_> {
     fn inst(&mut self, inst: &MInst, succs: &[Label], next: Option<Label>) {
+        self.done += 1;
         match *inst {
             MInst::Real(inst) => self.real(inst),
             MInst::Copy { to, from } => self.copy(to, from),
@@ -155,7 +169,12 @@ impl Emitter<'_, '_> {
     pub fn jump(&mut self, cond: Option<Cond>, label: Label) {
         let site = self.jumps;
         self.jumps += 1;
-        let is_short = self.buffer.growth(site) == 0;
+        let is_near = match (self.buffer.bound_offset(label), self.starts.get(label.index())) {
+            (Some(behind), _) => self.buffer.offset() + 2 - behind <= 128,
+            (None, Some(&start)) => start.saturating_sub(self.done) <= NEAR_INSTS,
+            (None, None) => true,
+        };
+        let is_short = is_near && self.buffer.growth(site) == 0;
         let bytes: &[u8] = match (cond, is_short) {
             (None, true) => &[0xeb, 0],
             (None, false) => &[0xe9, 0, 0, 0, 0],

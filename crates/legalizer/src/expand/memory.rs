@@ -111,7 +111,8 @@ pub fn expand(b: &Expander, data: &InstData) -> Option<Args> {
         };
         let is_whole = match run_of_lanes(b, mask) {
             Some((None, end)) => b.icmp(IntCC::Uge, end, ty.lanes()),
-            _ => b.vall_true(mask),
+            Some((Some(start), end)) => b.band(b.is_zero(start), b.icmp(IntCC::Uge, end, ty.lanes())),
+            None => b.vall_true(mask),
         };
         b.if_else(is_whole, whole, each).first().copied()
     } else if !ty.is_vector() {
