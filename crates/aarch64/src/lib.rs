@@ -55,9 +55,10 @@ impl Backend for AArch64 {
         products::narrow_uniform_factors(func, controls);
     }
 
-    fn compile(&self, func: &Function, options: &Options) -> Result<MachineCode, Error> {
-        let has_vectors = build::value_types(func).any(|ty| ty.is_vector());
-        let mut code = lanelift_isel::lower(self, func, options.controls)?;
+    fn compile(&self, func: Function, options: &Options) -> Result<MachineCode, Error> {
+        let has_vectors = build::value_types(&func).any(|ty| ty.is_vector());
+        let mut code = lanelift_isel::lower(self, &func, options.controls)?;
+        drop(func);
         for inst in code.blocks.iter_mut().flat_map(|block| &mut block.insts) {
             if let MInst::Call(site) = inst {
                 site.1 = abi::caller_saved(has_vectors);

@@ -79,9 +79,10 @@ impl Backend for Thumb {
         }
     }
 
-    fn compile(&self, func: &Function, options: &Options) -> Result<MachineCode, Error> {
-        let (cpu, width) = (&self.cpu, Width::of(func));
-        let mut code = lanelift_isel::lower(&lower::Target::new(*cpu, width), func, options.controls)?;
+    fn compile(&self, func: Function, options: &Options) -> Result<MachineCode, Error> {
+        let (cpu, width) = (&self.cpu, Width::of(&func));
+        let mut code = lanelift_isel::lower(&lower::Target::new(*cpu, width), &func, options.controls)?;
+        drop(func);
         let width = abi::share_registers(&mut code, cpu, width);
         interleave::assign_registers(&mut code, if cpu.has(NEON) { 16 } else { 0 }, 8, 2);
         carries::drop_repeated_carries(&mut code);

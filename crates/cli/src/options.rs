@@ -7,7 +7,7 @@ use lanelift_ir::limits::Limit;
 
 use crate::failure::{Result, tell};
 
-/// Which kernel to make of a file, and how.
+// Which kernel to make of a file, and how. A doc comment here would become the help of each command.
 #[derive(Args)]
 #[command(next_help_heading = "Compiling")]
 pub struct Compiling {
@@ -84,7 +84,7 @@ fn limit(text: &str) -> std::result::Result<(Limit, u32), String> {
     Ok((*limit, most.parse().map_err(|_| format!("expected a number from 0 to {}", u32::MAX))?))
 }
 
-/// Which transformations run, and how their work is checked.
+// Which transformations run, and how their work is checked.
 #[derive(Args)]
 #[command(next_help_heading = "Debugging the compiler")]
 pub struct Debugging {

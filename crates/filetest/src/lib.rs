@@ -14,8 +14,8 @@ mod expect;
 mod file;
 mod kernels;
 mod launch;
-mod replace;
 mod reduce;
+mod replace;
 mod runner;
 mod suite;
 
@@ -24,6 +24,6 @@ pub use file::{run_line, set_line};
 pub use kernels::{Allocation, Fence, Launch};
 pub use launch::is_within_reach;
 pub use reduce::{Reduced, reduce};
-pub use runner::Runner;
 pub use replace::{Worth, replace_file};
+pub use runner::Runner;
 pub use suite::{Report, Settings, run_paths, run_source};

@@ -8,8 +8,8 @@ use std::{fmt, fs, io, thread};
 
 use lanelift::Options;
 
-use crate::replace::{Worth, replace_file};
 use crate::file::TestFile;
+use crate::replace::{Worth, replace_file};
 
 /// How to run filetests.
 #[derive(Clone, Debug, Default)]

@@ -94,9 +94,10 @@ impl Backend for Hexagon {
         prepare::run(func, self.version, controls);
     }
 
-    fn compile(&self, func: &Function, options: &Options) -> Result<MachineCode, Error> {
+    fn compile(&self, func: Function, options: &Options) -> Result<MachineCode, Error> {
         let controls = options.controls;
-        let mut code = lanelift_isel::lower(self, func, controls)?;
+        let mut code = lanelift_isel::lower(self, &func, controls)?;
+        drop(func);
         ssa::improve(&mut code, controls);
 
         // Vector predicates go first, since their spills need the other registers.

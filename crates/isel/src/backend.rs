@@ -26,8 +26,9 @@ pub trait Backend: Machine + Send + Sync {
     /// The target's own rewrites of legal IR, which must leave it legal. Dead code need not be removed.
     fn prepare(&self, _func: &mut Function, _controls: &Controls) {}
 
-    /// Compiles a function that the legalizer has finished with.
-    fn compile(&self, func: &Function, options: &Options) -> Result<MachineCode, Error>;
+    /// Compiles a function that the legalizer has finished with. Dropping it once instructions are selected leaves
+    /// its memory to the register allocator.
+    fn compile(&self, func: Function, options: &Options) -> Result<MachineCode, Error>;
 
     /// Code that jumps to the function at `address` from anywhere, leaving its arguments alone. It is placed as a
     /// function is, and stands in for one outside the module.

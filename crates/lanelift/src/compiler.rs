@@ -95,7 +95,7 @@ impl Compiler {
         Ok(context.needs)
     }
 
-    fn emit(&self, func: &Function, controls: &Controls, index: usize) -> Result<MachineCode, Error> {
+    fn emit(&self, func: Function, controls: &Controls, index: usize) -> Result<MachineCode, Error> {
         let Options { verify, assembly: text, .. } = self.options;
         let options = lanelift_isel::Options { controls, verify, text, function_index: index as u32 };
         backend(&self.target).compile(func, &options).map_err(Error::from_backend)
@@ -142,7 +142,7 @@ pub fn lower(compiler: &Compiler, func: &mut Function, observe: Observer) -> Res
 pub fn assemble(compiler: &Compiler, mut func: Function, index: usize) -> Result<(MachineCode, KernelNeeds), Error> {
     let controls = compiler.options.controls();
     let needs = compiler.run_passes(&mut func, &controls, &mut |_, _| ControlFlow::Continue(()))?;
-    Ok((compiler.emit(&func, &controls, index)?, needs))
+    Ok((compiler.emit(func, &controls, index)?, needs))
 }
 
 /// Compiles and links verified functions.
@@ -163,11 +163,12 @@ pub fn compile_each(
         let mut func = func?;
         compiler.check_names(&func)?;
         let needs = compiler.run_passes(&mut func, &controls, observe)?;
-        let code = compiler.emit(&func, &controls, index)?;
+        let (name, remarks) = (func.name.clone(), core::mem::take(&mut func.remarks));
+        let code = compiler.emit(func, &controls, index)?;
         // The module's buffers double as they grow, and its object file is a copy.
         kept += 4 * (code.bytes.len() + code.text.len()) as u64;
         Limit::CompileBytes.within(&controls.limits, kept).map_err(Error::from_limit)?;
-        module.append(func, code, needs)?;
+        module.append(name, remarks, code, needs)?;
     }
     module.finish()
 }

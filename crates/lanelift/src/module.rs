@@ -5,7 +5,6 @@ use alloc::string::String;
 use alloc::vec::Vec;
 use core::fmt;
 
-use lanelift_ir::Function;
 use lanelift_isel::{Image, MachineCode, Placement};
 
 use crate::passes::KernelNeeds;
@@ -90,30 +89,36 @@ impl Module {
     /// The module of a saved kernel.
     pub(crate) fn opened(target: Target, name: String, code: MachineCode, needs: KernelNeeds) -> Result<Module, Error> {
         let mut module = Module { was_opened: true, ..Module::new(target, None) };
-        module.append(Function::new(&name, Default::default()), code, needs).map(|()| module)
+        module.append(name, Vec::new(), code, needs).map(|()| module)
     }
 
     pub(crate) fn was_opened(&self) -> bool {
         self.was_opened
     }
 
-    pub(crate) fn append(&mut self, func: Function, code: MachineCode, needs: KernelNeeds) -> Result<(), Error> {
+    pub(crate) fn append(
+        &mut self,
+        name: String,
+        remarks: Vec<lanelift_ir::Remark>,
+        code: MachineCode,
+        needs: KernelNeeds,
+    ) -> Result<(), Error> {
         if let Some(text) = &mut self.assembly {
-            let (name, align) = (lanelift_isel::Symbol(&func.name), code.align.ilog2());
+            let (name, align) = (lanelift_isel::Symbol(&name), code.align.ilog2());
             *text +=
                 &format!("\n.p2align {align}, 0\n.globl {name:#}\n.type {name:#}, %function\n{name:#}:\n{}", code.text);
         }
         let stack_bytes = code.stack_bytes as usize;
-        self.image.append(func.name.clone(), code).map_err(Error::from_backend)?;
+        self.image.append(name.clone(), code).map_err(Error::from_backend)?;
         let start = self.image.functions[self.symbols.len()].range.start as usize;
         self.symbols.push(Symbol {
-            name: func.name,
+            name,
             offset: start + usize::from(backend(&self.target).platform().address_tag),
             stack_bytes,
             scratch_bytes: needs.scratch_bytes as usize,
             subgroup_size: Some(needs.subgroup_size).filter(|&size| size != 0),
         });
-        self.remarks.extend(func.remarks.into_iter().map(Remark));
+        self.remarks.extend(remarks.into_iter().map(Remark));
         Ok(())
     }
 

@@ -54,9 +54,10 @@ impl Backend for X64 {
         prepare::run(func, controls);
     }
 
-    fn compile(&self, func: &Function, options: &Options) -> Result<MachineCode, Error> {
-        let mut code = lanelift_isel::lower(self, func, options.controls)?;
-        let widths = frame::Widths::new(func, &code);
+    fn compile(&self, func: Function, options: &Options) -> Result<MachineCode, Error> {
+        let mut code = lanelift_isel::lower(self, &func, options.controls)?;
+        let widths = frame::Widths::new(&func, &code);
+        drop(func);
         code.allocate(&abi::banks(self, widths, code.stack.align), options.verify)?;
         let layout = Layout::new(&mut code, widths)?;
         code.simplify();
