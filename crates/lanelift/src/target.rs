@@ -30,7 +30,6 @@ const NAMED: &[(&str, &str, Option<&str>)] = &[
 #[derive(Clone)]
 pub struct Target {
     name: String,
-    runs_here: bool,
     backend: Arc<dyn Backend>,
 }
 
@@ -47,7 +46,7 @@ impl Target {
 
     /// Whether this processor can run the target's code.
     pub fn runs_here(&self) -> bool {
-        self.runs_here
+        Target::host().is_ok_and(|host| host.check_has(&self.backend.features()).is_ok())
     }
 
     /// Checks that code which takes `features` for granted runs on this target.
@@ -67,12 +66,7 @@ impl FromStr for Target {
     type Err = Error;
 
     fn from_str(name: &str) -> Result<Target, Error> {
-        let backend = backend_named(name)?;
-        let has_all = |host: Arc<dyn Backend>| {
-            let own = host.features();
-            backend.features().iter().all(|feature| own.contains(feature))
-        };
-        Ok(Target { name: name.into(), runs_here: backend_named("host").is_ok_and(has_all), backend })
+        Ok(Target { name: name.into(), backend: backend_named(name)? })
     }
 }
 
