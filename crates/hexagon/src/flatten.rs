@@ -27,6 +27,21 @@ pub enum Item {
     Fixed(Fixed),
 }
 
+impl Item {
+    /// Visits the labels that it refers to.
+    pub fn each_reference(&self, mut visit: impl FnMut(Label)) {
+        match self {
+            Item::Inst(inst) | Item::Exit(inst, _) => inst.args.iter().for_each(|arg| {
+                if let &Arg::Label(label) = arg {
+                    visit(label);
+                }
+            }),
+            Item::Fixed(Fixed::Table(_, entries)) => entries.iter().copied().for_each(visit),
+            _ => {}
+        }
+    }
+}
+
 /// What keeps its place between packets.
 #[derive(Clone, Debug)]
 pub enum Fixed {
@@ -42,6 +57,7 @@ pub struct Listing {
     pub symbols: Vec<String>,
     /// How many labels there are beyond the blocks'.
     pub extra_labels: u32,
+    blocks: u32,
 }
 
 struct Flattener<'a> {
@@ -60,7 +76,7 @@ pub fn flatten(code: &Code<MInst>, layout: &Layout, liveness: &Liveness) -> List
         Some(&MInst::EndLoop { name, .. }) => Some((name, block.succs[0])),
         _ => None,
     };
-    let listing = Listing { items: Vec::new(), symbols: Vec::new(), extra_labels: 0 };
+    let listing = Listing { items: Vec::new(), symbols: Vec::new(), extra_labels: 0, blocks: code.blocks.len() as u32 };
     let loop_starts = code.blocks.iter().filter_map(loop_start).collect();
     let mut flattener = Flattener { listing, code, layout, liveness, loop_starts, window: None };
     for (position, &label) in code.order.iter().enumerate() {
@@ -70,25 +86,22 @@ pub fn flatten(code: &Code<MInst>, layout: &Layout, liveness: &Liveness) -> List
         }
     }
     let mut listing = flattener.listing;
-    drop_unused_labels(&mut listing, code.blocks.len());
+    listing.drop_unused_labels();
     listing
 }
 
-/// Instructions can then be scheduled across a branch that falls through.
-fn drop_unused_labels(listing: &mut Listing, blocks: usize) {
-    let mut is_used = vec![false; blocks + listing.extra_labels as usize];
-    for item in &listing.items {
-        match item {
-            Item::Inst(inst) | Item::Exit(inst, _) => inst.args.iter().for_each(|arg| {
-                if let Arg::Label(label) = arg {
-                    is_used[label.index()] = true;
-                }
-            }),
-            Item::Fixed(Fixed::Table(_, entries)) => entries.iter().for_each(|label| is_used[label.index()] = true),
-            _ => {}
-        }
+impl Listing {
+    pub fn new_label(&mut self) -> Label {
+        self.extra_labels += 1;
+        Label(self.blocks + self.extra_labels - 1)
     }
-    listing.items.retain(|item| !matches!(item, Item::Fixed(Fixed::Label(label)) if !is_used[label.index()]));
+
+    /// Instructions can then be scheduled across a branch that falls through.
+    pub fn drop_unused_labels(&mut self) {
+        let mut is_used = vec![false; (self.blocks + self.extra_labels) as usize];
+        self.items.iter().for_each(|item| item.each_reference(|label| is_used[label.index()] = true));
+        self.items.retain(|item| !matches!(item, Item::Fixed(Fixed::Label(label)) if !is_used[label.index()]));
+    }
 }
 
 impl Flattener<'_> {
@@ -99,11 +112,6 @@ impl Flattener<'_> {
     fn fixed(&mut self, fixed: Fixed) {
         self.window = None;
         self.listing.items.push(Item::Fixed(fixed));
-    }
-
-    fn new_label(&mut self) -> Label {
-        self.listing.extra_labels += 1;
-        Label(self.code.blocks.len() as u32 + self.listing.extra_labels - 1)
     }
 
     fn symbol(&mut self, name: &str) -> Arg {
@@ -197,7 +205,7 @@ impl Flattener<'_> {
 
     fn jump_table(&mut self, index: Reg, [table, entry, within]: [Reg; 3], default: Label, entries: &[Label]) {
         let Some(last) = entries.len().checked_sub(1) else { return self.jump(default, None) };
-        let start = self.new_label();
+        let start = self.listing.new_label();
         self.put(CMP_GTU_RI, &[within.into(), index.into(), Arg::Imm(last as i32)]);
         self.exit(Cond { reg: within, negated: false }, default, false, [self.liveness.entering(default), EVERYTHING]);
         self.put(ADD_PCI, &[table.into(), Arg::Label(start)]);
@@ -213,7 +221,8 @@ impl Flattener<'_> {
             Arg::Pair(..) => [LOAD_MEMD_LOCKED, CMP_EQ_DD, STORE_MEMD_LOCKED],
             _ => [LOAD_MEMW_LOCKED, CMP_EQ_RR, STORE_MEMW_LOCKED],
         };
-        let (again, done, failed) = (self.new_label(), self.new_label(), Cond { reg: flag, negated: true });
+        let (again, done, failed) =
+            (self.listing.new_label(), self.listing.new_label(), Cond { reg: flag, negated: true });
         self.fixed(Fixed::Label(again));
         self.put(load, &[old, address.into()]);
         self.put(compare, &[flag.into(), old, expected]);

@@ -67,6 +67,8 @@ pub enum Memory {
     Any,
     /// The same, but it is to the aligned vector round its address, and so may start before that.
     Around,
+    /// Any that may overlap it and comes after it.
+    Early,
     /// All of them.
     Volatile,
     /// None, as nothing here writes it.

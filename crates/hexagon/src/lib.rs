@@ -116,7 +116,10 @@ impl Backend for Hexagon {
         }
         code.arrange();
         let liveness = Liveness::new(&mut code);
-        let listing = flatten::flatten(&code, &layout, &liveness);
+        let mut listing = flatten::flatten(&code, &layout, &liveness);
+        if controls.enabled("schedule") && controls.enabled("pipeline") {
+            schedule::overlap_iterations(&mut listing, controls);
+        }
         let lines = schedule::packets(&listing.items, controls);
         let emitted = lanelift_isel::assemble(&code, options, 4, |buffer| emit::function(buffer, &listing, &lines))?;
         // Firmware does without the checker, which would bring the whole table along.

@@ -9,7 +9,7 @@ pub type Args = SmallVec<[Value; 4]>;
 
 /// Promises and permissions on an instruction. [`Opcode::allowed_flags`] says which apply.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct Flags(u8);
+pub struct Flags(u16);
 
 impl Flags {
     /// No flag.
@@ -33,14 +33,17 @@ impl Flags {
     /// iteration of an enclosing loop to the next, so the extension may be counted in the wider type. An `iadd` of -1
     /// counts a loop down from at least 1.
     pub const NOWRAP: Flags = Flags(128);
+    /// The load need not see any store of this function that comes before it, so it may move above them.
+    pub const EARLY: Flags = Flags(256);
 
     /// Each flag with its spelling in IR text.
-    pub const NAMED: [(&'static str, Flags); 8] = [
+    pub const NAMED: [(&'static str, Flags); 9] = [
         ("notrap", Flags::NOTRAP),
         ("aligned", Flags::ALIGNED),
         ("lane_aligned", Flags::LANE_ALIGNED),
         ("readonly", Flags::READONLY),
         ("can_move", Flags::CAN_MOVE),
+        ("early", Flags::EARLY),
         ("relaxed", Flags::RELAXED),
         ("volatile", Flags::VOLATILE),
         ("nowrap", Flags::NOWRAP),

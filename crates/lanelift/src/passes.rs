@@ -107,6 +107,7 @@ pub static PASSES: &[Pass] = &[
             "long-multiplies",
             "windows",
             "schedule",
+            "pipeline",
             "predicate",
             "x64-idioms",
         ],

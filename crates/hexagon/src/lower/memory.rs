@@ -31,6 +31,7 @@ fn order(flags: Flags) -> Memory {
     match flags {
         _ if flags.has(Flags::VOLATILE) => Memory::Volatile,
         _ if flags.has(Flags::READONLY) => Memory::ReadOnly,
+        _ if flags.has(Flags::EARLY) => Memory::Early,
         _ => Memory::Any,
     }
 }
@@ -165,7 +166,7 @@ fn straddled(context: &mut Context, address: Value, offset: i32, mask: Value) ->
 
 fn straddling_order(context: &Context) -> Memory {
     match order(context.func[context.root()].flags) {
-        Memory::Any => Memory::Around,
+        Memory::Any | Memory::Early => Memory::Around,
         other => other,
     }
 }

@@ -188,6 +188,7 @@ fn conflict(first: &Node, second: &Node) -> Option<Sharing> {
     match both.map(|inst| inst.op.class.is_store()) {
         _ if are_apart || is_private[0] != is_private[1] => None,
         [false, false] => None,
+        [true, false] if second.inst.memory == Memory::Early => None,
         [false, true] => Some(Sharing::Freely),
         [true, _] => Some(Sharing::Never),
     }

@@ -6,6 +6,7 @@
 
 mod graph;
 mod list;
+mod pipeline;
 mod pressure;
 mod resources;
 
@@ -18,6 +19,7 @@ use lanelift_isel::{Code, Reg};
 use smallvec::SmallVec;
 
 use self::graph::Graph;
+pub use self::pipeline::overlap_iterations;
 use self::pressure::Pressure;
 pub use self::resources::{may_need_extender, needs_upper_slot};
 use crate::flatten::{Fixed, Item};

@@ -55,6 +55,25 @@ fn has_units(insts: &[Inst]) -> bool {
     permutes <= 1 && shifts <= 1 && multiplies <= 2 && loads <= 1 && pairs <= free_pairs && total <= 4
 }
 
+/// No order of `insts` takes fewer packets than this.
+pub fn least_packets(insts: &[Inst]) -> usize {
+    // What each takes of a packet's words, lower slots, upper slots, multipliers, shifter and permuter, in quarters.
+    let shares = |inst: &Inst| {
+        let class = inst.op.class;
+        let is_unaligned = matches!(class, VectorLoadUnaligned | VectorStoreUnaligned);
+        [
+            1 + usize::from(inst.is_extended() || is_unaligned),
+            if is_unaligned { 4 } else { 2 * usize::from(inst.accesses_memory()) },
+            2 * usize::from(needs_upper_slot(inst)),
+            2 * usize::from(class == VectorMultiply) + 4 * usize::from(class == VectorMultiplyBoth),
+            4 * usize::from(matches!(class, VectorShift | VectorPermuteShift)),
+            4 * usize::from(is_unaligned || matches!(class, VectorPermute | VectorPermuteShift)),
+        ]
+    };
+    let totals = insts.iter().map(shares).fold([0; 6], |sum, each| core::array::from_fn(|at| sum[at] + each[at]));
+    totals.into_iter().fold(0, usize::max).div_ceil(4)
+}
+
 /// `insts`, which are in program order, from the highest slot down, if they fit in a packet.
 pub fn arrange(insts: &[Inst], is_far: bool) -> Option<SmallVec<[Inst; 4]>> {
     let count = |test: fn(Class) -> bool| insts.iter().filter(|inst| test(inst.op.class)).count();

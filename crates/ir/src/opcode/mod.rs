@@ -273,7 +273,7 @@ impl Opcode {
             Opcode::RegionLoad | Opcode::RegionStore => Flags::VOLATILE,
             _ if self.has_any(Props::VARIADIC | Props::KERNEL) || !self.has(Props::TRAPS) => Flags::NONE,
             _ if self.has(Props::WRITES) => access,
-            _ if self.has(Props::READS) => access | Flags::READONLY | Flags::CAN_MOVE,
+            _ if self.has(Props::READS) => access | Flags::READONLY | Flags::CAN_MOVE | Flags::EARLY,
             _ => Flags::NONE,
         }
     }

@@ -32,6 +32,8 @@ pub struct Source<'a> {
     pub is_bool: SecondaryMap<Value, bool>,
     /// Values that are the same for a whole row of invocations and all through each, and may be computed up front.
     pub is_invariant: SecondaryMap<Value, bool>,
+    /// Loads from buffers that need not wait for any other invocation, nor for a store of their own.
+    pub is_early: SecondaryMap<Inst, bool>,
 }
 
 impl<'a> Source<'a> {
@@ -41,8 +43,8 @@ impl<'a> Source<'a> {
         let mut addresses = SecondaryMap::new();
         func.layout_insts().for_each(|inst| addresses[inst] = Address::of(func, &func[inst]));
         let (homes, facts) = (nest.homes(func), Facts::of(func, &nest.loops.order));
-        let (is_bool, is_invariant) = (bools(func, &nest), invariants(func, &nest));
-        Source { func, nest, homes, facts, addresses, is_bool, is_invariant }
+        let (is_bool, (is_invariant, is_early)) = (bools(func, &nest), invariants(func, &nest));
+        Source { func, nest, homes, facts, addresses, is_bool, is_invariant, is_early }
     }
 
     /// The instructions, definitions before uses.
@@ -102,14 +104,16 @@ fn bools(func: &Function, nest: &Nest) -> SecondaryMap<Value, bool> {
 }
 
 /// Invocations have no order among themselves. So a load that no store or barrier of its own invocation can come
-/// before may as well run before them all.
-fn invariants(func: &Function, nest: &Nest) -> SecondaryMap<Value, bool> {
+/// before may as well run before them all. Gives the invariant values, and the loads that are early.
+fn invariants(func: &Function, nest: &Nest) -> (SecondaryMap<Value, bool>, SecondaryMap<Inst, bool>) {
     let orders_memory = |&inst: &Inst| {
         let region = func[inst].imm.region_access().map(|access| &kernel(func).regions[access.region]);
         let is_apart = func[inst].opcode == RegionStore && !matches!(region, Some(RegionData::Buffer { .. }));
         func[inst].opcode.has(Props::WRITES) && !is_apart || func[inst].flags.has(Flags::VOLATILE)
     };
-    let mut is_invariant = SecondaryMap::new();
+    let is_plain_store = |inst: Inst| func[inst].opcode == RegionStore && !func[inst].flags.has(Flags::VOLATILE);
+    let communicates = func.layout_insts().any(|inst| orders_memory(&inst) && !is_plain_store(inst));
+    let (mut is_invariant, mut is_early) = (SecondaryMap::new(), SecondaryMap::new());
     let mut follows_store: SecondaryMap<Block, bool> = SecondaryMap::new();
     for &block in &nest.loops.order {
         let repeated = nest.loops.headed_by(block).map_or(&[][..], |this| nest.loops.blocks(this));
@@ -121,7 +125,10 @@ fn invariants(func: &Function, nest: &Nest) -> SecondaryMap<Value, bool> {
             let may_move = match data.imm {
                 Imm::Builtin(id) => !counts_lanes(id),
                 Imm::Access(access) if data.opcode == RegionLoad => match kernel(func).regions[access.region] {
-                    RegionData::Buffer { .. } => !stored,
+                    RegionData::Buffer { .. } => {
+                        is_early[*inst] = !stored && !communicates;
+                        !stored
+                    }
                     ref region => region.is_read_only(),
                 },
                 _ => data.is_pure(),
@@ -131,5 +138,5 @@ fn invariants(func: &Function, nest: &Nest) -> SecondaryMap<Value, bool> {
         }
         follows_store[block] = stored;
     }
-    is_invariant
+    (is_invariant, is_early)
 }

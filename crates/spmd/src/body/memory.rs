@@ -38,7 +38,12 @@ impl<'a> Body<'a, '_> {
             }
             false => Proof::ActiveLanes,
         };
-        let flags = data.flags | Flags::NOTRAP | Flags::LANE_ALIGNED;
+        if data.opcode == Opcode::RegionStore && matches!(self.source.region(address), RegionData::Buffer { .. }) {
+            self.has_stored.set(true);
+        }
+        // After a store for other lanes, a load that those lanes make later could be merged with this one.
+        let early = if self.source.is_early[inst] && !self.has_stored.get() { Flags::EARLY } else { Flags::NONE };
+        let flags = data.flags | Flags::NOTRAP | Flags::LANE_ALIGNED | early;
         Access {
             inst,
             address,

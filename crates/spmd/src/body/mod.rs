@@ -93,6 +93,8 @@ struct Body<'a, 'f> {
     groups: RefCell<Vec<interleaved::Group>>,
     /// The accesses that the peeled loop being emitted has checked.
     proven_by_loop: RefCell<Vec<Inst>>,
+    /// Whether a store to a buffer has been emitted.
+    has_stored: Cell<bool>,
     uses: SecondaryMap<Value, u32>,
 }
 
@@ -145,6 +147,7 @@ impl<'a, 'f> Frame<'a, 'f> {
             active: Cell::new(active),
             groups: RefCell::default(),
             proven_by_loop: RefCell::default(),
+            has_stored: Cell::new(false),
             uses: self.source.func.use_counts(),
         };
         body.emit(peels_loops);
