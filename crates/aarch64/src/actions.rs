@@ -7,7 +7,7 @@ use lanelift_ir::types::*;
 use lanelift_ir::{Args, AtomicOp, Builder, Flags, InstData, Opcode, ReduceOp};
 
 use crate::AArch64;
-use crate::cpu::{ATOMICS, HALF_ARITHMETIC};
+use crate::cpu::{ATOMICS, DOT_PRODUCT, HALF_ARITHMETIC};
 
 const ANY: &[Type] = &[];
 const INTS: &[Type] = &[I8, I16, I32, I64];
@@ -58,6 +58,7 @@ static TABLE: &[Row] = &[
     Row::legal(&[UaddSat, SaddSat, UsubSat, SsubSat, IshlLanes, UshrLanes, SshrLanes, Bitrev], INT_VECTORS),
     Row::legal(&[IaddPairwise, Snarrow, Unarrow, Uunarrow, Vicmp, VanyTrue, VallTrue], INT_VECTORS),
     Row::legal(&[SqmulRoundSat], &[I16X8, I32X4]),
+    Row::legal(&[Sdot4, Udot4], &[I32X4]).needs(DOT_PRODUCT),
     // Floats. `fminnm` gives a NaN for a signalling one, so it serves only relaxed code.
     Row::legal(ARITHMETIC, FLOATS),
     Row::legal(ARITHMETIC, HALVES).needs(HALF_ARITHMETIC),
@@ -81,7 +82,7 @@ static TABLE: &[Row] = &[
     Row::legal(&[Bmask], INT_VECTORS).when(|op| op.other == op.ty.as_mask()),
     // Lanes.
     Row::legal(&[ScalarToVector, Extractlane, Insertlane], ANY).when(on_data),
-    Row::legal(&[Shuffle, Swizzle, ZipLow, ZipHigh, UnzipEven, UnzipOdd], ANY),
+    Row::legal(&[Shuffle, Swizzle, ZipLow, ZipHigh, UnzipEven, UnzipOdd, ZipThird, UnzipThird], ANY),
     Row::legal(&[Permute], &[I8X16]),
     Row::new(Action::Custom, &[Permute], ANY),
     Row::legal(&[UwidenLow, UwidenHigh, SwidenLow, SwidenHigh, Narrow], ANY),

@@ -12,7 +12,7 @@ use crate::abi::{X16, X17};
 pub struct A64;
 
 /// Each access with its form that adds an immediate to the base afterwards.
-static STEPPING: [(Op, Op); 18] = [
+static STEPPING: [(Op, Op); 20] = [
     (LDR, LDR_POST),
     (LDRS, LDRS_POST),
     (FLDR, FLDR_POST),
@@ -22,6 +22,8 @@ static STEPPING: [(Op, Op); 18] = [
     (QLDP, QLDP_POST),
     (VLD1_DUP, VLD1_DUP_POST),
     (VLD2, VLD2_POST),
+    (VLD3, VLD3_POST),
+    (VST3, VST3_POST),
     (VLD4, VLD4_POST),
     (VST4, VST4_POST),
     (STR, STR_POST),

@@ -53,6 +53,7 @@ impl Backend for AArch64 {
     fn prepare(&self, func: &mut Function, controls: &Controls) {
         interleave::join_parts(func, controls, interleave::Abilities { need_alignment: false, take_four: true });
         products::narrow_uniform_factors(func, controls);
+        lanelift_arm_common::shifts::spread_amounts(func, controls);
     }
 
     fn compile(&self, func: Function, options: &Options) -> Result<MachineCode, Error> {

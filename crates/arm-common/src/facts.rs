@@ -146,3 +146,13 @@ pub fn shuffle_indices(opcode: Opcode, ty: Type) -> [u8; 16] {
         (source * width + byte as u32 % width) as u8
     })
 }
+
+/// The same for a `zip_third` or `unzip_third`.
+pub fn third_indices(opcode: Opcode, ty: Type, third: u32) -> [u8; 16] {
+    let (lanes, width) = (ty.lanes(), ty.lane_bytes());
+    core::array::from_fn(|byte| {
+        let (lane, zipped) = (byte as u32 / width, third * lanes + byte as u32 / width);
+        let source = if opcode == Opcode::ZipThird { zipped % 3 * lanes + zipped / 3 } else { 3 * lane + third };
+        (source * width + byte as u32 % width) as u8
+    })
+}

@@ -20,6 +20,10 @@ pub const STORED_ZIP: u16 = 2;
 pub const UNZIP_FOUR: u16 = 3;
 /// As [`STORED_ZIP`], of four vectors.
 pub const STORED_ZIP_FOUR: u16 = 4;
+/// The three results of `unzip_third`.
+pub const UNZIP_THREE: u16 = 5;
+/// As [`STORED_ZIP`], of three vectors.
+pub const STORED_ZIP_THREE: u16 = 6;
 
 /// What a target's interleaving accesses can do.
 #[derive(Clone, Copy)]
@@ -32,19 +36,21 @@ pub struct Abilities {
 
 /// Rewrites the zips and unzips whose parts are in one block.
 pub fn join_parts(func: &mut Function, controls: &Controls, abilities: Abilities) {
-    let is_part = |data: &InstData| matches!(data.opcode, Opcode::ZipLow | Opcode::UnzipEven);
+    let is_part = |data: &InstData| {
+        matches!(data.opcode, Opcode::ZipLow | Opcode::UnzipEven | Opcode::ZipThird | Opcode::UnzipThird)
+    };
     if !controls.enabled("interleave") || !func.layout_insts().any(|inst| is_part(&func[inst])) {
         return;
     }
-    let passes: [fn(&mut Joiner, &[Inst]); 4] = [join_halves, store_zips, join_quarters, store_zips];
-    for (round, pass) in passes.into_iter().enumerate().take(if abilities.take_four { 4 } else { 2 }) {
+    let passes: [fn(&mut Joiner, &[Inst]); 5] = [join_thirds, join_halves, store_zips, join_quarters, store_zips];
+    for (round, pass) in passes.into_iter().enumerate().take(if abilities.take_four { 5 } else { 3 }) {
         let uses = func.use_counts();
         for position in 0..func.layout.len() {
             let block = func.layout[position];
             let insts = core::mem::take(&mut func[block].insts);
             let uses = &|value| uses[value];
             let mut joiner =
-                Joiner { func, controls, uses, abilities, is_second_round: round > 1, edits: BTreeMap::new() };
+                Joiner { func, controls, uses, abilities, is_second_round: round > 2, edits: BTreeMap::new() };
             pass(&mut joiner, &insts);
             joiner.apply(block, insts);
         }
@@ -116,6 +122,49 @@ fn join_halves(joiner: &mut Joiner, insts: &[Inst]) {
             _ => _ = waiting.insert((id, half, args), inst),
         }
     }
+}
+
+/// Joins the `unzip_third`s of the same vectors, and successive stores of the three results of `zip_third`.
+fn join_thirds(joiner: &mut Joiner, insts: &[Inst]) {
+    let (mut joined, mut accesses) = (BTreeMap::new(), [None; 3]);
+    for &inst in insts {
+        let data = joiner.func[inst].clone();
+        if data.opcode == Opcode::UnzipThird && joiner.controls.spend() {
+            let mut made = Vec::new();
+            let all = *joined.entry(data.args.clone()).or_insert_with(|| {
+                made.push(joiner.make(UNZIP_THREE, 3, inst, &data.args));
+                made[0]
+            });
+            let field = joiner.func.results(all).nth(data.imm.index() as usize).expect("there are three fields");
+            joiner.func.alias(joiner.func.result(inst), field);
+            joiner.edits.insert(inst, made);
+        } else if data.opcode.has_any(Props::READS | Props::WRITES | Props::TRAPS) {
+            accesses = [accesses[1], accesses[2], Some(inst)];
+            if let [Some(first), Some(second), _] = accesses
+                && let Some(fields) = stored_thirds(joiner.func, [first, second, inst])
+                && joiner.controls.spend()
+            {
+                let zip = joiner.make(STORED_ZIP_THREE, 1, first, &fields);
+                joiner.func[first].args[0] = joiner.func.result(zip);
+                joiner.edits.extend([(first, Vec::new()), (second, Vec::new()), (inst, [zip, first].into())]);
+            }
+        }
+    }
+}
+
+fn stored_thirds(func: &Function, stores: [Inst; 3]) -> Option<Args> {
+    let zip = |store: &InstData| {
+        let is_plain = store.opcode == Opcode::Store && !store.flags.has(Flags::VOLATILE);
+        func.def(*store.args.first().filter(|_| is_plain)?).filter(|zip| zip.opcode == Opcode::ZipThird)
+    };
+    let (first, fields) = (&func[stores[0]], &zip(&func[stores[0]])?.args);
+    let is_in_place = |(store, third): (Inst, u32)| {
+        let store = &func[store];
+        zip(store).is_some_and(|zip| zip.args == *fields && zip.imm.index() == third)
+            && store.args[1] == first.args[1]
+            && store.imm.displacement().checked_sub(first.imm.displacement()) == Some(16 * third as i32)
+    };
+    stores.into_iter().zip(0..).all(is_in_place).then(|| fields.clone())
 }
 
 /// Two unzips, of the even and of the odd results of two others, take every fourth lane.
@@ -195,7 +244,7 @@ pub fn assign_registers(code: &mut Code<MInst>, first: u8, count: u8, spacing: u
         let mut next: u8 = 0;
         for inst in &mut block.insts {
             let MInst::Interleaved { access, pinned } = inst else { continue };
-            next = next.next_multiple_of(pinned.len() as u8) % count;
+            next = next.next_multiple_of(pinned.len().next_power_of_two() as u8) % count;
             for value in pinned.iter_mut() {
                 value.physical = Reg::physical(VECTOR, first + next * spacing);
                 next += 1;

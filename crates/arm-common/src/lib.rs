@@ -19,6 +19,7 @@ mod methods;
 pub mod products;
 pub mod rewrite;
 pub mod schedule;
+pub mod shifts;
 
 pub use asm::{Address, Arg, Asm, Cond, Guard, Isa, Merging, Operand, Touched};
 pub use emit::{Emitter, assemble, next_blocks};

@@ -222,6 +222,10 @@ macro_rules! common_methods {
             self.literal(&core::array::from_fn::<_, 16, _>(|lane| indices[lane].wrapping_sub(16 * input)))
         }
 
+        fn third_indices(&mut self, opcode: &Opcode, ty: Type, third: u32, input: u8) -> Literal {
+            self.literal(&facts::third_indices(*opcode, ty, third).map(|index| index.wrapping_sub(16 * input)))
+        }
+
         fn reads_only(&mut self, indices: Constant) -> Option<u8> {
             let indices = self.func.constant_bytes(indices);
             Some(indices[0] / 16).filter(|&input| indices.iter().all(|index| index / 16 == input))

@@ -96,6 +96,7 @@ static VECTOR: &[Row] = &[
     Row::legal(&[SwidenLow, SwidenHigh], &[M8X16, M16X8]).needs(NEON),
     Row::legal(&[Narrow], &[M16X8, M32X4, F32X4]).needs(NEON),
     Row::legal(&[FvpromoteLow, FvpromoteHigh], &[F16X8]).needs(NEON),
+    Row::legal(&[ZipThird, UnzipThird], VECTORS).needs(NEON),
     Row::legal(&[Permute], &[I8X16]).needs(NEON),
     Row::new(Action::Custom, &[Permute], ANY).needs(NEON),
     Row::legal(&[Fadd, Fsub, Fmul, Fdiv, Fma, Sqrt, Fneg, Fabs], &[F32X4]).needs(NEON),
@@ -106,6 +107,7 @@ static VECTOR: &[Row] = &[
     Row::legal(&[Bitrev], INT_VECTORS).needs(HELIUM),
     Row::legal(&[UwidenEven, UwidenOdd, SwidenEven, SwidenOdd], NARROW_LANES).needs(HELIUM),
     Row::legal(&[NarrowInterleave], WIDE_LANES).needs(HELIUM),
+    Row::legal(&[Sdot2, Sdot4, Udot4], &[I32X4]).needs(HELIUM),
     Row::legal(&[FirstLanes], MASKS).needs(HELIUM),
     Row::legal(&[VhighBits], &[I16, I32]).from(&[M8X16]).needs(HELIUM),
     Row::legal(&[MaskedReduce], INT_VECTORS).when(is_sum_or_extreme).needs(HELIUM),
@@ -165,6 +167,10 @@ impl Machine for Thumb {
     fn action(&self, op: &Operation) -> Action {
         let table = if op.ty.is_vector() || op.other.is_vector() { VECTOR } else { SCALAR };
         Row::look_up(table, self.cpu.features, op)
+    }
+
+    fn permutes_in_registers(&self) -> bool {
+        !self.cpu.has(HELIUM)
     }
 
     fn widening(&self) -> Widening {

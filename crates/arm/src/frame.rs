@@ -8,7 +8,7 @@ use lanelift_arm_isa::thumb::{float::*, helium::*, integer::*, memory::*, vector
 use lanelift_isel::{Block, Code, Error, Frame, Reg, StackAddress, StackArea};
 
 use crate::cpu::{A_PROFILE, Cpu, DOUBLE, HELIUM};
-use crate::isa::{Thumb2, next_stage};
+use crate::isa::{Thumb2, continuation};
 use crate::regs::*;
 
 /// The stack pointer's alignment at a call.
@@ -45,9 +45,9 @@ pub fn expand_copies(code: &mut Code<MInst>, cpu: &Cpu, width: Width) {
         }
     };
     lanelift_arm_common::expand_copies(code, copy);
-    if code.insts().filter_map(MInst::real).any(|asm| next_stage(asm).is_some()) {
+    if code.insts().filter_map(MInst::real).any(|asm| continuation(asm).is_some()) {
         rewrite_blocks(code, |inst, out| match inst {
-            MInst::Real(first) => out.extend(core::iter::successors(Some(first), next_stage).map(MInst::from)),
+            MInst::Real(first) => out.extend(core::iter::successors(Some(first), continuation).map(MInst::from)),
             inst => out.push(inst),
         });
     }

@@ -2,7 +2,7 @@
 
 use alloc::vec::Vec;
 
-use lanelift_arm_common::{Arg, Asm, CORE, Guard, Isa, MInst, Merging, VECTOR, asm};
+use lanelift_arm_common::{Arg, Asm, CORE, Guard, Isa, MInst, Merging, Operand, VECTOR, asm};
 use lanelift_arm_isa::thumb::{helium::*, integer::*, memory::*, neon::*};
 use lanelift_arm_isa::{Form, Op};
 use lanelift_isel::Reg;
@@ -36,13 +36,15 @@ static STEPPING: [(Op, Op); 20] = [
 ];
 
 /// These accesses can only step by what they transfer: this many bytes, or with 0, one lane.
-static STEPPING_BY_SIZE: [(Op, Op, i32); 15] = [
+static STEPPING_BY_SIZE: [(Op, Op, i32); 17] = [
     (VLD1, VLD1_POST, 16),
     (VST1, VST1_POST, 16),
     (VLD1_TWO, VLD1_TWO_POST, 32),
     (VST1_TWO, VST1_TWO_POST, 32),
     (VLD2, VLD2_POST, 32),
     (VST2, VST2_POST, 32),
+    (VLD3, VLD3_POST, 24),
+    (VST3, VST3_POST, 24),
     (VLD2_STAGE, VLD2_STAGE_POST, 32),
     (VST2_STAGE, VST2_STAGE_POST, 32),
     (VLD4_STAGE, VLD4_STAGE_POST, 64),
@@ -56,13 +58,24 @@ static STEPPING_BY_SIZE: [(Op, Op, i32); 15] = [
 
 /// Helium interleaves two or four registers with as many instructions, each of which moves a part of all. This is
 /// the one that follows `access`.
-pub fn next_stage(access: &Asm) -> Option<Asm> {
+fn next_stage(access: &Asm) -> Option<Asm> {
     let (_, count) = [(VLD2_STAGE, 2), (VST2_STAGE, 2), (VLD4_STAGE, 4), (VST4_STAGE, 4)]
         .into_iter()
         .find(|row| row.0 == access.op)?;
     let (mut next, stage) = (*access, access.number(1) + 1);
     next.args[1] = stage.into();
     (stage < count).then_some(next)
+}
+
+/// The access that goes on with the work of `access`. NEON interleaves three registers a half at a time.
+pub fn continuation(access: &Asm) -> Option<Asm> {
+    if access.op != VLD3 && access.op != VST3 {
+        return next_stage(access);
+    }
+    let Arg::Reg(first @ Operand { word: 0, .. }) = access.args[1] else { return None };
+    let mut next = access.at(access.address()?.plus(24));
+    next.args[1] = Arg::Reg(Operand { word: 2, ..first });
+    Some(next)
 }
 
 impl Isa for Thumb2 {

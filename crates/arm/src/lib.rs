@@ -76,6 +76,7 @@ impl Backend for Thumb {
             prepare::splat_from_core_registers(func);
         } else {
             products::narrow_uniform_factors(func, controls);
+            lanelift_arm_common::shifts::spread_amounts(func, controls);
         }
     }
 

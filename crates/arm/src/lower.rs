@@ -2,7 +2,10 @@
 
 use core::cell::Cell;
 
-use lanelift_arm_common::interleave::{STORED_ZIP, STORED_ZIP_FOUR, UNZIP, UNZIP_FOUR, ZIP};
+use lanelift_arm_common::interleave::{
+    STORED_ZIP, STORED_ZIP_FOUR, STORED_ZIP_THREE, UNZIP, UNZIP_FOUR, UNZIP_THREE, ZIP,
+};
+use lanelift_arm_common::shifts::{SHIFT_SIGNED, SHIFT_UNSIGNED};
 use lanelift_arm_common::*;
 use lanelift_arm_isa::thumb::{float::*, helium::*, integer::*, memory::*, neon::*, vector::*};
 use lanelift_arm_isa::{Class, Op};

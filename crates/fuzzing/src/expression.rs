@@ -263,6 +263,7 @@ impl Expressions<'_, '_> {
                 let bits = choices.pick(&[8, 8, 16, 32]).min(ty.lane_bits() as u8 / 2);
                 Imm::Narrow(Narrow { bits: Some(bits).filter(|&bits| bits >= 8)?, offset: 0 })
             }
+            ImmKind::Index if matches!(opcode, Opcode::ZipThird | Opcode::UnzipThird) => Imm::Index(choices.below(3)),
             ImmKind::Index => Imm::Index(if choices.one_in(3) { 0 } else { choices.below(ty.lanes()) }),
             ImmKind::Offset => Imm::Offset(0),
             ImmKind::TrapCode => Imm::TrapCode(TrapCode(1)),
@@ -326,6 +327,8 @@ impl Expressions<'_, '_> {
                 | ZipHigh
                 | UnzipEven
                 | UnzipOdd
+                | ZipThird
+                | UnzipThird
         );
         if !computes && !moves {
             data.args.iter_mut().for_each(|arg| *arg = self.settled(*arg));

@@ -55,6 +55,7 @@ static TABLE: &[Row] = &[
     Row::legal(&[Ishl, Sshr, IshlLanes, UshrLanes, SshrLanes, Umulhi, Smulhi, Clz, Snarrow, Unarrow], WIDE_LANES),
     Row::legal(&[SqmulRoundSat, Popcnt], &[I16X64]),
     Row::legal(&[Rotl, Rotr], &[I32X32]),
+    Row::legal(&[Sdot4, Udot4], &[I32X32]),
     Row::new(Action::Custom, &[Ishl, Sshr], &[I8X128]),
     // Float vectors, whose arithmetic is not IEEE's.
     Row::legal(&[Fadd, Fsub, Fmul, Fmin, Fmax, FminNum, FmaxNum], FLOAT_VECTORS).relaxed().needs(QFLOAT),

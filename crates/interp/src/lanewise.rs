@@ -40,6 +40,8 @@ pub fn lane(op: &Operation, args: &[u64]) -> Result<u64, NoValue> {
         SsubSat => clamp(wide_x - wide_y),
         AvgRound => (x | y) - ((x ^ y) >> 1),
         SqmulRoundSat => clamp((wide_x * wide_y + (1 << (bits - 2))) >> (bits - 1)),
+        Sdot2 => dot(x, y, bits / 2, 2, true),
+        Sdot4 | Udot4 => dot(x, y, bits / 4, 4, op.opcode == Sdot4),
 
         Band => x & y,
         Bor => x | y,
@@ -74,6 +76,15 @@ pub fn lane(op: &Operation, args: &[u64]) -> Result<u64, NoValue> {
 /// True is 1 for a scalar, and all ones in a vector's lane.
 pub(crate) fn truth(ty: Type, holds: bool) -> u64 {
     u64::from(holds) * if ty.is_vector() { ty.lane_ones() } else { 1 }
+}
+
+/// The sum of the products of the first `count` pieces of `bits` each.
+fn dot(x: u64, y: u64, bits: u32, count: u32, is_signed: bool) -> u64 {
+    let piece = |whole: u64, index: u32| {
+        let top = whole << (64 - bits * (index + 1));
+        if is_signed { (top as i64 >> (64 - bits)) as u64 } else { top >> (64 - bits) }
+    };
+    (0..count).map(|index| piece(x, index).wrapping_mul(piece(y, index))).fold(0, u64::wrapping_add)
 }
 
 fn divide(opcode: Opcode, ty: Type, x: u64, y: u64) -> Result<u64, TrapCode> {
@@ -124,21 +135,9 @@ pub(crate) fn combine(opcode: Opcode, ty: Type, x: u64, y: u64) -> u64 {
 
 /// What an atomic update leaves in memory that held `old`.
 pub(crate) fn update(op: AtomicOp, ty: Type, old: u64, x: u64) -> u64 {
-    let opcode = match op {
-        AtomicOp::Xchg => return x,
-        AtomicOp::Nand => return !(old & x) & ty.lane_ones(),
-        AtomicOp::Add => Opcode::Iadd,
-        AtomicOp::Sub => Opcode::Isub,
-        AtomicOp::And => Opcode::Band,
-        AtomicOp::Or => Opcode::Bor,
-        AtomicOp::Xor => Opcode::Bxor,
-        AtomicOp::Smin => Opcode::Smin,
-        AtomicOp::Smax => Opcode::Smax,
-        AtomicOp::Umin => Opcode::Umin,
-        AtomicOp::Umax => Opcode::Umax,
-        AtomicOp::Fadd => Opcode::Fadd,
-        AtomicOp::Fmin => Opcode::FminNum,
-        AtomicOp::Fmax => Opcode::FmaxNum,
-    };
-    combine(opcode, ty, old, x)
+    match op.opcode() {
+        Some(opcode) => combine(opcode, ty, old, x),
+        None if op == AtomicOp::Nand => !(old & x) & ty.lane_ones(),
+        None => x,
+    }
 }

@@ -52,6 +52,11 @@ pub fn evaluate(func: &Function, data: &InstData, args: &[&[u64]], out: &mut Vec
         ZipHigh => out.extend(interleave(&x[half..], &y[half..])),
         UnzipEven => out.extend(both().step_by(2)),
         UnzipOdd => out.extend(both().skip(1).step_by(2)),
+        ZipThird => {
+            let start = data.imm.index() as usize * x.len();
+            out.extend((start..start + x.len()).map(|at| arg(at % 3)[at / 3]));
+        }
+        UnzipThird => out.extend(both().chain(arg(2).iter().copied()).skip(data.imm.index() as usize).step_by(3)),
         IaddPairwise => out.extend(x.chunks(2).chain(y.chunks(2)).map(|pair| combine(Iadd, ty, pair[0], pair[1]))),
         Reduce | MaskedReduce => {
             let active = y.iter().enumerate().filter(|&(index, _)| arg(2).get(index) != Some(&0));

@@ -110,6 +110,26 @@ impl AtomicOp {
     pub const fn is_float(self) -> bool {
         matches!(self, AtomicOp::Fadd | AtomicOp::Fmin | AtomicOp::Fmax)
     }
+
+    /// The opcode that combines memory with the operand, unless no one opcode does.
+    pub const fn opcode(self) -> Option<crate::Opcode> {
+        use crate::Opcode::*;
+        Some(match self {
+            AtomicOp::Nand | AtomicOp::Xchg => return None,
+            AtomicOp::Add => Iadd,
+            AtomicOp::Sub => Isub,
+            AtomicOp::And => Band,
+            AtomicOp::Or => Bor,
+            AtomicOp::Xor => Bxor,
+            AtomicOp::Smin => Smin,
+            AtomicOp::Smax => Smax,
+            AtomicOp::Umin => Umin,
+            AtomicOp::Umax => Umax,
+            AtomicOp::Fadd => Fadd,
+            AtomicOp::Fmin => FminNum,
+            AtomicOp::Fmax => FmaxNum,
+        })
+    }
 }
 
 impl ReduceOp {
@@ -122,6 +142,15 @@ impl ReduceOp {
     pub const fn opcode(self) -> crate::Opcode {
         use crate::Opcode::*;
         [Iadd, Imul, Band, Bor, Bxor, Smin, Smax, Umin, Umax, Fadd, Fmul, FminNum, FmaxNum][self as usize]
+    }
+
+    /// The reduction that gathers the second operands of a chain of `opcode` into one.
+    pub fn gathering(opcode: crate::Opcode) -> Option<ReduceOp> {
+        match opcode {
+            crate::Opcode::Isub => Some(ReduceOp::Add),
+            crate::Opcode::Fsub => Some(ReduceOp::Fadd),
+            _ => ReduceOp::ALL.iter().copied().find(|op| op.opcode() == opcode),
+        }
     }
 
     /// The bits of the lane that changes nothing when it is combined with a number of type `ty`.

@@ -197,6 +197,11 @@ pub trait Machine {
         Widening::Anywhere
     }
 
+    /// Whether a `permute` stays in registers. Where it goes through memory, it costs as much as a gather.
+    fn permutes_in_registers(&self) -> bool {
+        true
+    }
+
     /// Whether relaxed sums and products of vectors are exact whenever the true result can be represented. Where
     /// they are not, cancellation leaves noise, and a whole number may come out just below itself.
     fn keeps_exact_results(&self) -> bool {

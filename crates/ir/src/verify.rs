@@ -176,6 +176,9 @@ fn check_immediate(func: &Function, data: &InstData) -> Check {
         Imm::Bits(bits) => {
             ensure!(bits <= ty.lane_ones(), "{bits:#x} does not fit {ty}");
         }
+        Imm::Index(index) if matches!(data.opcode, Opcode::ZipThird | Opcode::UnzipThird) => {
+            ensure!(index < 3, "`{}` takes 0, 1 or 2, not {index}", data.opcode);
+        }
         Imm::Index(index) if ty.is_vector() => {
             ensure!(index < ty.lanes(), "{ty} has lanes 0 to {}", ty.lanes() - 1);
         }

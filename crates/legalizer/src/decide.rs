@@ -31,10 +31,12 @@ pub fn with_illegal_vector(target: &Target, func: &Function, data: &InstData, ty
     keep_if(match op.opcode {
         Uextend | Sextend | Ireduce | Fpromote | Fdemote if !parts_agree => resizes_by_halves(target, &op),
         Bitcast => op.other.is_vector() && op.ty.is_vector() && target.part(op.other).bits() == part.bits(),
-        FirstLanes | Reduce => true,
+        Reduce => true,
+        // As a comparison it needs one splat for all its parts.
+        FirstLanes => target.has(&op) || u64::from(op.ty.lanes()) > op.ty.as_int().sign_bit(),
         VanyTrue | VallTrue => op.ty.is_mask(),
         ZipLow => true,
-        ZipHigh | UnzipEven | UnzipOdd => !is_widened,
+        ZipHigh | UnzipEven | UnzipOdd | ZipThird | UnzipThird => !is_widened,
         Permute => {
             let is_small = target.shape(op.ty).count <= MAX_PERMUTED_REGISTERS;
             let is_constant = func.constant_lanes(func.resolve(data.args[1])).is_some();

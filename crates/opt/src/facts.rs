@@ -138,6 +138,7 @@ impl Facts {
             }
             Splat | Extractlane | Permute if source().is_int() => arg(0),
             ZipLow | ZipHigh | UnzipEven | UnzipOdd | Insertlane => arg(0).or(arg(1)),
+            ZipThird | UnzipThird => arg(0).or(arg(1)).or(arg(2)),
             Select | Vselect => arg(1).or(arg(2)),
             Sextend | SwidenLow | SwidenHigh | SwidenEven | SwidenOdd => {
                 Fact::within(ty, arg(0).min.into(), arg(0).max.into())

@@ -83,6 +83,7 @@ static TABLE: &[Row] = &[
     Row::legal(&[UaddSat, SaddSat, UsubSat, SsubSat, AvgRound], ANY).when(int_lanes::<8, 16>),
     Row::legal(&[Umulhi, Smulhi, Sshr, IaddPairwise, Snarrow, Unarrow], ANY).when(int_lanes::<16, 32>),
     Row::legal(&[SqmulRoundSat], WORDS),
+    Row::legal(&[Sdot2], DWORDS),
     Row::legal(&[Ishl, Ushr], ANY).when(int_lanes::<16, 64>),
     Row::new(Action::Custom, &[Ishl, Ushr, Sshr, Popcnt], BYTES),
     Row::new(Action::Custom, &[Sshr, SshrLanes], QWORDS),

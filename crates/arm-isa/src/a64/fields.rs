@@ -142,6 +142,7 @@ const fn list<const COUNT: i32>() -> Field {
     Field::new(VECTOR, unsigned::<4>, print, D)
 }
 pub const TWO_VECTORS: Field = list::<2>();
+pub const THREE_VECTORS: Field = list::<3>();
 pub const FOUR_VECTORS: Field = list::<4>();
 
 // Sizes.

@@ -31,6 +31,8 @@ crate::row::rows! {
         VLD1_DUP_POST "ld1r {%1}, [%2], #%3" 0x4ddf_c000 [SIZE10, out(VD), inout(BASE), LANE_STEP];
         VLD2 "ld2 {%1}, [%2]" 0x4c40_8000 [SIZE10, out(TWO_VECTORS), BASE, NO_OFFSET];
         VLD2_POST "ld2 {%1}, [%2], #%3" 0x4cdf_8000 [SIZE10, out(TWO_VECTORS), inout(BASE), list_step::<2>()];
+        VLD3 "ld3 {%1}, [%2]" 0x4c40_4000 [SIZE10, out(THREE_VECTORS), BASE, NO_OFFSET];
+        VLD3_POST "ld3 {%1}, [%2], #%3" 0x4cdf_4000 [SIZE10, out(THREE_VECTORS), inout(BASE), list_step::<3>()];
         VLD4 "ld4 {%1}, [%2]" 0x4c40_0000 [SIZE10, out(FOUR_VECTORS), BASE, NO_OFFSET];
         VLD4_POST "ld4 {%1}, [%2], #%3" 0x4cdf_0000 [SIZE10, out(FOUR_VECTORS), inout(BASE), list_step::<4>()];
     }
@@ -58,6 +60,8 @@ crate::row::rows! {
         VST1_LANE "st1 {%1}[%2], [%3]" 0x0d00_0000 [LANE_ACCESS, element(D), LANE_IN_MEMORY, BASE, NO_OFFSET];
         VST2 "st2 {%1}, [%2]" 0x4c00_8000 [SIZE10, TWO_VECTORS, BASE, NO_OFFSET];
         VST2_POST "st2 {%1}, [%2], #%3" 0x4c9f_8000 [SIZE10, TWO_VECTORS, inout(BASE), list_step::<2>()];
+        VST3 "st3 {%1}, [%2]" 0x4c00_4000 [SIZE10, THREE_VECTORS, BASE, NO_OFFSET];
+        VST3_POST "st3 {%1}, [%2], #%3" 0x4c9f_4000 [SIZE10, THREE_VECTORS, inout(BASE), list_step::<3>()];
         VST4 "st4 {%1}, [%2]" 0x4c00_0000 [SIZE10, FOUR_VECTORS, BASE, NO_OFFSET];
         VST4_POST "st4 {%1}, [%2], #%3" 0x4c9f_0000 [SIZE10, FOUR_VECTORS, inout(BASE), list_step::<4>()];
     }

@@ -98,6 +98,8 @@ crate::row::rows! {
         VLD1_DUP_POST "vld1.%0 {%1}, [%2]!" 0xf9a0_0c2d [SIZE6, out(QD_ALL_LANES), inout(RN)];
         VLD2 "vld2.%0 {%1}, [%2]" 0xf920_030f [SIZE6, out(double_list::<4, 1>()), BASE, NO_OFFSET];
         VLD2_POST "vld2.%0 {%1}, [%2]!" 0xf920_030d [SIZE6, out(double_list::<4, 1>()), inout(RN)];
+        VLD3 "vld3.%0 {%1}, [%2]" 0xf920_050f [SIZE6, out(double_list::<3, 2>()), BASE, NO_OFFSET];
+        VLD3_POST "vld3.%0 {%1}, [%2]!" 0xf920_050d [SIZE6, out(double_list::<3, 2>()), inout(RN)];
     }
 
     Store {
@@ -112,5 +114,7 @@ crate::row::rows! {
         VST1_LANE_POST "vst1.%0 {%1[%2]}, [%3]!" 0xf980_000d [SIZE10, DD, LANE_IN_MEMORY, inout(RN)];
         VST2 "vst2.%0 {%1}, [%2]" 0xf900_030f [SIZE6, double_list::<4, 1>(), BASE, NO_OFFSET];
         VST2_POST "vst2.%0 {%1}, [%2]!" 0xf900_030d [SIZE6, double_list::<4, 1>(), inout(RN)];
+        VST3 "vst3.%0 {%1}, [%2]" 0xf900_050f [SIZE6, double_list::<3, 2>(), BASE, NO_OFFSET];
+        VST3_POST "vst3.%0 {%1}, [%2]!" 0xf900_050d [SIZE6, double_list::<3, 2>(), inout(RN)];
     }
 }

@@ -150,6 +150,12 @@ opcodes! {
     AvgRound = avg_round(x: T, y: T) -> [T] for Int, LANEWISE, COMMUTES;
     /// Product of two signed fractions with one integer bit, rounded half up and clamped.
     SqmulRoundSat = sqmul_round_sat(x: T, y: T) -> [T] for Int, LANEWISE, COMMUTES;
+    /// Takes each lane as two signed halves, and sums the products of those of `x` with those of `y`.
+    Sdot2 = sdot2(x: T, y: T) -> [T] for Int, LANEWISE, COMMUTES;
+    /// `sdot2` of four signed quarters.
+    Sdot4 = sdot4(x: T, y: T) -> [T] for Int, LANEWISE, COMMUTES;
+    /// `sdot2` of four unsigned quarters.
+    Udot4 = udot4(x: T, y: T) -> [T] for Int, LANEWISE, COMMUTES;
     /// Wrapping sum, and whether it carried.
     UaddOverflow = uadd_overflow(x: T, y: T) -> [T, Bool] for ScalarInt, COMMUTES;
     /// Wrapping sum, and whether it overflowed as a signed number.
@@ -352,6 +358,10 @@ opcodes! {
     UnzipEven = unzip_even(x: T, y: T) -> [T] for DataVector;
     /// The odd lanes of `x`, then those of `y`.
     UnzipOdd = unzip_odd(x: T, y: T) -> [T] for DataVector;
+    /// Third number 0, 1 or 2 of x0, y0, z0, x1, y1, z1 and so on.
+    ZipThird = zip_third[third: Index](x: T, y: T, z: T) -> [T] for DataVector;
+    /// Every third lane of `x`, `y` and `z` laid end to end, from lane 0, 1 or 2 on.
+    UnzipThird = unzip_third[first: Index](x: T, y: T, z: T) -> [T] for DataVector;
     /// The sums of neighbouring lanes of `x`, then those of `y`.
     IaddPairwise = iadd_pairwise(x: T, y: T) -> [T] for IntVector;
     /// Combines `start` with each lane in turn; in any order if relaxed.

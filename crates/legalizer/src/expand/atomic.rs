@@ -44,21 +44,11 @@ fn fenced<R>(b: &Expander, access: impl FnOnce() -> R) -> R {
 }
 
 fn combine(b: &Expander, op: AtomicOp, old: Value, x: Value) -> Value {
-    let opcode = match op {
-        AtomicOp::Xchg => return x,
-        AtomicOp::Nand => return b.bnot(b.band(old, x)),
-        AtomicOp::Add => Iadd,
-        AtomicOp::Sub => Isub,
-        AtomicOp::And => Band,
-        AtomicOp::Or => Bor,
-        AtomicOp::Xor => Bxor,
-        AtomicOp::Smin => Smin,
-        AtomicOp::Smax => Smax,
-        AtomicOp::Umin => Umin,
-        AtomicOp::Umax => Umax,
-        AtomicOp::Fadd | AtomicOp::Fmin | AtomicOp::Fmax => unreachable!("the verifier allows these in kernels only"),
-    };
-    b.op(opcode, &[old, x])
+    match op.opcode() {
+        Some(opcode) => b.op(opcode, &[old, x]),
+        None if op == AtomicOp::Nand => b.bnot(b.band(old, x)),
+        None => x,
+    }
 }
 
 /// Replaces memory's value with `change` of it, and gives the old one.

@@ -25,6 +25,14 @@ pub fn expand(b: &Expander, data: &InstData) -> Option<Value> {
         }
         AvgRound => b.isub(b.bor(x, y), b.ushr(b.bxor(x, y), 1)),
         SqmulRoundSat => rounded_fraction_product(b, x, y),
+        Sdot2 | Sdot4 | Udot4 => {
+            let (count, extend) =
+                (if data.opcode == Sdot2 { 2 } else { 4 }, if data.opcode == Udot4 { Ushr } else { Sshr });
+            let bits = ty.lane_bits() / count;
+            let down = b.bits(lanelift_ir::types::I32, (ty.lane_bits() - bits).into());
+            let piece = |whole, index: u32| b.op(extend, &[b.ishl(whole, index * bits), down]);
+            (0..count).map(|index| b.imul(piece(x, index), piece(y, index))).reduce(|sum, next| b.iadd(sum, next))?
+        }
         Imul if ty.is_vector() && ty.lane_bits() == 8 => byte_product(b, x, y),
         Umulhi | Smulhi => match wider_product_type(b, ty) {
             Some(wide) => b.in_wider_integers(data, wide)?,

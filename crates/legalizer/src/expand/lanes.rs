@@ -30,6 +30,7 @@ pub fn expand(b: &Expander, data: &InstData) -> Option<Value> {
         ZipHigh => shuffle(b, x, y, |lane| half + lane / 2 + lane % 2 * lanes),
         UnzipEven => shuffle(b, x, y, |lane| lane * 2),
         UnzipOdd => shuffle(b, x, y, |lane| lane * 2 + 1),
+        ZipThird | UnzipThird => thirds(b, data),
         IaddPairwise => b.iadd(b.unzip_even(x, y), b.unzip_odd(x, y)),
         Reduce => reduce(b, data, x, y),
         MaskedReduce => {
@@ -65,6 +66,35 @@ fn shuffle(b: &Expander, x: Value, y: Value, index: impl Fn(u32) -> u32) -> Valu
     }
     let sources = [b.source(0, x, false), b.source(1, y, false)];
     b.pack(ty, |lane| b.read_lane(sources[(index(lane) / lanes) as usize], None, index(lane) % lanes))
+}
+
+/// The lane count is no multiple of 3, so the lanes of one field have different places in the three vectors that hold
+/// them. Choosing between those vectors and one permutation are then enough.
+fn thirds(b: &Expander, data: &InstData) -> Value {
+    let (ty, lanes, third) = (data.ty, data.ty.lanes(), data.imm.index());
+    let is_zip = data.opcode == ZipThird;
+    if b.target.is_scalarized(ty) || u64::from(lanes - 1) > ty.lane_ones() {
+        let sources = [0, 1, 2].map(|index| b.source(index, data.args[index], false));
+        return b.pack(ty, |lane| {
+            let at = if is_zip { third * lanes + lane } else { lane * 3 + third };
+            let (source, lane) = if is_zip { (at % 3, at / 3) } else { (at / lanes, at % lanes) };
+            b.read_lane(sources[source as usize], None, lane)
+        });
+    }
+    let holds = |vector: u32, field: u32, lane: u32| (vector * lanes + lane) % 3 == field;
+    let choose = |[x, y, z]: [Value; 3], takes: &dyn Fn(u32, u32) -> bool| {
+        let [from_x, from_y] = [0, 1].map(|source| b.lanes(ty.as_mask(), |lane| takes(source, lane).into()));
+        b.vselect(from_x, x, b.vselect(from_y, y, z))
+    };
+    if is_zip {
+        let spread = |field: u32| {
+            let element = |lane| (0..3).filter(|&it| holds(it, field, lane)).map(|it| (it * lanes + lane) / 3).sum();
+            b.permute(data.args[field as usize], b.lanes(ty.as_int(), |lane| u32::into(element(lane))))
+        };
+        return choose([0, 1, 2].map(spread), &|field, lane| holds(third, field, lane));
+    }
+    let chosen = choose([0, 1, 2].map(|index| data.args[index]), &|vector, lane| holds(vector, third, lane));
+    b.permute(chosen, b.lanes(ty.as_int(), |lane| ((lane * 3 + third) % lanes).into()))
 }
 
 fn permute(b: &Expander, data: &InstData, x: Value, indices: Value) -> Value {

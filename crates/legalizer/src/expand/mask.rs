@@ -42,6 +42,27 @@ impl Expander<'_, '_> {
     pub(super) fn mask_bits(&self, mask: Value) -> Value {
         self.bmask(self.ty(mask).as_int(), mask)
     }
+
+    /// The count of a `first_lanes`, which may have been folded or expanded before its users are.
+    pub(super) fn lanes_on(&self, mask: Value) -> Option<Value> {
+        let (data, ty) = (self.def(mask)?, self.ty(mask).as_int());
+        let resolve = |value| self.read(|func| func.resolve(value));
+        if data.opcode == FirstLanes {
+            return Some(resolve(data.args[0]));
+        }
+        if data.opcode == Vconst {
+            let lanes = self.read(|func| func.constant_lanes(resolve(mask)).map(alloc::vec::Vec::from_iter))?;
+            let count = lanes.iter().take_while(|&&lane| lane != 0).count();
+            return lanes[count..].iter().all(|&lane| lane == 0).then(|| self.bits(I32, count as u64));
+        }
+        let is_above = data.opcode == Vicmp && data.imm == Imm::IntCC(IntCC::Sgt);
+        let last = self.def(*data.args.first().filter(|_| is_above)?).filter(|splat| splat.opcode == Splat)?.args[0];
+        let numbers = resolve(data.args[1]);
+        let expected = (0..u64::from(ty.lanes())).map(|lane| lane.wrapping_sub(1) & ty.lane_ones());
+        let counts = self.read(|func| func.constant_lanes(numbers).is_some_and(|lanes| lanes.eq(expected)));
+        let fits = ty.lane_bits() <= 32 && u64::from(ty.lanes()) <= ty.sign_bit();
+        (counts && fits).then(|| self.iadd(self.smax(self.sresize(I32, resolve(last)), -1), 1))
+    }
 }
 
 /// Finds a condition that the target has and that gives the answer by swapping, negating or flipping signs.

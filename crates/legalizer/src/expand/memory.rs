@@ -128,13 +128,13 @@ pub fn expand(b: &Expander, data: &InstData) -> Option<Args> {
 
 /// For a mask that is true in one run of lanes: how many lanes come before the run, if any may, and where it ends.
 fn run_of_lanes(b: &Expander, mask: Value) -> Option<(Option<Value>, Value)> {
-    b.read(|func| {
-        let operands = |value, opcode| func.args_of(func.resolve(value), opcode);
-        let count = |mask| Some(func.resolve(operands(mask, FirstLanes)?[0]));
-        count(mask).map(|end| (None, end)).or_else(|| {
-            let &[first, rest] = operands(mask, Band)? else { return None };
-            Some((Some(count(operands(rest, Bnot)?[0])?), count(first)?))
-        })
+    let operands = |value, opcode| {
+        let data = b.def(value).filter(|data| data.opcode == opcode)?;
+        Some(data.args)
+    };
+    b.lanes_on(mask).map(|end| (None, end)).or_else(|| {
+        let both = operands(mask, Band)?;
+        Some((Some(b.lanes_on(operands(both[1], Bnot)?[0])?), b.lanes_on(both[0])?))
     })
 }
 

@@ -54,6 +54,7 @@ pub fn split(b: &Splitter, data: &InstData, result: Option<Value>) -> Parts {
         }
         Bitcast => b.parts(x).into_iter().map(|held| b.cast(part, held)).collect(),
         ZipLow | ZipHigh | UnzipEven | UnzipOdd => b.laid_out_for(result, zip(b, data)),
+        ZipThird | UnzipThird => b.laid_out_for(result, thirds(b, data)),
         Permute => b.laid_out_for(result, permute(b, ty, x, data.args[1])),
         Uextend | Sextend | Fpromote if b.target.part(b.ty(x)).lanes() != part.lanes() => widen(b, data, result),
         Ireduce | Fdemote if b.target.part(b.ty(x)).lanes() != part.lanes() => narrow(b, data, result),
@@ -111,6 +112,16 @@ fn zip(b: &Splitter, data: &InstData) -> Parts {
     let half = x.len() / 2;
     let pairs = x.iter().zip(&y).skip(if data.opcode == ZipHigh { half } else { 0 }).take(half);
     pairs.flat_map(|(&x, &y)| [b.zip_low(x, y), b.zip_high(x, y)]).collect()
+}
+
+fn thirds(b: &Splitter, data: &InstData) -> Parts {
+    let ([x, y, z], third) = ([0, 1, 2].map(|index| b.ordered(data.args[index])), data.imm.index());
+    if data.opcode == UnzipThird {
+        let all: Parts = x.into_iter().chain(y).chain(z).collect();
+        return all.chunks(3).map(|run| b.unzip_third(third, run[0], run[1], run[2])).collect();
+    }
+    let start = third as usize * x.len();
+    (start..start + x.len()).map(|at| b.zip_third(at as u32 % 3, x[at / 3], y[at / 3], z[at / 3])).collect()
 }
 
 /// Each register of the result chooses among permutations of the registers that it may draw on.
