@@ -78,10 +78,10 @@ pub fn generate(choices: &Choices, target: &Target) -> Function {
         atomic: choices.pick(&[Add, Add, Sub, And, Or, Xor, Smin, Umax]),
     };
     generator.start();
-    if choices.one_in(3) {
-        generator.stream()
-    } else {
-        generator.kernel()
+    match choices.below(8) {
+        0..=2 => generator.stream(),
+        3 => generator.rows(),
+        _ => generator.kernel(),
     }
     generator.variables.into_inner().finish(&mut func);
     func
@@ -169,9 +169,10 @@ impl Generator<'_, '_> {
         let (b, sum) = (self.b, self.words[1]);
         let (id, held, ways) = (self.invocation().0, self.pick(&[I8, I8, I16, I32]), self.pick(&[1, 1, 1, 2, 3, 4]));
         let element = || {
-            let index = match self.below(4) {
+            let index = match self.below(6) {
                 0 => self.index(),
                 1 => b.iadd(id, self.term()),
+                2 => self.reordered(b.builtin(Builtin::GlobalX)),
                 _ => b.iadd(b.imul(id, ways), self.below(ways + 1)),
             };
             let value = self.load(INPUT, held, index);
@@ -186,6 +187,7 @@ impl Generator<'_, '_> {
         let add = |_| (0..self.pick(&[1, 1, 2, 4])).for_each(|_| self.set(sum, b.iadd(self.get(sum), term())));
         self.set(sum, b.bits(I32, 0));
         let stored = self.pick(&[held, held, I32]);
+        let place = if self.below(8) == 0 { b.isub(b.iadd(self.invocation().1, -1), id) } else { id };
         for way in 0..self.pick(&[1, ways]) {
             if self.below(2) == 0 {
                 add(true)
@@ -196,8 +198,54 @@ impl Generator<'_, '_> {
             let scaled = b.sshr(b.iadd(self.get(sum), self.pick(&[0, 1 << shift >> 1])), shift);
             let (low, high) = self.pick(&[(0, stored.lane_ones()), (!(stored.sign_bit() - 1), stored.sign_bit() - 1)]);
             let result = self.pick(&[self.get(sum), scaled, b.smin(b.smax(scaled, low), high)]);
-            self.store(NARROW, b.iadd(b.imul(id, ways), way), b.uresize(stored, result));
+            self.store(NARROW, b.iadd(b.imul(place, ways), way), b.uresize(stored, result));
         }
+        b.return_(&[]);
+    }
+
+    /// An index that follows `counter` backwards, or in runs.
+    fn reordered(&self, counter: Value) -> Value {
+        let (b, start) = (self.b, self.push());
+        if self.below(2) == 0 { b.isub(start, counter) } else { b.iadd(b.ushr(counter, 1 + self.below(3)), start) }
+    }
+
+    /// Each invocation walks a row of its own, reducing it and perhaps writing another. The output's rows do not overlap.
+    fn rows(&self) {
+        use Opcode::*;
+        let (b, id, held) = (self.b, self.invocation().0, self.pick(&[I8, I8, I16, I32]));
+        let length = self.pick(&[16u32, 37, 64, 150, 300]);
+        let pitch = if self.below(2) == 0 { b.bits(I32, length.into()) } else { b.umin(self.push(), length) };
+        let (row, own) = (b.imul(id, pitch), b.imul(id, length * 2 + 8));
+        for _ in 0..=self.below(2) {
+            let (total, combine) =
+                (self.pick(&self.words), self.pick(&[Iadd, Iadd, Iadd, Isub, Bxor, Smax, Umin, Imul]));
+            let (extend, step) = (self.pick(&[Builder::uresize, Builder::sresize]), self.pick(&[1, 1, 1, 2, 3]));
+            let body = |counter| {
+                let element = || match self.below(10) {
+                    0 => self.load(self.pick(&[OUTPUT, TWIN]), I32, b.iadd(b.iadd(own, counter), self.below(3))),
+                    1 => extend(b, I32, self.load(INPUT, held, self.reordered(counter))),
+                    2 => extend(b, I32, self.load(INPUT, held, self.index())),
+                    3 | 4 => extend(b, I32, self.load(INPUT, held, counter)),
+                    _ => extend(b, I32, self.load(INPUT, held, b.iadd(b.iadd(row, counter), self.below(step)))),
+                };
+                for _ in 0..=self.below(2) {
+                    let term = match self.below(5) {
+                        0 | 1 => b.imul(element(), element()),
+                        2 => b.iabs(b.isub(element(), element())),
+                        3 => element(),
+                        _ => self.mix(&[element(), counter]),
+                    };
+                    let next = b.op(combine, &[self.get(total), term]);
+                    match self.below(6) {
+                        0 => self.set(total, b.select(b.icmp(IntCC::Sgt, element(), 9), next, self.get(total))),
+                        1 => self.store(self.pick(&[OUTPUT, TWIN]), b.iadd(b.iadd(own, counter), self.below(3)), term),
+                        _ => self.set(total, next),
+                    }
+                }
+            };
+            self.count(b.bits(I32, self.pick(&[0, 0, 1])), pitch, step, &body);
+        }
+        self.store(NARROW, id, self.words.iter().fold(id, |all, &word| b.bxor(all, self.get(word))));
         b.return_(&[]);
     }
 
@@ -372,7 +420,11 @@ impl Generator<'_, '_> {
             2 => (b.bits(I32, 0), b.bits(I32, self.below(4).into()), 1, true),
             _ => (b.bits(I32, self.below(2).into()), b.band(self.push(), 7), 1 + self.below(2), true),
         };
-        let counter = self.variables.borrow_mut().declare(I32);
+        self.count(start, limit, step, &|_| body(is_uniform && is_shared));
+    }
+
+    fn count(&self, start: Value, limit: Value, step: u32, body: &dyn Fn(Value)) {
+        let (b, counter) = (self.b, self.variables.borrow_mut().declare(I32));
         let [header, inside, latch, after] = [(); 4].map(|()| b.new_block(&[]));
         self.set(counter, start);
         b.jump(header, &[]);
@@ -380,7 +432,7 @@ impl Generator<'_, '_> {
         b.brif(b.icmp(self.pick(&[IntCC::Ult, IntCC::Slt, IntCC::Ule]), self.get(counter), limit), inside, after);
         b.switch_to(inside);
         self.loops.borrow_mut().push((counter, [after, latch]));
-        body(is_uniform && is_shared);
+        body(self.get(counter));
         self.loops.borrow_mut().pop();
         b.jump(latch, &[]);
         b.switch_to(latch);
@@ -395,6 +447,18 @@ impl Generator<'_, '_> {
         let b = self.b;
         b.if_then(self.test(0), || self.store(SHARED, b.builtin(Builtin::LocalIndex), self.word(1)));
         b.barrier();
+        let mut limit = self.pick(&[0, 0, 1, 3, 8, 20, 32]);
+        while limit > 0 {
+            // A step of a tree reduction: no invocation reads what another writes.
+            let index = b.builtin(Builtin::LocalIndex);
+            b.if_then(b.icmp(IntCC::Ult, index, limit), || {
+                let other = self.load(SHARED, I32, b.iadd(index, limit));
+                let third = if self.below(8) == 0 { self.get(word) } else { self.term() };
+                self.store(SHARED, index, b.iadd(b.bxor(self.load(SHARED, I32, index), third), other));
+            });
+            b.barrier();
+            limit /= self.pick(&[2, 4, 64]);
+        }
         let from =
             if self.below(2) == 0 { b.iadd(b.builtin(Builtin::LocalIndex), self.term()) } else { self.small(64) };
         self.set(word, b.iadd(self.get(word), self.load(SHARED, I32, from)));

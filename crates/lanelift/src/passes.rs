@@ -61,7 +61,7 @@ impl When {
 }
 
 /// What [`Level::Fast`] switches off within the passes that it runs.
-pub const FOR_SPEED_ONLY: &[&str] = &[FAST_BODY, UNROLL, HOIST, SINK, "schedule", "predicate", "addressing"];
+pub const FOR_SPEED_ONLY: &[&str] = &[FAST_BODY, STRIPS, UNROLL, HOIST, SINK, "schedule", "predicate", "addressing"];
 
 impl<'a> Context<'a> {
     fn at(&self, stage: Stage) -> lanelift_opt::Context<'a> {
@@ -87,7 +87,12 @@ macro_rules! optimizer {
 
 pub static PASSES: &[Pass] = &[
     optimizer!("kernel", simplify_kernel at Early, &[IF_CONVERT, UNROLL, PRIVATE], InKernels),
-    Pass { name: "vectorize", switches: &[VECTORIZE, FAST_BODY], when: When::InKernels, run: vectorize },
+    Pass {
+        name: "vectorize",
+        switches: &[VECTORIZE, FAST_BODY, STRIPS, JAM, OVERLAP, JOIN_PHASES],
+        when: When::InKernels,
+        run: vectorize,
+    },
     optimizer!("simplify", simplify at Early, &[PEEPHOLE, FOLD, GVN, LOADS, RANGES, BRANCHES, DEAD_CODE], Always),
     optimizer!("narrow", narrow at Early, &[NARROW, WIDE_HALVES], ForSpeed),
     optimizer!("loops", optimize_loops at Late, &[ROTATE, HOIST, STRENGTH_REDUCE, COUNT_DOWN], ForSpeed),
@@ -105,6 +110,7 @@ pub static PASSES: &[Pass] = &[
             "dots",
             "interleave",
             "long-multiplies",
+            "shift-amounts",
             "windows",
             "schedule",
             "pipeline",

@@ -1,6 +1,7 @@
 //! How many lanes a kernel gets, and which invocations share them.
 
 use alloc::vec;
+use alloc::vec::Vec;
 
 use lanelift_ir::entity::{EntityRef, SecondaryMap};
 use lanelift_ir::target::{Action, Machine, Operation};
@@ -8,14 +9,20 @@ use lanelift_ir::types::{F32, I32, MAX_LANES};
 use lanelift_ir::{Block, Flags, Imm, Inst, Narrow, Opcode, Props, Type, Value};
 use lanelift_opt::Context;
 
-use crate::analysis::{Assumptions, Shape, Shapes, Source};
+use crate::analysis::{Address, Assumptions, Shape, Shapes, Source, Strip};
 use crate::names;
 use crate::prepare::{Usage, kernel};
 
 /// What one lane of an operation costs when it goes through memory to the scalar unit, in scalar operations.
 const LANE_BY_LANE_COST: u32 = 3;
+/// The same for a load or store. Its index, which vectors compute, is nearly free in scalar code.
+const GATHERED_LANE_COST: u32 = 5;
 /// Values that the expansion of a transcendental function keeps alive.
 const MATHS_TEMPORARIES: u32 = 2;
+/// A kernel with more loops than this does not run them in strips, since each costs a walk of it.
+const MAX_STRIPS: usize = 16;
+/// A strip takes two registers of its narrowest data if they hold no more than this.
+const MAX_STRIP_BYTES: u32 = 64;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Grouping {
@@ -31,12 +38,16 @@ pub enum Grouping {
 pub struct Layout {
     pub lanes: u32,
     /// The fewest lanes that fill a register.
-    register_lanes: u32,
+    pub register_lanes: u32,
     pub grouping: Grouping,
     /// The workgroup's size.
     pub size: [u32; 3],
     /// The type of masks that no one operation decides.
     pub mask: Type,
+    /// There is one lane, but for the loops that run in strips.
+    pub has_strips: bool,
+    /// A chunk starts a multiple of this many invocations into its run, or of the lanes if those are fewer.
+    pub granule: u32,
 }
 
 impl Layout {
@@ -46,7 +57,11 @@ impl Layout {
 
     /// The layout of the body that runs what the fast one cannot.
     pub fn careful(&self) -> Layout {
-        let lanes = self.lanes.min(self.register_lanes);
+        self.with_lanes(self.lanes.min(self.register_lanes))
+    }
+
+    /// The same with other lanes.
+    pub fn with_lanes(&self, lanes: u32) -> Layout {
         Layout { lanes, mask: self.mask.with_lanes(lanes), ..*self }
     }
 
@@ -57,14 +72,18 @@ impl Layout {
 }
 
 /// What the varying work in a kernel's deepest loops is like.
-struct Profile {
+pub struct Profile {
     /// The least and most bytes in a lane.
-    narrowest: u32,
+    pub narrowest: u32,
     widest: u32,
     /// The most bytes of one lane that are alive at once.
     pressure: u32,
     operations: u32,
-    without_vector_form: u32,
+    /// What those without a vector form cost, in scalar operations.
+    lane_by_lane_cost: u32,
+    /// The accesses that are gathers or scatters, and how deep in loops all this is.
+    scattered: u32,
+    depth: u32,
 }
 
 pub fn choose(source: &Source, context: Context, usage: &Usage, subgroup_size: u32) -> Layout {
@@ -77,12 +96,27 @@ pub fn choose(source: &Source, context: Context, usage: &Usage, subgroup_size: u
         grouping: Grouping::FusedRows,
         size,
         mask: I32,
+        has_strips: false,
+        granule: MAX_LANES,
     };
-    let profile = Profile::of(source, &Shapes::new(source, &layout, &Assumptions::default()), context.machine);
-    let is_worthwhile =
-        traits.vector_bytes > 0 && profile.without_vector_form * LANE_BY_LANE_COST <= profile.operations;
-    let mut lanes =
-        if is_worthwhile && context.controls.enabled(names::VECTORIZE) { profile.lanes(context.machine) } else { 1 };
+    let shapes = Shapes::new(source, &layout, &Assumptions::default());
+    let profile = Profile::of(source, &shapes, context.machine);
+    let is_enabled = context.controls.enabled(names::VECTORIZE);
+    if is_enabled
+        && !cooperates
+        && profile.depth > 0
+        && profile.scattered > 0
+        && context.controls.enabled(names::STRIPS)
+    {
+        let hot = strips(source, context.machine).into_iter();
+        let hot = hot.filter(|(strip, ..)| source.nest.loops.depth(strip.block) == profile.depth);
+        let saved = |(strip, _, along): (Strip, _, Profile)| {
+            scattered(source, &shapes, strip.block).saturating_sub(along.scattered)
+        };
+        layout.has_strips = hot.map(saved).sum::<u32>() * 2 >= profile.scattered;
+    }
+    let is_worthwhile = is_enabled && !layout.has_strips && profile.is_worthwhile(context.machine);
+    let mut lanes = if is_worthwhile { profile.lanes(context.machine) } else { 1 };
     let (row, all) = (layout.row_alignment(), layout.invocations().next_power_of_two());
     if usage.subgroups {
         lanes = subgroup_size;
@@ -96,7 +130,7 @@ pub fn choose(source: &Source, context: Context, usage: &Usage, subgroup_size: u
     let fills_register = row * profile.narrowest >= traits.vector_bytes;
     layout.grouping = match cooperates {
         true => Grouping::Workgroups,
-        false if usage.local_ids && fills_register => Grouping::Rows,
+        false if usage.local_ids && fills_register && !layout.has_strips => Grouping::Rows,
         false => Grouping::FusedRows,
     };
     layout.lanes = if layout.grouping == Grouping::Rows { lanes.min(row) } else { lanes };
@@ -104,14 +138,60 @@ pub fn choose(source: &Source, context: Context, usage: &Usage, subgroup_size: u
     let (fewest, bits) = (traits.vector_bytes / profile.widest.min(4), profile.narrowest * 8);
     let widens = fewest > 1 && widens_as_it_loads(context.machine, Opcode::MaskedUload, bits, fewest);
     layout.register_lanes = if widens { fewest } else { (traits.vector_bytes / profile.narrowest).max(1) };
-    layout.mask = Type::int(profile.widest.min(4) * 8).with_lanes(layout.lanes).as_mask();
+    if !cooperates && !usage.local_ids && size[0].is_power_of_two() && context.controls.enabled(names::OVERLAP) {
+        layout.granule = source.insts().map(|(_, inst)| granule(source, &shapes, inst)).fold(1, u32::max);
+    }
+    layout.mask = profile.mask(layout.lanes);
     layout
+}
+
+/// The alignment of a chunk's ids that lets an instruction take them apart cheaply.
+fn granule(source: &Source, shapes: &Shapes, inst: Inst) -> u32 {
+    let data = &source.func[inst];
+    let &[x, y] = &data.args[..] else { return 1 };
+    match (data.opcode, source.func.constant(y).filter(|_| shapes.of(x).stride().is_some_and(|stride| stride != 0))) {
+        (Opcode::Ushr | Opcode::Sshr, Some(amount)) => MAX_LANES.min(1 << (amount % 32)),
+        (Opcode::Band, Some(mask @ ..4)) => (mask as u32 + 1).next_power_of_two(),
+        (Opcode::Band | Opcode::Udiv | Opcode::Urem, Some(_)) => MAX_LANES,
+        _ => 1,
+    }
+}
+
+/// The loops that are worth running in strips, each with its lanes and its work.
+pub fn strips<'a>(source: &'a Source<'a>, machine: &dyn Machine) -> Vec<(Strip<'a>, u32, Profile)> {
+    let loops = &source.nest.loops.all;
+    let strips = loops.keys().filter(|_| loops.len() <= MAX_STRIPS).filter_map(|this| Strip::of(source, this));
+    let plan = |strip: Strip<'a>| {
+        let chunk = Shapes::along(source, strip.block, &strip.inductions, Some(4));
+        let profile = Profile::of(source, &chunk, machine);
+        let is_worthwhile = profile.is_worthwhile(machine) && profile.scattered * 2 <= profile.operations;
+        let lanes = is_worthwhile.then(|| profile.lanes(machine).min(profile.strip_lanes(machine, &strip)))?;
+        Some((strip, lanes, profile))
+    };
+    strips.filter_map(plan).collect()
+}
+
+/// How many accesses of a block are gathers or scatters.
+fn scattered(source: &Source, shapes: &Shapes, block: Block) -> u32 {
+    let addresses = source.func[block].insts.iter().filter_map(|&inst| source.addresses[inst].as_ref());
+    addresses.filter(|address| is_scattered(source, shapes, address)).count() as u32
+}
+
+fn is_scattered(source: &Source, shapes: &Shapes, address: &Address) -> bool {
+    let is_regular = |stride: i32| stride.unsigned_abs() <= address.size || address.window(stride).is_some();
+    !shapes.of_terms(&address.terms).stride().is_some_and(is_regular) && address.pattern(source, shapes).is_none()
 }
 
 impl Profile {
     fn of(source: &Source, shapes: &Shapes, machine: &dyn Machine) -> Profile {
         let (func, loops) = (source.func, &source.nest.loops);
-        let is_data = |value: Value| !source.is_bool[value] && func.args_of(value, Opcode::IndexOffset).is_none();
+        // These indices do not become vectors in the fast body.
+        let mut is_index: SecondaryMap<Value, bool> = SecondaryMap::new();
+        let patterns = source.addresses.values().flatten().filter_map(|address| address.pattern(source, shapes));
+        patterns.flat_map(|pattern| pattern.steps).for_each(|(value, ..)| is_index[value] = true);
+        let is_data = |value: Value| {
+            !source.is_bool[value] && !is_index[value] && func.args_of(value, Opcode::IndexOffset).is_none()
+        };
         let is_vector = |value: Value| shapes.of(value) == Shape::Varying && is_data(value);
         let data_of = |inst: Inst| func.results(inst).chain(func[inst].args.iter().copied());
         let varies = |&inst: &Inst| func[inst].opcode != Opcode::IndexOffset && data_of(inst).any(is_vector);
@@ -131,7 +211,12 @@ impl Profile {
         };
         let lacks_vector_form = |&inst: &Inst| match (&source.addresses[inst], func[inst].ty) {
             (Some(address), ty) => {
-                shapes.of_terms(&address.terms) == Shape::Varying && !selects(machine, Opcode::Gather, ty)
+                let opcode = if func[inst].opcode == Opcode::RegionLoad { Opcode::Gather } else { Opcode::Scatter };
+                let words = machine.traits().vector_bytes / 4;
+                let in_words = || {
+                    machine.traits().vector_bytes > 0 && widens_as_it_loads(machine, Opcode::Ugather, ty.bits(), words)
+                };
+                is_scattered(source, shapes, address) && !selects(machine, opcode, ty) && !in_words()
             }
             (_, ty) if ty.bytes() == 8 => {
                 !selects(machine, if ty.is_float() { Opcode::Fmul } else { Opcode::Iadd }, ty)
@@ -141,13 +226,35 @@ impl Profile {
                     && !selects(machine, Opcode::Fmul, F32)
             }
         };
+        let cost = |inst: Inst| match func[inst].opcode {
+            Opcode::RegionLoad | Opcode::RegionStore => GATHERED_LANE_COST,
+            _ => LANE_BY_LANE_COST,
+        };
         Profile {
             narrowest,
             widest: hot().flat_map(data_of).filter(|&value| is_vector(value)).map(bytes).max().unwrap_or(4),
             pressure: pressure(source, depth, |value| if is_vector(value) { bytes(value) } else { 0 }),
             operations: hot().count() as u32,
-            without_vector_form: hot().filter(lacks_vector_form).count() as u32,
+            lane_by_lane_cost: hot().filter(lacks_vector_form).map(cost).sum(),
+            scattered: hot_blocks().map(|block| scattered(source, shapes, block)).sum(),
+            depth,
         }
+    }
+
+    fn is_worthwhile(&self, machine: &dyn Machine) -> bool {
+        machine.traits().vector_bytes > 0 && self.lane_by_lane_cost <= self.operations
+    }
+
+    /// The most lanes for a strip. Every run of a loop ends in a partial one, so a wide one wastes much.
+    pub fn strip_lanes(&self, machine: &dyn Machine, strip: &Strip) -> u32 {
+        let bytes = machine.traits().vector_bytes;
+        let (register, most) = (bytes / self.narrowest, bytes.max((bytes * 2).min(MAX_STRIP_BYTES)) / self.narrowest);
+        strip.trips.map_or(most, |trips| most.min(register.max(1 << trips.ilog2())))
+    }
+
+    /// The type of masks that no one operation decides.
+    pub fn mask(&self, lanes: u32) -> Type {
+        Type::int(self.widest.min(4) * 8).with_lanes(lanes).as_mask()
     }
 
     /// Fills a register with the narrowest lanes, then doubles while the processor has slack and registers.
@@ -173,7 +280,8 @@ impl Profile {
 fn widens_as_it_loads(machine: &dyn Machine, opcode: Opcode, bits: u32, lanes: u32) -> bool {
     let [ty, other] = [machine.traits().vector_bytes / lanes * 8, bits].map(|bits| Type::int(bits).with_lanes(lanes));
     let imm = Imm::Narrow(Narrow { bits: bits as u8, offset: 0 });
-    ty != other && machine.action(&Operation { opcode, ty, other, flags: Flags::LANE_ALIGNED, imm }) == Action::Legal
+    ty.lane_bits() > bits
+        && machine.action(&Operation { opcode, ty, other, flags: Flags::LANE_ALIGNED, imm }) == Action::Legal
 }
 
 /// Whether the target has a way of its own to do `opcode` on registers full of `lane`.

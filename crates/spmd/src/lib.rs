@@ -15,6 +15,7 @@ mod body;
 mod driver;
 mod exact;
 mod lanes;
+mod phases;
 mod prepare;
 
 use lanelift_ir::Function;
@@ -28,6 +29,14 @@ use crate::prepare::Usage;
 pub mod names {
     /// More than one lane, where subgroups do not need it.
     pub const VECTORIZE: &str = "vectorize";
+    /// Iterations of a loop as the lanes, where lanes across invocations would need gathers.
+    pub const STRIPS: &str = "strips";
+    /// Several invocations in step with each other, where there is only one lane.
+    pub const JAM: &str = "jam";
+    /// No barrier before work that only the first invocations of a workgroup do.
+    pub const JOIN_PHASES: &str = "join-phases";
+    /// A last chunk that overlaps the one before it, in place of a masked one.
+    pub const OVERLAP: &str = "overlap";
     /// A second body, without masks or bounds checks, for the chunks that are shown not to need them.
     pub const FAST_BODY: &str = "fast-body";
 }
@@ -61,6 +70,9 @@ pub fn vectorize(func: &mut Function, context: Context, checks: Checks) -> Resul
     }
     let layout = lanes::choose(&Source::new(func), context, &usage, subgroup_size);
     prepare::derive_ids(func, &layout);
+    if usage.barriers {
+        phases::join(func, &layout, context.controls);
+    }
     let (vectorized, scratch_bytes) = driver::build(&Source::new(func), &layout, context, checks)?;
     *func = vectorized;
     Ok(Needs { scratch_bytes, subgroup_size })

@@ -1,7 +1,7 @@
 //! Writes out innermost loops that run a small, constant number of times.
 
 use lanelift_ir::target::Operation;
-use lanelift_ir::{Controls, Function, Imm, Loop, Opcode, Props, RegionData, Value};
+use lanelift_ir::{Block, Builtin, Controls, Function, Imm, InstData, Loop, Opcode, Props, RegionData, Value};
 use smallvec::SmallVec;
 
 use super::Nest;
@@ -13,6 +13,8 @@ use crate::names;
 const BUDGET: usize = 320;
 /// The same for a loop that has a hint, or whose private arrays could then live in registers.
 const GENEROUS_BUDGET: usize = 2048;
+/// Shorter rows can be loaded whole and unzipped.
+const MIN_ROW: usize = 12;
 /// No loop is unrolled in a function that has grown to this.
 const MAX_FUNCTION: usize = 16 * 1024;
 
@@ -30,7 +32,10 @@ pub fn unroll(func: &mut Function, controls: &Controls) -> bool {
             insts().filter_map(|data| Some(&func.kernel.as_ref()?.regions[data.imm.region_access()?.region]));
         let is_wanted = func[data.header].unroll || regions.any(|region| matches!(region, RegionData::Private { .. }));
         let budget = room.min(if is_wanted { GENEROUS_BUDGET } else { BUDGET });
-        let Some(trips) = trip_count(func, &nest, this, budget / size).filter(|_| controls.allow(names::UNROLL)) else {
+        let Some(trips) = trip_count(func, &nest, this, budget / size)
+            .filter(|&trips| is_wanted || !walks_own_row(func, blocks, trips))
+            .filter(|_| controls.allow(names::UNROLL))
+        else {
             continue;
         };
         room -= trips * size;
@@ -44,6 +49,27 @@ pub fn unroll(func: &mut Function, controls: &Controls) -> bool {
         }
     }
     copier.finish(func)
+}
+
+/// Whether a loop has an index like `id * trips + counter`. Written out, its accesses would all be gathers; as a
+/// loop, the vectoriser can make lanes of its iterations.
+fn walks_own_row(func: &Function, blocks: &[Block], trips: usize) -> bool {
+    let is_row_start = |value: Value| {
+        let factor = |data: &InstData| match data.opcode {
+            Opcode::Imul => func.constant(data.args[1]),
+            Opcode::Ishl => func.constant(data.args[1]).map(|amount| 1 << (amount % 32)),
+            _ => None,
+        };
+        let is_id = |value| func.def(value).is_some_and(|data| data.imm == Imm::Builtin(Builtin::GlobalX));
+        func.def(value).is_some_and(|data| factor(data).is_some_and(|it| it >= trips as u64) && is_id(data.args[0]))
+    };
+    let is_in_row = |data: &InstData| match (data.opcode, &data.args[..]) {
+        (Opcode::Iadd, &[x, y]) => {
+            [[x, y], [y, x]].iter().any(|it| is_row_start(it[0]) && func[blocks[0]].params.contains(&it[1]))
+        }
+        _ => false,
+    };
+    trips >= MIN_ROW && blocks.len() == 1 && func[blocks[0]].insts.iter().any(|&inst| is_in_row(&func[inst]))
 }
 
 /// Runs the latch's test on constants: it must depend on one parameter, through one operation with a constant.

@@ -1,8 +1,10 @@
 //! An access's place as a sum of scaled indices, and what must hold for it to be in range.
 
 use lanelift_ir::types::I32;
-use lanelift_ir::{Function, InstData, Kernel, Opcode, Region, Value};
+use lanelift_ir::{Function, InstData, Kernel, Opcode, Props, Region, Value};
 use smallvec::{SmallVec, smallvec};
+
+use super::{Shape, Shapes, Source};
 
 /// Values, each with a factor, that are summed in 32 bits.
 pub type Terms = SmallVec<[(Value, u32); 2]>;
@@ -12,6 +14,8 @@ pub type Terms = SmallVec<[(Value, u32); 2]>;
 const MAX_SHIFT: u64 = 1 << 19;
 /// Lanes further apart than this many elements are gathered.
 const MAX_INTERLEAVING: u32 = 8;
+/// How many instructions back a [`Pattern`] is traced.
+const MAX_STEPS: usize = 5;
 
 /// `terms + constant`, times `scale`, is the offset of `reach` bytes that lie in `region`.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -42,6 +46,30 @@ pub struct Window {
     pub bound: Bound,
     /// Elements in each lane's stretch.
     pub count: u32,
+}
+
+/// A value, and the opcode and the uniform operand that make it.
+pub type Step = (Value, Opcode, Value);
+
+/// A term like `start + id / 2` or `start + clamp(id, 0, last)`.
+#[derive(Clone)]
+pub struct Pattern {
+    pub term: Value,
+    /// From the term back to the counter: sums, and then one shift or some clamps.
+    pub steps: SmallVec<[Step; 4]>,
+    /// It rises by one from lane to lane.
+    pub counter: Value,
+}
+
+impl Pattern {
+    /// The steps that follow the sums.
+    pub fn inner_steps(&self) -> &[Step] {
+        &self.steps[self.steps.iter().take_while(|step| step.1 == Opcode::Iadd).count()..]
+    }
+
+    pub fn is_shift(&self) -> bool {
+        matches!(self.inner_steps(), [(_, Opcode::Ushr | Opcode::Sshr, _)])
+    }
 }
 
 impl Address {
@@ -94,8 +122,43 @@ impl Address {
         let bound =
             Bound { terms: self.terms.clone(), constant: start, scale: 1, reach: stride as u32, region: self.region };
         let is_aligned = ((self.displacement - start) as u32).is_multiple_of(self.size);
-        (count.is_power_of_two() && (2..=MAX_INTERLEAVING).contains(&count) && is_aligned)
+        ((count.is_power_of_two() || count == 3) && (2..=MAX_INTERLEAVING).contains(&count) && is_aligned)
             .then_some(Window { bound, count })
+    }
+
+    /// The index, if it is something uniform plus the lane's number divided or clamped.
+    pub fn pattern(&self, source: &Source, shapes: &Shapes) -> Option<Pattern> {
+        let (func, is_uniform) = (source.func, |value| shapes.of(value).is_uniform());
+        let mut varying = self.terms.iter().filter(|&&(term, _)| !is_uniform(term));
+        let &(term, _) = varying.next().filter(|&&(_, scale)| scale == self.size && varying.next().is_none())?;
+        let mut pattern = Pattern { term, steps: SmallVec::new(), counter: term };
+        while shapes.of(pattern.counter) == Shape::Varying && pattern.steps.len() < MAX_STEPS {
+            let data = func.def(pattern.counter)?;
+            let &[x, y] = &data.args[..] else { return None };
+            let (rest, operand) = if is_uniform(x) && data.opcode.has(Props::COMMUTES) { (y, x) } else { (x, y) };
+            pattern.steps.push((is_uniform(operand).then_some(pattern.counter)?, data.opcode, operand));
+            pattern.counter = rest;
+        }
+        let is_clamp = |step: &Step| matches!(step.1, Opcode::Smin | Opcode::Smax | Opcode::Umin | Opcode::Umax);
+        let is_known = match pattern.inner_steps() {
+            [] => false,
+            &[(_, Opcode::Ushr | Opcode::Sshr, amount)] => func.constant(amount).is_some(),
+            steps => steps.iter().all(is_clamp),
+        };
+        (is_known && shapes.of(pattern.counter).stride() == Some(1)).then_some(pattern)
+    }
+
+    /// The same with `term` replaced by the sum of `parts`.
+    pub fn with_parts(&self, term: Value, parts: &[Value]) -> Address {
+        let replace = |terms: &mut Terms| {
+            let Some(index) = terms.iter().position(|it| it.0 == term) else { return };
+            let (_, scale) = terms.remove(index);
+            terms.extend(parts.iter().map(|&part| (part, scale)));
+        };
+        let mut address = self.clone();
+        replace(&mut address.terms);
+        address.bounds.iter_mut().for_each(|bound| replace(&mut bound.terms));
+        address
     }
 
     /// Which element of each lane's stretch of `window` this is.

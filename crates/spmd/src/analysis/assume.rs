@@ -8,17 +8,21 @@ use alloc::vec::Vec;
 use lanelift_ir::Opcode::*;
 use lanelift_ir::entity::SecondaryMap;
 use lanelift_ir::types::I32;
-use lanelift_ir::{Block, Builtin, Inst, IntCC, Props, Region, RegionData, Value};
+use lanelift_ir::{Block, Builtin, Inst, InstData, IntCC, Props, Region, RegionData, Value};
 use smallvec::{SmallVec, smallvec};
 
 use super::address::split_constant;
-use super::linear::Linear;
-use super::{Address, Bound, Source, Terms};
+use super::linear::{Linear, Stride};
+use super::{Address, Bound, Source, Terms, Window};
 
 /// A comparison with a constant up to this is taken for a border case, which most invocations are beyond.
 const BORDER: u64 = 16;
 /// An index that is known to stay below this is checked once, at its greatest.
 const SMALL_TABLE: u64 = 1 << 16;
+/// The most pairs of buffers that are checked for overlap.
+const MAX_APART: usize = 8;
+/// How many `&&` and `||` deep a test is looked into.
+const MAX_TEST_DEPTH: u32 = 5;
 
 #[derive(Clone, Copy, Debug)]
 pub enum Known {
@@ -54,7 +58,7 @@ pub struct Guard {
     pub low: i32,
     pub high: i32,
     /// What the terms gain from one invocation to the next.
-    pub stride: i32,
+    pub stride: Stride,
     pub limit: Limit,
     /// For a `Room`: the regions that it is in, and the bytes accessed.
     pub regions: SmallVec<[Region; 2]>,
@@ -79,6 +83,8 @@ pub struct Assumptions {
     pub exits: Vec<Exit>,
     pub guards: Vec<Guard>,
     pub linear: Linear,
+    /// Pairs of buffers that do not overlap.
+    pub apart: Vec<[Region; 2]>,
     /// For each block, the nearest one at or above it that only an invariant branch leads to.
     pub within: SecondaryMap<Block, Option<Block>>,
 }
@@ -156,18 +162,73 @@ impl Assumptions {
                     _ => {}
                 }
             }
+            self.assume_apart(source, block);
         }
         self
     }
 
-    /// The invariant test that alone leads to `block`, and the truth that it then has.
+    /// The fields of a structure are stored together only if no access between their stores can see them.
+    fn assume_apart(&mut self, source: &Source, block: Block) {
+        let mut open: SmallVec<[(Window, SmallVec<[Region; 2]>); 2]> = SmallVec::new();
+        for &inst in &source.func[block].insts {
+            let is_buffer = |address: &&Address| matches!(source.region(address), RegionData::Buffer { .. });
+            let Some(address) = source.addresses[inst].as_ref().filter(is_buffer) else { continue };
+            for (window, between) in &mut open {
+                let is_new = window.bound.region != address.region && !between.contains(&address.region);
+                between.extend(is_new.then_some(address.region));
+            }
+            let stride = self.linear.stride_of_terms(source, &address.terms, block).flatten();
+            let window = stride.filter(|_| source.func[inst].opcode == RegionStore).and_then(|it| address.window(it));
+            match open.iter().find(|(other, _)| Some(other) == window.as_ref()) {
+                Some((_, between)) => {
+                    for pair in between.iter().map(|&other| [address.region, other]) {
+                        if self.apart.len() < MAX_APART && !self.are_apart(pair) {
+                            self.apart.push(pair);
+                        }
+                    }
+                }
+                None if open.len() < MAX_APART => open.extend(window.map(|window| (window, SmallVec::new()))),
+                None => {}
+            }
+        }
+    }
+
+    pub fn are_apart(&self, [first, second]: [Region; 2]) -> bool {
+        self.apart.contains(&[first, second]) || self.apart.contains(&[second, first])
+    }
+
+    /// The outcome of a test, if it follows from what is known.
+    pub fn truth(&self, source: &Source, test: Value) -> Option<bool> {
+        self.truth_within(source, test, MAX_TEST_DEPTH)
+    }
+
+    fn truth_within(&self, source: &Source, test: Value, depth: u32) -> Option<bool> {
+        if let Some(Known::Truth(truth)) = self.known[test] {
+            return Some(truth);
+        }
+        let data = connective(source, test)?;
+        let [x, y] = [0, 1].map(|index| self.truth_within(source, data.args[index], depth.checked_sub(1)?));
+        let decisive = Some(data.opcode == Bor);
+        if x == decisive || y == decisive { decisive } else { x.and(y) }
+    }
+
+    /// The test that alone leads to `block` and the truth that it then has, if invariants and assumptions decide it.
     pub fn deciding_test(&self, source: &Source, block: Block) -> Option<(Value, bool)> {
         let (func, loops) = (source.func, &source.nest.loops);
         let &[pred] = source.nest.cfg.preds(block) else { return None };
         let test = *func[func.terminator(pred.block)].args.first()?;
         // A block after a loop may run with no lanes though its branch was not taken.
         let is_direct = loops.innermost(pred.block) == loops.innermost(block);
-        (source.is_invariant[test] && self.known[test].is_none() && is_direct).then_some((test, pred.index == 0))
+        let (truth, is_decided) = (pred.index == 0, self.is_decided(source, test, block, MAX_TEST_DEPTH));
+        (is_direct && is_decided && self.truth(source, test) != Some(truth)).then_some((test, truth))
+    }
+
+    fn is_decided(&self, source: &Source, test: Value, block: Block, depth: u32) -> bool {
+        let decided = |&arg: &Value| depth > 0 && self.is_decided(source, arg, block, depth - 1);
+        source.loops_left(test, block).next().is_none()
+            && (source.is_invariant[test]
+                || matches!(self.known[test], Some(Known::Truth(_)))
+                || connective(source, test).is_some_and(|data| data.args.iter().all(decided)))
     }
 
     fn assume_outcome(&mut self, source: &Source, inst: Inst, block: Block, branch: Option<Block>) -> Option<()> {
@@ -175,7 +236,7 @@ impl Assumptions {
         let swaps = source.is_invariant[data.args[0]];
         let (x, limit) = (data.args[usize::from(swaps)], data.args[usize::from(!swaps)]);
         let stride =
-            self.linear.stride(source, x, block).filter(|&stride| stride != 0 && source.is_invariant[limit])?;
+            Some(self.linear.stride(source, x, block)?.filter(|&stride| stride != 0 && source.is_invariant[limit])?);
         let (holding, known) = match data.opcode {
             Smin => (IntCC::Sle, Known::Operand(x)),
             Smax => (IntCC::Sge, Known::Operand(x)),
@@ -210,7 +271,7 @@ impl Assumptions {
             return Proof::None;
         }
         let window =
-            self.linear.stride_of_terms(source, &address.terms, block).and_then(|stride| address.window(stride));
+            self.linear.stride_of_terms(source, &address.terms, block).and_then(|stride| address.window(stride?));
         let bounds = address.bounds.iter().chain(window.as_ref().map(|window| &window.bound));
         let Some(guards) = bounds.map(|bound| self.guard_for(source, bound, block)).collect::<Option<Vec<_>>>() else {
             return Proof::None;
@@ -250,7 +311,7 @@ impl Assumptions {
         let greatest = source.facts.get(source.func, index).unsigned(I32).1;
         // A table may well be shorter than its index's range, but seldom if that is all of a byte or a half.
         let is_table = greatest < SMALL_TABLE && (greatest + 1).is_power_of_two();
-        shifted().or_else(|| is_table.then(|| (guard(Terms::new(), greatest as i32, 0, 0), Proof::ActiveLanes)))
+        shifted().or_else(|| is_table.then(|| (guard(Terms::new(), greatest as i32, Some(0), 0), Proof::ActiveLanes)))
     }
 
     /// Neighbouring elements of one region share a guard, and so do the same elements of several regions.
@@ -279,6 +340,11 @@ fn likely_outcome(source: &Source, cond: IntCC, limit: Value, branch: Option<Blo
         (_, Some(idle)) => idle == 1,
         (below, _) => matches!(below, IntCC::Ult | IntCC::Ule),
     })
+}
+
+/// The instruction that makes `test` of two others.
+fn connective<'a>(source: &Source<'a>, test: Value) -> Option<&'a InstData> {
+    source.func.def(test).filter(|data| matches!(data.opcode, Band | Bor) && source.is_bool[test])
 }
 
 fn is_idle(source: &Source, block: Block) -> bool {

@@ -9,9 +9,11 @@ use lanelift_opt::loops::Counter;
 
 use super::{Source, Terms, counts_lanes};
 
-/// For each linear value, what it gains from one invocation to the next.
+/// What a linear value gains from one invocation to the next; `None` if that is known only when the kernel runs.
+pub type Stride = Option<i32>;
+
 #[derive(Default)]
-pub struct Linear(SecondaryMap<Value, Option<i32>>);
+pub struct Linear(SecondaryMap<Value, Option<Stride>>);
 
 impl Source<'_> {
     /// The counter of a loop whose iterations have a bound that is known before the kernel runs.
@@ -35,22 +37,22 @@ impl Linear {
         self.0[value].is_some()
     }
 
-    pub fn set(&mut self, value: Value, stride: Option<i32>) {
+    pub fn set(&mut self, value: Value, stride: Option<Stride>) {
         self.0[value] = stride;
     }
 
     /// The stride of a value as `block` sees it.
-    pub fn stride(&self, source: &Source, value: Value, block: Block) -> Option<i32> {
+    pub fn stride(&self, source: &Source, value: Value, block: Block) -> Option<Stride> {
         match source.is_invariant[value] {
-            true => (source.func.ty(value) == I32).then_some(0),
+            true => (source.func.ty(value) == I32).then_some(Some(0)),
             false => self.0[value].filter(|_| source.loops_left(value, block).next().is_none()),
         }
     }
 
-    pub fn stride_of_terms(&self, source: &Source, terms: &Terms, block: Block) -> Option<i32> {
-        let scaled =
-            |&(value, scale): &(Value, u32)| Some(self.stride(source, value, block)?.wrapping_mul(scale as i32));
-        terms.iter().try_fold(0i32, |sum, term| Some(sum.wrapping_add(scaled(term)?)))
+    pub fn stride_of_terms(&self, source: &Source, terms: &Terms, block: Block) -> Option<Stride> {
+        terms.iter().try_fold(Some(0), |sum, &(value, scale)| {
+            Some(plus(sum, times(self.stride(source, value, block)?, scale as i32)))
+        })
     }
 
     /// Adds the inductions of the loop that `block` heads.
@@ -67,19 +69,27 @@ impl Linear {
     }
 
     /// The stride of an instruction's result, if that is linear.
-    pub fn infer(&self, source: &Source, data: &InstData, block: Block) -> Option<i32> {
+    pub fn infer(&self, source: &Source, data: &InstData, block: Block) -> Option<Stride> {
         let stride = |index: usize| self.stride(source, data.args[index], block);
         let constant = |index: usize| source.func.constant(data.args[index]).map(|bits| bits as i32);
         let is_fixed = |index: usize| source.is_invariant[data.args[index]];
         match (data.opcode, data.imm) {
-            (_, Imm::Builtin(id)) => counts_lanes(id).then_some(1),
-            (Iadd, _) => Some(stride(0)?.wrapping_add(stride(1)?)),
-            (Isub, _) => Some(stride(0)?.wrapping_sub(stride(1)?)),
-            (Ineg, _) => Some(stride(0)?.wrapping_neg()),
-            (Imul, _) if constant(1).is_some() => Some(stride(0)?.wrapping_mul(constant(1)?)),
-            (Imul, _) if is_fixed(0) || is_fixed(1) => (stride(0)? == 0 && stride(1)? == 0).then_some(0),
-            (Ishl, _) => Some(stride(0)?.wrapping_shl(constant(1)? as u32)),
+            (_, Imm::Builtin(id)) => counts_lanes(id).then_some(Some(1)),
+            (Iadd, _) => Some(plus(stride(0)?, stride(1)?)),
+            (Isub, _) => Some(plus(stride(0)?, times(stride(1)?, -1))),
+            (Ineg, _) => Some(times(stride(0)?, -1)),
+            (Imul, _) if constant(1).is_some() => Some(times(stride(0)?, constant(1)?)),
+            (Imul, _) if is_fixed(0) || is_fixed(1) => Some(plus(stride(0)?, stride(1)?).filter(|&stride| stride == 0)),
+            (Ishl, _) => Some(times(stride(0)?, 1i32.wrapping_shl(constant(1)? as u32))),
             _ => None,
         }
     }
+}
+
+fn plus(x: Stride, y: Stride) -> Stride {
+    Some(x?.wrapping_add(y?))
+}
+
+fn times(stride: Stride, factor: i32) -> Stride {
+    Some(stride?.wrapping_mul(factor))
 }

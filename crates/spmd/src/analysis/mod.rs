@@ -5,6 +5,7 @@ mod assume;
 mod linear;
 mod order;
 mod shape;
+mod strip;
 
 use lanelift_ir::Opcode::*;
 use lanelift_ir::entity::SecondaryMap;
@@ -13,10 +14,11 @@ use lanelift_ir::{Block, Builtin, Flags, Function, Imm, Inst, Loop, Props, Regio
 use lanelift_opt::facts::Facts;
 use lanelift_opt::loops::Nest;
 
-pub use address::{Address, Bound, Terms, Window};
+pub use address::{Address, Bound, Pattern, Terms, Window};
 pub use assume::{Assumptions, Exit, Guard, Known, Limit, Proof};
 pub use order::{Mask, Step};
 pub use shape::{Shape, Shapes};
+pub use strip::{Reduction, Strip};
 
 use crate::prepare::kernel;
 

@@ -5,8 +5,9 @@ use alloc::vec::Vec;
 
 use lanelift_ir::Opcode::*;
 use lanelift_ir::entity::SecondaryMap;
-use lanelift_ir::types::I32;
-use lanelift_ir::{Block, Builtin, Imm, Inst, Props, RegionData, Value};
+use lanelift_ir::types::{I32, MAX_LANES};
+use lanelift_ir::{Block, Builtin, Imm, Inst, IntCC, Props, RegionData, Value};
+use lanelift_opt::loops::Induction;
 
 use super::order::Order;
 use super::{Assumptions, Known, Source, Terms, counts_lanes};
@@ -90,7 +91,7 @@ impl<'a> Shapes<'a> {
                             _ if layout.lanes == 1 => Shape::UNIFORM,
                             Some(Known::Truth(_)) => Shape::UNIFORM,
                             Some(Known::Operand(operand)) => shapes.at(operand, block),
-                            None => shapes.infer(inst, block, layout),
+                            None => shapes.infer(inst, block, layout.lanes, layout.row_alignment().min(layout.granule)),
                         };
                         let zeros = source.facts.get(func, result).bits.trailing_zeros().min(32);
                         changed |= shapes
@@ -105,6 +106,35 @@ impl<'a> Shapes<'a> {
             changed |= order.update(source, |block| diverging[block.as_u32() as usize], |_, _| 0)
                 || joins(&order) != joins_before;
             shapes.order = order;
+        }
+        shapes
+    }
+
+    /// The shapes when the lanes are iterations of the loop `block`: those of a strip of so many `lanes`, or with
+    /// none, those that hold from the first iteration to the last.
+    pub fn along(source: &'a Source<'a>, block: Block, inductions: &[Induction], lanes: Option<u32>) -> Shapes<'a> {
+        let func = source.func;
+        let mut shapes =
+            Shapes { source, shapes: SecondaryMap::with_default(Some(Shape::UNIFORM)), order: Order::default() };
+        shapes.order.steps[block].has_lanes = true;
+        let zeros = |value| source.facts.get(func, value).bits.trailing_zeros().min(32);
+        func[block].params.iter().for_each(|&param| shapes.shapes[param] = Some(Shape::Varying));
+        for induction in inductions {
+            let stride = func.constant(induction.step).map_or(0, |step| step as i32);
+            let zeros = lanes.map_or(0, |lanes| zeros(induction.start).min(lanes.ilog2() + stride.trailing_zeros()));
+            shapes.shapes[induction.param] = Some(Shape::Affine { stride, zeros });
+        }
+        for &inst in &func[block].insts {
+            for &arg in &func[inst].args {
+                if source.homes[arg] != block || source.is_invariant[arg] {
+                    shapes.shapes[arg] = Some(Shape::Affine { stride: 0, zeros: zeros(arg) });
+                }
+            }
+            for result in func.results(inst).filter(|&result| !source.is_invariant[result]) {
+                if !func[inst].args.is_empty() {
+                    shapes.shapes[result] = Some(shapes.infer(inst, block, lanes.unwrap_or(MAX_LANES), 1));
+                }
+            }
         }
         shapes
     }
@@ -179,7 +209,7 @@ impl<'a> Shapes<'a> {
         sum(terms, |value| self.at(value, block))
     }
 
-    fn infer(&self, inst: Inst, block: Block, layout: &Layout) -> Shape {
+    fn infer(&self, inst: Inst, block: Block, lanes: u32, row_alignment: u32) -> Shape {
         let (source, data) = (self.source, &self.source.func[inst]);
         let arg = |index: usize| self.at(data.args[index], block);
         let uniform_if = |condition| if condition { Shape::UNIFORM } else { Shape::Varying };
@@ -189,22 +219,24 @@ impl<'a> Shapes<'a> {
             return uniform_if(data.opcode == RegionLoad && is_shared && is_one_place);
         }
         let constant = data.args.get(1).and_then(|&arg| source.func.constant(arg)).map(|bits| bits as u32);
-        let counting_bits = || arg(0).counting_bits(layout.lanes);
+        let counting_bits = || arg(0).counting_bits(lanes);
         let clears_low = |mask: u32| counting_bits().is_some_and(|bits| mask.trailing_zeros() >= bits);
         let keeps_low = |mask: u32| counting_bits().is_some_and(|bits| mask.trailing_ones() >= bits);
         let remainder = |zeros_kept: u32| arg(0).plus(Shape::Affine { stride: 0, zeros: zeros_kept });
         match (data.opcode, data.imm, constant) {
             (_, Imm::Builtin(id), _) if counts_lanes(id) => {
-                let alignment =
-                    if id == Builtin::GlobalX { layout.lanes.min(layout.row_alignment()) } else { layout.lanes };
+                let alignment = if id == Builtin::GlobalX { lanes.min(row_alignment) } else { lanes };
                 Shape::Affine { stride: 1, zeros: alignment.ilog2() }
             }
-            (_, Imm::Cluster(how), _) => uniform_if(how.size == 0 || how.size >= layout.lanes),
+            (_, Imm::Cluster(how), _) => uniform_if(how.size == 0 || how.size >= lanes),
             (SubgroupScan | SubgroupScanBefore, ..) => Shape::Varying,
             (SubgroupBallot | SubgroupFirst, ..) => Shape::UNIFORM,
             (SubgroupShuffle, ..) => uniform_if(arg(0).is_uniform() || arg(1).is_uniform()),
             _ if (0..data.args.len()).all(|index| arg(index).is_uniform()) => Shape::UNIFORM,
             _ if data.ty != I32 => Shape::Varying,
+            (Icmp, Imm::IntCC(cond), Some(limit)) if matches!(cond.unsigned(), IntCC::Ult | IntCC::Uge) => {
+                uniform_if(clears_low(limit))
+            }
             (Iadd, ..) => arg(0).plus(arg(1)),
             (Isub, ..) => arg(0).plus(arg(1).times(-1)),
             (Ineg, ..) => arg(0).times(-1),

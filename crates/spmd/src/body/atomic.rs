@@ -1,26 +1,15 @@
 //! Atomics. Each lane takes its turn, unless all update one place and none looks at the old value.
 
 use lanelift_ir::types::I32;
-use lanelift_ir::{Args, AtomicOp, Flags, Imm, Inst, IntCC, Opcode, ReduceOp, RegionData, Type, Value};
+use lanelift_ir::{Args, AtomicOp, Flags, Imm, Inst, IntCC, ReduceOp, RegionData, Type, Value};
 
 use super::memory::Access;
 use super::{Body, Lanes, both};
 use crate::abi::PLACED;
 
-/// How the operands of several updates combine into one.
+/// How the operands of several updates combine into one. Float sums round differently in another grouping.
 fn reduction(op: AtomicOp) -> Option<ReduceOp> {
-    Some(match op {
-        AtomicOp::Add | AtomicOp::Sub => ReduceOp::Add,
-        AtomicOp::And => ReduceOp::And,
-        AtomicOp::Or => ReduceOp::Or,
-        AtomicOp::Xor => ReduceOp::Xor,
-        AtomicOp::Smin => ReduceOp::Smin,
-        AtomicOp::Smax => ReduceOp::Smax,
-        AtomicOp::Umin => ReduceOp::Umin,
-        AtomicOp::Umax => ReduceOp::Umax,
-        // Float sums round differently in another grouping.
-        _ => return None,
-    })
+    ReduceOp::gathering(op.opcode()?).filter(|op| !op.is_float())
 }
 
 impl Body<'_, '_> {
@@ -53,11 +42,11 @@ impl Body<'_, '_> {
                 };
                 Lanes::Affine(once(&|| Args::from_slice(&[total()])), 0)
             }
-            _ => Lanes::Vector(self.in_turn(&access)),
+            _ => Lanes::Vector(self.in_turn(&access, is_unused)),
         }
     }
 
-    fn in_turn(&self, access: &Access) -> Value {
+    fn in_turn(&self, access: &Access, is_unused: bool) -> Value {
         let (b, pointer, data) = (self.b, self.frame.dispatch.pointer, &self.source.func[access.inst]);
         b.edit(|func| func.remark(b.loc(), data, "runs lane by lane: atomics have no vector form"));
         let spill = |vector: Value| {
@@ -69,45 +58,53 @@ impl Body<'_, '_> {
             b.with(Flags::NOTRAP | Flags::LANE_ALIGNED, || b.store(0, vector, slot));
             slot
         };
+        let element = |array: Value, ty: Type, lane| b.iadd(array, b.uresize(pointer, b.imul(lane, ty.bytes())));
+        let read = |array: Value, ty: Type, lane| {
+            let address = element(array, ty, lane);
+            b.with(PLACED, || b.load(ty, 0, address))
+        };
         // No offset in range is negative, so that marks the lanes which are off.
-        let offsets = spill(b.vselect(self.valid_lanes(access, I32), self.offsets(access), -1));
+        let valid = self.valid_lanes(access, I32);
+        let offsets = spill(b.vselect(valid, self.offsets(access), -1));
         let operands: Args = data.args[1..].iter().map(|&arg| spill(self.vector(arg))).collect();
-        let (ty, base) = (self.vector_type(data.ty), self.frame.base(access.address));
-        let results = spill(b.bits(ty, 0));
-        b.do_while([b.bits(I32, 0)], |[lane]| {
-            let element = |array: Value, ty: Type| b.iadd(array, b.uresize(pointer, b.imul(lane, ty.bytes())));
-            let read = |array: Value, ty: Type| {
-                let address = element(array, ty);
-                b.with(PLACED, || b.load(ty, 0, address))
-            };
-            let offset = read(offsets, I32);
-            b.if_then(b.icmp(IntCC::Sge, offset, 0), || {
-                let operands: Args = operands.iter().map(|&array| read(array, data.ty)).collect();
-                let (old, result) = (
-                    self.update(access, b.iadd(base, b.uresize(pointer, offset)), &operands),
-                    element(results, data.ty),
-                );
+        let (ty, base) = (self.vector_type(data.ty), self.frame.base(access.address.region));
+        let results = (!is_unused).then(|| spill(b.bits(ty, 0)));
+        let take_turn = |lane, offset| {
+            let operands: Args = operands.iter().map(|&array| read(array, data.ty, lane)).collect();
+            let old = self.update(access, b.iadd(base, b.uresize(pointer, offset)), &operands);
+            if let Some(result) = results.map(|results| element(results, data.ty, lane)) {
                 b.with(PLACED, || b.store(0, old, result));
+            }
+        };
+        if self.has_cheap_ballot() {
+            let waiting = b.vhigh_bits(I32, valid);
+            b.if_then(b.icmp(IntCC::Ne, waiting, 0), || {
+                b.do_while([waiting], |[waiting]| {
+                    let (lane, rest) = (b.ctz(waiting), b.band(waiting, b.isub(waiting, 1)));
+                    take_turn(lane, read(offsets, I32, lane));
+                    ([rest], b.icmp(IntCC::Ne, rest, 0))
+                });
             });
-            let next = b.iadd(lane, 1);
-            ([next], b.icmp(IntCC::Ult, next, self.lane_count()))
-        });
-        b.with(Flags::NOTRAP | Flags::LANE_ALIGNED, || b.load(ty, 0, results))
+        } else {
+            b.do_while([b.bits(I32, 0)], |[lane]| {
+                let (offset, next) = (read(offsets, I32, lane), b.iadd(lane, 1));
+                b.if_then(b.icmp(IntCC::Sge, offset, 0), || take_turn(lane, offset));
+                ([next], b.icmp(IntCC::Ult, next, self.lane_count()))
+            });
+        }
+        let load = |results| b.with(Flags::NOTRAP | Flags::LANE_ALIGNED, || b.load(ty, 0, results));
+        results.map_or_else(|| b.bits(ty, 0), load)
     }
 
     /// One update; gives the old value.
     fn update(&self, access: &Access, pointer: Value, operands: &[Value]) -> Value {
         let (b, ty, x) = (self.b, access.lane, operands[0]);
         let op = if let Imm::Update(update) = self.source.func[access.inst].imm { Some(update.op) } else { None };
-        let change = |old: Value| match op {
-            None => b.select(b.icmp(IntCC::Eq, old, x), operands[1], old),
-            Some(AtomicOp::Xchg) => x,
-            Some(AtomicOp::Sub) => b.isub(old, x),
-            Some(AtomicOp::Nand) => b.bnot(b.band(old, x)),
-            Some(AtomicOp::Fadd) => b.fadd(old, x),
-            Some(AtomicOp::Fmin) => b.fmin_num(old, x),
-            Some(AtomicOp::Fmax) => b.fmax_num(old, x),
-            Some(op) => b.op(reduction(op).map_or(Opcode::Iadd, ReduceOp::opcode), &[old, x]),
+        let change = |old: Value| match (op, op.and_then(AtomicOp::opcode)) {
+            (None, _) => b.select(b.icmp(IntCC::Eq, old, x), operands[1], old),
+            (_, Some(opcode)) => b.op(opcode, &[old, x]),
+            (Some(AtomicOp::Nand), _) => b.bnot(b.band(old, x)),
+            _ => x,
         };
         // One thread runs a whole workgroup, so only buffers need real atomics.
         let is_shared = matches!(self.source.region(access.address), RegionData::Buffer { .. });

@@ -1,7 +1,7 @@
 //! Addresses and bounds checks.
 
-use lanelift_ir::types::{I32, I64};
-use lanelift_ir::{Flags, IntCC, Region, Type, Value};
+use lanelift_ir::types::{I8, I32, I64};
+use lanelift_ir::{Builder, Flags, IntCC, Region, Type, Value};
 
 use super::{Active, Body, Frame, Lanes, both};
 use crate::abi::Base;
@@ -40,8 +40,19 @@ impl Frame<'_, '_> {
         address.bounds.iter().map(holds).reduce(|x, y| b.band(x, y)).expect("an address has a bound")
     }
 
-    pub(super) fn base(&self, address: &Address) -> Value {
-        match self.dispatch.base(address.region).expect("the region is in use") {
+    /// Whether the regions of each pair have no byte in common.
+    pub fn are_apart(&self, pairs: &[[Region; 2]]) -> Value {
+        let apart = pairs.iter().map(|&[first, second]| are_apart(self.b, self.extent(first), self.extent(second)));
+        apart.fold(self.b.bits(I8, 1), |all, apart| self.b.band(all, apart))
+    }
+
+    /// Where a region is, and its length.
+    pub fn extent(&self, region: Region) -> (Value, Value) {
+        (self.base(region), self.b.uresize(self.dispatch.pointer, self.dispatch.bytes(region)))
+    }
+
+    pub(super) fn base(&self, region: Region) -> Value {
+        match self.dispatch.base(region).expect("the region is in use") {
             Base::Address(base) => base,
             Base::Private(offset) => self.b.iadd(self.private.get(), offset),
         }
@@ -50,7 +61,7 @@ impl Frame<'_, '_> {
     /// The region's address plus a signed offset. If that `is_in_range` all through its loops, it does not wrap.
     pub(super) fn pointer(&self, address: &Address, offset: Value, is_in_range: bool) -> Value {
         let flags = if is_in_range { Flags::NOWRAP } else { Flags::NONE };
-        self.b.iadd(self.base(address), self.b.with(flags, || self.b.sresize(self.dispatch.pointer, offset)))
+        self.b.iadd(self.base(address.region), self.b.with(flags, || self.b.sresize(self.dispatch.pointer, offset)))
     }
 
     /// One lane's load. If it is not valid it reads the stack instead, so that it needs no branch and can be moved.
@@ -118,16 +129,23 @@ impl Body<'_, '_> {
         bounds.into_iter().fold(None, |all, bound| both(self.b, all, Some(holds(bound))))
     }
 
+    /// Whether the lanes of an affine value are sure to rise, as signed and as unsigned numbers.
+    pub(super) fn never_wraps(&self, value: Value) -> bool {
+        // Only a width that is no power of two lets ids wrap within a run.
+        self.source.builtin(value).is_some() && self.layout.size[0].is_power_of_two()
+            || self.shapes.at(value, self.block.get()).counting_bits(self.lane_count()).is_some()
+    }
+
     /// The lanes of `active` whose access is in range, as a mask for `lane`.
     pub(super) fn lanes_in_range(&self, address: &Address, lane: Type, active: Active) -> Value {
         let (b, ty) = (self.b, self.vector_type(lane).as_mask());
-        let holds = |bound: &Bound| {
+        // Counts of first lanes are kept together, so that they fold into one.
+        let mut skipped = None;
+        let mut holds = |bound: &Bound| {
             let room = self.frame.room(bound.region, bound.scale, bound.reach);
             let never_wraps = || {
                 let shape = self.shapes.of_terms_at(&bound.terms, self.block.get());
-                // Only a width that is no power of two lets ids wrap within a run.
-                let is_id = matches!(bound.terms[..], [(term, 1)] if self.source.builtin(term).is_some())
-                    && self.layout.size[0].is_power_of_two();
+                let is_id = matches!(bound.terms[..], [(term, 1)] if self.never_wraps(term));
                 bound.constant == 0 && (is_id || shape.counting_bits(self.lane_count()).is_some())
             };
             match self.sum(&bound.terms, bound.constant) {
@@ -137,17 +155,22 @@ impl Body<'_, '_> {
                     // The first lanes may lie just before the region.
                     let before = b.smax(b.ineg(first), 0);
                     let end = b.usub_sat(b.iadd(room, before), b.iadd(first, before));
-                    b.band(b.first_lanes(ty, end), b.bnot(b.first_lanes(ty, before)))
+                    skipped = Some(skipped.map_or(before, |other| b.umax(other, before)));
+                    b.first_lanes(ty, end)
                 }
                 index => {
                     b.sresize(ty, b.vicmp(IntCC::Ult, self.to_vector(index), self.to_vector(Lanes::Affine(room, 0))))
                 }
             }
         };
-        address
-            .bounds
-            .iter()
-            .fold(active, |mask, bound| Some(self.and(mask, holds(bound))))
-            .expect("an address has a bound")
+        let mask = address.bounds.iter().fold(active, |mask, bound| Some(self.and(mask, holds(bound))));
+        let mask = mask.expect("an address has a bound");
+        skipped.map_or(mask, |before| b.band(mask, b.bnot(b.first_lanes(ty, before))))
     }
+}
+
+/// Whether two stretches of memory, each an address and a length, have no byte in common.
+pub fn are_apart(b: &Builder, first: (Value, Value), second: (Value, Value)) -> Value {
+    let is_beyond = |(start, length), (other, _): (Value, Value)| b.icmp(IntCC::Uge, b.isub(other, start), length);
+    b.band(is_beyond(first, second), is_beyond(second, first))
 }

@@ -40,7 +40,10 @@ impl Body<'_, '_> {
             {
                 self.emit_peeled(this, &counter);
             }
-            self.emit_block(block, entry_mask, None);
+            match self.frame.strips.iter().find(|(strip, ..)| strip.block == block) {
+                Some((strip, lanes, profile)) => self.emit_strips(strip, *lanes, profile),
+                None => self.emit_block(block, entry_mask, None),
+            }
             end = if source.func[block].edges.is_empty() { Some(self.b.block()) } else { end };
         }
         // A kernel that never returns still needs somewhere to go on.
@@ -91,6 +94,16 @@ impl Body<'_, '_> {
         self.group_accesses(block);
         let (&terminator, body) = func[block].insts.split_last().expect("a block ends in a terminator");
         body.iter().for_each(|&inst| self.emit_inst(inst));
+        if let Some((back, peeled)) = func[block].edges.iter().find(|edge| self.repeated_by(edge).is_some()).zip(peeled)
+        {
+            let [again, parting] = [(); 2].map(|()| b.new_block(&[]));
+            b.brif(self.count_down(peeled), again, parting);
+            b.switch_to(again);
+            self.send(back, None);
+            b.jump(self.start_of(back.block), &[]);
+            b.switch_to(parting);
+            self.starts.borrow_mut()[back.block] = Some(peeled.masked_start);
+        }
         match (&func[block].edges[..], func[terminator].args.first()) {
             ([only], _) => self.follow(only),
             ([then, otherwise], Some(&test)) if self.shapes.at(test, block).is_uniform() => {
@@ -101,7 +114,7 @@ impl Body<'_, '_> {
                     self.follow(edge);
                 }
             }
-            ([then, otherwise], Some(&test)) => self.diverge(test, [then, otherwise], peeled),
+            ([then, otherwise], Some(&test)) => self.diverge(test, [then, otherwise]),
             _ => {}
         }
     }
@@ -113,7 +126,7 @@ impl Body<'_, '_> {
     }
 
     /// Takes an edge with all the lanes that are on.
-    fn follow(&self, edge: &Edge) {
+    pub(super) fn follow(&self, edge: &Edge) {
         self.send(edge, self.active.get());
         match (self.repeated_by(edge), self.any_active()) {
             (Some(this), Some(any)) if self.shapes.order.is_divergent[this] => {
@@ -124,23 +137,15 @@ impl Body<'_, '_> {
         };
     }
 
-    fn diverge(&self, test: Value, edges: [&Edge; 2], peeled: Option<Peeled>) {
+    fn diverge(&self, test: Value, edges: [&Edge; 2]) {
         let b = self.b;
         let back = edges.iter().position(|edge| self.repeated_by(edge).is_some());
-        if let Some((back, peeled)) = back.zip(peeled) {
-            let [again, parting] = [(); 2].map(|()| b.new_block(&[]));
-            b.brif(self.count_down(peeled), again, parting);
-            b.switch_to(again);
-            self.send(edges[back], None);
-            b.jump(self.start_of(edges[back].block), &[]);
-            b.switch_to(parting);
-        }
         let test = b.sresize(self.layout.mask, self.mask(test));
         let masks = [test, b.bnot(test)].map(|mask| self.and(self.active.get(), mask));
         edges.into_iter().zip(masks).for_each(|(edge, mask)| self.send(edge, Some(mask)));
         match back {
             Some(back) => {
-                let header = peeled.map_or_else(|| self.start_of(edges[back].block), |peeled| peeled.masked_start);
+                let header = self.start_of(edges[back].block);
                 b.brif(b.vany_true(masks[back]), header, self.towards(Some(edges[1 - back].block)))
             }
             None => b.jump(
@@ -196,6 +201,9 @@ impl Body<'_, '_> {
     /// A value as the current block sees it.
     pub(super) fn lanes(&self, value: Value) -> Lanes {
         let block = self.block.get();
+        if let Some(outer) = self.outer.filter(|_| self.source.homes[value] != block) {
+            return outer.lanes(value);
+        }
         if self.source.is_invariant[value] {
             return Lanes::Affine(self.known_truth(value).unwrap_or_else(|| self.frame.invariant(value)), 0);
         }

@@ -3,12 +3,13 @@
 
 use alloc::vec::Vec;
 
-use lanelift_ir::{Args, Block, Flags, Inst, Opcode, Props, RegionData, Value};
+use lanelift_ir::{Args, Block, Flags, Inst, IntCC, Opcode, Props, RegionData, Value};
 use smallvec::SmallVec;
 
 use super::memory::Access;
 use super::{Body, Lanes, both};
 use crate::analysis::{Proof, Window};
+use crate::lanes::selects;
 
 /// Accesses to one window with nothing between them that could see their order.
 pub struct Group {
@@ -31,19 +32,26 @@ impl Body<'_, '_> {
                 .filter(|&address| is_plain && !matches!(source.region(address), RegionData::Private { .. }));
             let window =
                 address.and_then(|address| address.window(self.shapes.of_terms_at(&address.terms, block).stride()?));
+            let window = window.filter(|window| window.count != 3 || self.frame.machine.permutes_in_registers());
             let phase =
                 |inst: Inst, window: &Window| source.addresses[inst].as_ref().map(|address| address.phase(window));
+            let is_free = |group: &Group| {
+                group.members.iter().all(|&member| phase(member, &group.window) != phase(inst, &group.window))
+            };
             let is_own = |group: &Group| {
-                let is_free =
-                    || group.members.iter().all(|&member| phase(member, &group.window) != phase(inst, &group.window));
-                group.is_open && Some(&group.window) == window.as_ref() && group.is_store == is_store && is_free()
+                group.is_open && Some(&group.window) == window.as_ref() && group.is_store == is_store && is_free(group)
             };
             let own = groups.iter().position(is_own);
             // Loads are done with the first of their group, and stores with the last.
             let is_apart = address.is_none() && is_plain || self.frame.is_invariant(inst);
             if data.opcode.has_any(Props::READS | Props::WRITES) && !is_apart {
                 let conflicts = |(index, group): &(usize, &mut Group)| {
-                    Some(*index) != own && (group.is_store || !is_plain || is_store)
+                    let region = group.window.bound.region;
+                    let is_elsewhere = address.is_some_and(|address| {
+                        let is_other_field = Some(&group.window) == window.as_ref() && is_free(group);
+                        self.assumptions.are_apart([region, address.region]) || group.is_store && is_other_field
+                    });
+                    Some(*index) != own && !is_elsewhere && (group.is_store || !is_plain || is_store)
                 };
                 groups.iter_mut().enumerate().filter(conflicts).for_each(|(_, group)| group.is_open = false);
             }
@@ -78,45 +86,87 @@ impl Body<'_, '_> {
         let bounds = members.iter().flat_map(|member| &member.address.bounds).chain([&group.window.bound]);
         let all_on = self.active.get().filter(|_| group.is_store).map(|mask| b.vall_true(mask));
         let is_whole = both(b, self.all_in_range(bounds.filter(|_| !is_proven)), all_on);
-        let whole =
-            || if group.is_store { self.store_window(group, &members) } else { self.load_window(group, &members) };
-        let loaded =
-            self.usually(is_whole, whole, || members.iter().filter_map(|member| self.scattered(member)).collect());
+        let access = |masks: Option<Args>| match group.is_store {
+            true => self.store_window(group, &members, masks),
+            false => self.load_window(group, &members, masks),
+        };
+        // Where masks go lane by lane, or lanes move through memory, gathers are no worse and smaller.
+        let has_masked = self.frame.machine.permutes_in_registers()
+            && selects(
+                self.frame.machine,
+                if group.is_store { Opcode::MaskedStore } else { Opcode::MaskedLoad },
+                members[0].lane,
+            );
+        let loaded = self.usually(
+            is_whole,
+            || access(None),
+            || match has_masked {
+                true => access(Some(self.window_masks(group, &members))),
+                false => members.iter().filter_map(|member| self.scattered(member)).collect(),
+            },
+        );
         for (&inst, vector) in group.members.iter().zip(loaded) {
             self.define(self.source.func.result(inst), Lanes::Vector(vector));
         }
     }
 
-    fn load_window(&self, group: &Group, members: &[Access]) -> Args {
+    /// For each vector of the window, the elements that a lane which is on has in range.
+    fn window_masks(&self, group: &Group, members: &[Access]) -> Args {
+        let (b, lane) = (self.b, members[0].lane);
+        let ty = self.vector_type(lane).as_int();
+        let valid = |phase| match members.iter().find(|member| member.address.phase(&group.window) == phase) {
+            Some(member) => b.bmask(ty, self.valid_lanes(member, lane)),
+            None => b.bits(ty, 0),
+        };
+        let zipped = self.zip((0..group.window.count as usize).map(valid).collect());
+        zipped.into_iter().map(|bits| b.vicmp(IntCC::Ne, bits, 0)).collect()
+    }
+
+    fn zip(&self, fields: Args) -> Args {
+        let b = self.b;
+        match fields[..] {
+            [x, y, z] => (0..3).map(|third| b.zip_third(third, x, y, z)).collect(),
+            _ => (0..fields.len().ilog2()).fold(fields, |vectors, _| {
+                let (first, second) = vectors.split_at(vectors.len() / 2);
+                first.iter().zip(second).flat_map(|(&x, &y)| [b.zip_low(x, y), b.zip_high(x, y)]).collect()
+            }),
+        }
+    }
+
+    fn load_window(&self, group: &Group, members: &[Access], masks: Option<Args>) -> Args {
         let (b, ty, pointer) = (self.b, self.vector_type(members[0].lane), self.first_pointer(&members[0]));
         let load = |index: u32| {
-            b.with(members[0].flags, || b.load(ty, group.window.bound.constant + (index * ty.bytes()) as i32, pointer))
+            let offset = group.window.bound.constant + (index * ty.bytes()) as i32;
+            b.with(members[0].flags, || match &masks {
+                Some(masks) => b.masked_load(ty, offset, pointer, masks[index as usize]),
+                None => b.load(ty, offset, pointer),
+            })
         };
-        let fields =
-            (0..group.window.count.ilog2()).fold((0..group.window.count).map(load).collect(), |vectors: Args, _| {
+        let loaded: Args = (0..group.window.count).map(load).collect();
+        let fields: Args = match loaded[..] {
+            [x, y, z] => (0..3).map(|first| b.unzip_third(first, x, y, z)).collect(),
+            _ => (0..group.window.count.ilog2()).fold(loaded, |vectors, _| {
                 let unzip = |opcode| vectors.chunks(2).map(move |pair| b.op(opcode, pair));
                 unzip(Opcode::UnzipEven).chain(unzip(Opcode::UnzipOdd)).collect()
-            });
+            }),
+        };
         members
             .iter()
             .map(|member| b.cast(self.vector_type(member.lane), fields[member.address.phase(&group.window)]))
             .collect()
     }
 
-    fn store_window(&self, group: &Group, members: &[Access]) -> Args {
+    fn store_window(&self, group: &Group, members: &[Access], masks: Option<Args>) -> Args {
         let (b, ty, pointer) = (self.b, self.vector_type(members[0].lane), self.first_pointer(&members[0]));
         let field = |phase: usize| -> Option<Value> {
             let member = members.iter().find(|member| member.address.phase(&group.window) == phase)?;
             Some(b.cast(ty, self.vector(member.stored?)))
         };
-        let vectors =
-            (0..group.window.count.ilog2()).fold((0..members.len()).filter_map(field).collect(), |vectors: Args, _| {
-                let (first, second) = vectors.split_at(vectors.len() / 2);
-                first.iter().zip(second).flat_map(|(&x, &y)| [b.zip_low(x, y), b.zip_high(x, y)]).collect()
-            });
-        for (index, vector) in (0..).zip(vectors) {
-            b.with(members[0].flags, || {
-                b.store(group.window.bound.constant + index * ty.bytes() as i32, vector, pointer)
+        for (index, vector) in self.zip((0..members.len()).filter_map(field).collect()).into_iter().enumerate() {
+            let offset = group.window.bound.constant + index as i32 * ty.bytes() as i32;
+            b.with(members[0].flags, || match &masks {
+                Some(masks) => b.masked_store(offset, vector, pointer, masks[index]),
+                None => b.store(offset, vector, pointer),
             });
         }
         Args::new()

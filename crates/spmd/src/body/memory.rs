@@ -7,9 +7,6 @@ use super::{Body, Lanes, both};
 use crate::analysis::{Address, Proof};
 use crate::lanes::selects;
 
-/// A chunk that reads up to this many different elements, in runs of lanes, loads them one by one.
-const MAX_RUNS: u32 = 8;
-
 /// One load or store, for all lanes.
 #[derive(Clone, Copy)]
 pub struct Access<'a> {
@@ -28,6 +25,10 @@ impl<'a> Body<'a, '_> {
         let data = &self.source.func[inst];
         let address = self.source.addresses[inst].as_ref().expect("an access has an address");
         let proof = match self.frame.checks_bounds {
+            // The lanes that are off lie beyond the last iteration.
+            true if self.outer.and(self.active.get()).is_some() && self.proven_by_loop.borrow().contains(&inst) => {
+                Proof::ActiveLanes
+            }
             true if self.proven_by_loop.borrow().contains(&inst) => Proof::AllLanes,
             true => self.assumptions.proofs[inst],
             false
@@ -66,7 +67,13 @@ impl<'a> Body<'a, '_> {
             Some(stride) if stride == access.address.size as i32 && !is_private => {
                 self.contiguous(&access).map(Lanes::Vector)
             }
-            _ => self.in_runs(&access).filter(|_| !is_private).or_else(|| self.scattered(&access)).map(Lanes::Vector),
+            _ if is_private => self.scattered(&access).map(Lanes::Vector),
+            Some(stride) if stride == -(access.address.size as i32) && self.frame.machine.permutes_in_registers() => {
+                self.reversed(&access).map(Lanes::Vector)
+            }
+            _ => (self.stretched(&access).or_else(|| self.in_runs(&access)).or_else(|| self.clamped(&access)))
+                .or_else(|| self.scattered(&access))
+                .map(Lanes::Vector),
         };
         loaded.into_iter().for_each(|lanes| self.define(self.source.func.result(inst), lanes));
     }
@@ -83,7 +90,7 @@ impl<'a> Body<'a, '_> {
     pub(super) fn place_is_valid(&self, access: &Access) -> Option<Value> {
         match access.proof {
             Proof::AllLanes => None,
-            Proof::ActiveLanes if !self.frame.checks_bounds => self.any_active(),
+            Proof::ActiveLanes if !self.frame.checks_bounds || self.active.get().is_none() => self.any_active(),
             _ => Some(self.frame.in_range(access.address, &|term| self.scalar(term))),
         }
     }
@@ -91,7 +98,9 @@ impl<'a> Body<'a, '_> {
     /// Where lane 0 of an affine access is, less its displacement.
     pub(super) fn first_pointer(&self, access: &Access) -> Value {
         let offset = self.frame.sum(&access.address.terms, &|term| self.scalar(term));
-        self.frame.pointer(access.address, offset, access.proof == Proof::AllLanes && self.frame.checks_bounds)
+        let is_in_range =
+            access.proof == Proof::AllLanes && self.frame.checks_bounds && self.is_proven_throughout.get();
+        self.frame.pointer(access.address, offset, is_in_range)
     }
 
     fn uniform(&self, access: &Access) -> Option<Value> {
@@ -123,7 +132,7 @@ impl<'a> Body<'a, '_> {
         None
     }
 
-    fn contiguous(&self, access: &Access) -> Option<Value> {
+    pub(super) fn contiguous(&self, access: &Access) -> Option<Value> {
         let (b, ty, offset) = (self.b, self.vector_type(access.lane), access.address.displacement);
         let (pointer, stored) = (self.first_pointer(access), access.stored.map(|value| self.vector(value)));
         let is_whole = self.active.get().is_none();
@@ -198,72 +207,11 @@ impl<'a> Body<'a, '_> {
             b.edit(|func| func.remark(self.source.func.loc(access.inst), data, reason));
         }
         let (base, offsets, mask) =
-            (self.frame.base(access.address), self.offsets(access), self.valid_lanes(access, access.lane));
+            (self.frame.base(access.address.region), self.offsets(access), self.valid_lanes(access, access.lane));
         let stored = access.stored.map(|value| self.vector(value));
         b.with(access.flags, || match stored {
             None => Some(b.gather(ty, 0, base, offsets, mask)),
             Some(value) => b.results(b.scatter(0, value, base, offsets, mask)).first().copied(),
         })
-    }
-
-    /// A load whose index is an id divided by a power of two, such as the scale of a quantised block.
-    fn in_runs(&self, access: &Access) -> Option<Value> {
-        let (b, lanes) = (self.b, self.lane_count());
-        let run =
-            access.address.terms.iter().try_fold(lanes, |run, &(term, _)| Some(run.min(self.run_length(term, 3)?)))?;
-        if access.stored.is_some() || lanes / run > MAX_RUNS.min(lanes / 2) {
-            return None;
-        }
-        let element = |first: u32| {
-            let operand = |term| self.in_lane(term, first);
-            let is_valid = (access.proof != Proof::AllLanes).then(|| self.frame.in_range(access.address, &operand));
-            b.splat(
-                self.vector_type(access.lane),
-                self.frame.load_or_zero(access.lane, access.address, &operand, access.flags, is_valid),
-            )
-        };
-        let mut vectors: Args = (0..lanes).step_by(run as usize).map(element).collect();
-        while vectors.len() > 1 {
-            let is_first = b.lanes(self.vector_type(access.lane).as_mask(), |lane| {
-                (lane & (lanes / vectors.len() as u32) == 0).into()
-            });
-            vectors = vectors.chunks(2).map(|pair| b.vselect(is_first, pair[0], pair[1])).collect();
-        }
-        Some(vectors[0])
-    }
-
-    /// The length of the aligned runs of lanes in which `value` is the same, looking `depth` instructions back.
-    fn run_length(&self, value: Value, depth: u32) -> Option<u32> {
-        let (func, block) = (self.source.func, self.block.get());
-        if self.shapes.at(value, block).is_uniform() {
-            return Some(self.lane_count());
-        }
-        let is_near = |value| self.source.loops_left(value, block).next().is_none();
-        let data =
-            func.def(value).filter(|data| depth > 0 && data.is_pure() && data.args.len() == 2 && is_near(value))?;
-        match self.shapes.at(data.args[0], block) {
-            _ if !data.args.iter().all(|&arg| is_near(arg)) || self.assumptions.known[value].is_some() => None,
-            crate::analysis::Shape::Affine { stride: 1, zeros }
-                if matches!(data.opcode, Opcode::Ushr | Opcode::Sshr) =>
-            {
-                Some(1 << zeros.min(func.constant(data.args[1])? as u32 % 32))
-            }
-            _ => Some(self.run_length(data.args[0], depth - 1)?.min(self.run_length(data.args[1], depth - 1)?)),
-        }
-    }
-
-    /// One lane of a value that has a [`Body::run_length`].
-    fn in_lane(&self, value: Value, lane: u32) -> Value {
-        match (self.lanes(value), self.source.func.def(value)) {
-            (Lanes::Affine(first, 0), _) => first,
-            (Lanes::Affine(first, stride), _) => self.b.iadd(first, stride.wrapping_mul(lane as i32)),
-            (_, data) => {
-                let data = data.expect("a value with runs has an instruction");
-                self.b.value(lanelift_ir::InstData {
-                    args: data.args.iter().map(|&arg| self.in_lane(arg, lane)).collect(),
-                    ..data.clone()
-                })
-            }
-        }
     }
 }

@@ -4,9 +4,13 @@ mod atomic;
 mod bounds;
 mod flow;
 mod interleaved;
+mod jam;
 mod memory;
 mod peel;
+mod reordered;
+mod strip;
 mod subgroup;
+mod sum;
 mod value;
 
 use alloc::collections::BTreeMap;
@@ -15,11 +19,14 @@ use core::cell::{Cell, OnceCell, RefCell};
 
 use lanelift_ir::entity::SecondaryMap;
 use lanelift_ir::target::Machine;
-use lanelift_ir::{Block, Builder, Builtin, Inst, Loop, Type, Value, Variable, Variables};
+use lanelift_ir::types::I32;
+use lanelift_ir::{Block, Builder, Builtin, Flags, Inst, Loop, Type, Value, Variable, Variables};
 
 use crate::abi::Dispatch;
-use crate::analysis::{Assumptions, Shapes, Source};
-use crate::lanes::Layout;
+use crate::analysis::{Assumptions, Shapes, Source, Strip};
+use crate::lanes::{Layout, Profile};
+
+pub use jam::Jam;
 
 /// What all bodies of a kernel share.
 pub struct Frame<'a, 'f> {
@@ -29,6 +36,8 @@ pub struct Frame<'a, 'f> {
     pub machine: &'a dyn Machine,
     pub dispatch: &'a Dispatch,
     pub checks_bounds: bool,
+    /// The loops that run in strips, each with its lanes and its work.
+    pub strips: Vec<(Strip<'a>, u32, Profile)>,
     /// The function's first block, which stays open for constants.
     pub prologue: Block,
     /// Each id's value in lane 0.
@@ -96,6 +105,10 @@ struct Body<'a, 'f> {
     /// Whether a store to a buffer has been emitted.
     has_stored: Cell<bool>,
     uses: SecondaryMap<Value, u32>,
+    /// For the body of a strip: the one around its loop.
+    outer: Option<&'a Body<'a, 'f>>,
+    /// Whether the proofs of accesses hold all through the innermost emitted loop.
+    is_proven_throughout: Cell<bool>,
 }
 
 impl<'a, 'f> Frame<'a, 'f> {
@@ -121,7 +134,7 @@ impl<'a, 'f> Frame<'a, 'f> {
         }
     }
 
-    fn is_invariant(&self, inst: Inst) -> bool {
+    pub fn is_invariant(&self, inst: Inst) -> bool {
         self.source.func.results(inst).any(|result| self.source.is_invariant[result])
     }
 
@@ -129,7 +142,18 @@ impl<'a, 'f> Frame<'a, 'f> {
     /// `peels_loops`, a loop that all lanes run for a while gets a copy without masks.
     pub fn emit_body(&'a self, layout: Layout, assumptions: &'a Assumptions, active: Option<Value>, peels_loops: bool) {
         let shapes = Shapes::new(self.source, &layout, assumptions).with_skips(self.machine.traits().any_lane_cost);
-        let body = Body {
+        self.body(layout, assumptions, shapes, active).emit(peels_loops);
+        self.b.set_loc(0);
+    }
+
+    fn body(
+        &'a self,
+        layout: Layout,
+        assumptions: &'a Assumptions,
+        shapes: Shapes<'a>,
+        active: Active,
+    ) -> Body<'a, 'f> {
+        Body {
             frame: self,
             b: self.b,
             source: self.source,
@@ -149,9 +173,9 @@ impl<'a, 'f> Frame<'a, 'f> {
             proven_by_loop: RefCell::default(),
             has_stored: Cell::new(false),
             uses: self.source.func.use_counts(),
-        };
-        body.emit(peels_loops);
-        self.b.set_loc(0);
+            outer: None,
+            is_proven_throughout: Cell::new(true),
+        }
     }
 
     /// One zero for each type, so that variables which hold nothing need no block parameters.
@@ -227,18 +251,28 @@ impl Body<'_, '_> {
         rare: impl FnOnce() -> lanelift_ir::Args,
     ) -> lanelift_ir::Args {
         let Some(test) = test else { return usual() };
-        self.b.if_else(test, usual, || {
-            let (first, later) = (self.b.block(), self.b.read(|func| func.layout.len()));
-            let results = rare();
-            self.b.edit(|func| {
-                [first].into_iter().chain(func.layout[later..].to_vec()).for_each(|block| func[block].cold = true)
-            });
-            results
-        })
+        self.b.if_else(test, usual, || rarely(self.b, rare))
     }
 }
 
 /// Both tests, where a missing one holds.
 fn both(b: &Builder, first: Option<Value>, second: Option<Value>) -> Option<Value> {
     first.into_iter().chain(second).reduce(|first, second| b.band(first, second))
+}
+
+/// Marks the current block cold, and those that `build` adds.
+pub fn rarely<R>(b: &Builder, build: impl FnOnce() -> R) -> R {
+    let (first, later) = (b.block(), b.read(|func| func.layout.len()));
+    let built = build();
+    b.edit(|func| [first].into_iter().chain(func.layout[later..].to_vec()).for_each(|block| func[block].cold = true));
+    built
+}
+
+/// How many of 0, `step`, twice `step` and so on are below `limit`. With no step it is 0 or the greatest number.
+pub fn steps_below(b: &Builder, limit: Value, step: u32) -> Value {
+    match step {
+        0 => b.bmask(I32, limit),
+        1 => limit,
+        _ => b.select(limit, b.iadd(b.with(Flags::NOTRAP, || b.udiv(b.iadd(limit, -1), step)), 1), 0),
+    }
 }

@@ -1,7 +1,8 @@
 //! Loops like `for (i = id; i < n; i += size)`, which all lanes run until near the end.
 //!
 //! Such a loop gets a second copy without masks. On entry it works out for how many iterations all lanes go on and
-//! its accesses stay in range, runs those, and leaves the rest to the usual copy.
+//! its accesses stay in range, runs those, and leaves the rest to the usual copy. With only one lane
+//! there are no masks, but the copy still saves a workgroup's loops their bounds checks.
 
 use alloc::vec::Vec;
 
@@ -10,8 +11,9 @@ use lanelift_ir::types::I32;
 use lanelift_ir::{Block, Flags, Inst, IntCC, Loop, RegionData, Value};
 use lanelift_opt::loops::Counter;
 
-use super::{Body, Carried};
+use super::{Body, Carried, steps_below};
 use crate::analysis::{Bound, Terms};
+use crate::lanes::Grouping;
 
 /// How many instructions back an index is traced.
 const MAX_DEPTH: u32 = 5;
@@ -36,17 +38,27 @@ impl Body<'_, '_> {
     pub(super) fn peeling_counter(&self, this: Loop) -> Option<Counter> {
         let (func, nest) = (self.source.func, &self.source.nest);
         let latch = nest.back_edge(this).block;
+        let reads_buffer = |&inst: &Inst| {
+            let region = self.source.addresses[inst].as_ref().map(|address| self.source.region(address));
+            matches!(region, Some(RegionData::Buffer { .. }))
+        };
+        let is_scalar = self.lane_count() == 1
+            && self.layout.grouping == Grouping::Workgroups
+            && self.frame.checks_bounds
+            && func[latch].insts.iter().any(reads_buffer);
         let is_suitable = |counter: &Counter| {
             let is_fixed =
                 self.source.is_invariant[counter.limit] || !nest.loops.contains(this, self.source.homes[counter.limit]);
             counter.cond.unsigned() == IntCC::Ult
                 && func.constant(counter.induction.step).is_some_and(|step| I32.signed(step) > 0)
-                && self.shapes.of(counter.induction.param).stride().is_some_and(|stride| stride > 0)
+                && self.shapes.of(counter.induction.param).stride().is_some_and(|stride| stride > 0 || is_scalar)
                 && self.shapes.at(counter.limit, latch).is_uniform()
                 && is_fixed
         };
         let is_simple = nest.loops[this].is_innermost && nest.exits(func, this).all(|exit| exit.block == latch);
-        nest.counter(func, this).filter(|_| is_simple && self.shapes.order.is_divergent[this]).filter(is_suitable)
+        nest.counter(func, this)
+            .filter(|_| is_simple && (is_scalar || self.shapes.order.is_divergent[this]))
+            .filter(is_suitable)
     }
 
     pub(super) fn emit_peeled(&self, this: Loop, counter: &Counter) {
@@ -107,10 +119,7 @@ impl Body<'_, '_> {
     fn iterations_below(&self, rise: Rise, stride: u32, limit: Value) -> Value {
         let b = self.b;
         let slack = b.usub_sat(b.usub_sat(limit, stride.saturating_mul(self.lane_count() - 1)), rise.first);
-        if rise.step == 0 {
-            return b.bmask(I32, slack);
-        }
-        b.select(slack, b.iadd(b.with(Flags::NOTRAP, || b.udiv(b.iadd(slack, -1), rise.step)), 1), 0)
+        steps_below(b, slack, rise.step)
     }
 
     fn iterations_in_range(&self, this: Loop, bound: &Bound) -> Option<Value> {

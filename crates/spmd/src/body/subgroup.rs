@@ -1,6 +1,7 @@
 //! Subgroup operations. A kernel that has any gets one subgroup in each chunk.
 
 use lanelift_ir::Opcode::*;
+use lanelift_ir::target::{Action, Operation};
 use lanelift_ir::types::I32;
 use lanelift_ir::{Inst, ReduceOp, Value};
 
@@ -22,12 +23,12 @@ impl Body<'_, '_> {
             SubgroupBallot => uniform(self.ballot(self.and(self.active.get(), self.to_mask(x)), data.imm.index())),
             SubgroupFirst | SubgroupShuffle if matches!(x, Lanes::Affine(_, 0)) => x,
             SubgroupFirst if self.active.get().is_none() => uniform(b.extractlane(0, self.to_vector(x))),
-            SubgroupFirst => pick_one(b.masked_reduce(
-                ReduceOp::Umin,
-                lanes - 1,
-                b.lanes(self.vector_type(I32), u64::from),
-                active(I32),
-            )),
+            SubgroupFirst => match (x, self.first_lane_of(active(I32))) {
+                (Lanes::Affine(first, stride), lane) => {
+                    uniform(b.iadd(first, b.imul(b.uresize(data.ty, lane), stride)))
+                }
+                (_, lane) => pick_one(lane),
+            },
             SubgroupShuffle => match self.lanes(data.args[1]) {
                 Lanes::Affine(from, 0) => match b.constant(from) {
                     Some(from) => uniform(b.extractlane(from as u32 % lanes, self.to_vector(x))),
@@ -58,6 +59,22 @@ impl Body<'_, '_> {
                 Lanes::Vector((0..lanes.ilog2()).fold(start, |x, log| b.op(op.opcode(), &[shifted(x, 1 << log), x])))
             }
         }
+    }
+
+    /// The number of the first lane that is on, or of the last lane if none is.
+    fn first_lane_of(&self, mask: Value) -> Value {
+        let (b, last) = (self.b, self.lane_count() - 1);
+        if self.has_cheap_ballot() {
+            return b.ctz(b.bor(self.ballot(mask, 0), 1u32 << last));
+        }
+        b.masked_reduce(ReduceOp::Umin, last, b.lanes(self.vector_type(I32), u64::from), mask)
+    }
+
+    /// Whether a mask's lanes fit in a word, and the target can move them there.
+    pub(super) fn has_cheap_ballot(&self) -> bool {
+        let mask = I32.with_lanes(self.frame.machine.traits().vector_bytes.max(8) / 4).as_mask();
+        let high_bits = Operation { other: mask, ..Operation::new(VhighBits, I32) };
+        self.lane_count() <= 32 && self.frame.machine.action(&high_bits) == Action::Legal
     }
 
     fn ballot(&self, mask: Value, word: u32) -> Value {

@@ -161,8 +161,7 @@ impl Body<'_, '_> {
     fn compare(&self, cond: IntCC, x: Value, y: Value) -> Value {
         let (b, block) = (self.b, self.block.get());
         let (cond, x, y) = if self.shapes.at(x, block).is_uniform() { (cond.swapped(), y, x) } else { (cond, x, y) };
-        let shape = self.shapes.at(x, block);
-        let counts = shape.stride() == Some(1) && shape.counting_bits(self.lane_count()).is_some();
+        let counts = self.shapes.at(x, block).stride() == Some(1) && self.never_wraps(x);
         if !counts || !self.shapes.at(y, block).is_uniform() || !matches!(cond.unsigned(), IntCC::Ult | IntCC::Uge) {
             return b.vicmp(cond, self.vector(x), self.vector(y));
         }

@@ -11,14 +11,14 @@ use lanelift_ir::{Block, Builder, Flags, Imm, InstData, IntCC, Loop, Opcode, Val
 use lanelift_opt::loops::Counter;
 
 use crate::analysis::{Assumptions, Guard, Known, Limit};
-use crate::body::Frame;
+use crate::body::{Frame, steps_below};
 
 /// A linear value for the current invocation in the first iteration of each loop, and what each loop's iterations
-/// add to it.
+/// add to it. Under no loop is what each invocation adds, if a guard needs that.
 #[derive(Clone)]
 struct Growth {
     first: Value,
-    steps: BTreeMap<Loop, Value>,
+    steps: BTreeMap<Option<Loop>, Value>,
 }
 
 struct Guards<'a, 'f> {
@@ -37,6 +37,7 @@ pub fn count(frame: &Frame, assumptions: &Assumptions, most: Value) -> Value {
     let (growths, repeats, is_reached) = Default::default();
     let mut guards = Guards { frame, b: frame.b, assumptions, growths, repeats, is_reached };
     frame.source.nest.loops.order.iter().for_each(|&block| guards.visit(block));
+    let most = frame.b.select(frame.are_apart(&assumptions.apart), most, 0);
     assumptions.guards.iter().fold(most, |count, guard| frame.b.umin(count, guards.count(guard)))
 }
 
@@ -47,10 +48,22 @@ impl Guards<'_, '_> {
             .unwrap_or_else(|| Growth { first: self.frame.invariant(value), steps: BTreeMap::new() })
     }
 
+    /// The value of a deciding test in the fast body.
+    fn outcome(&self, test: Value) -> Value {
+        let source = self.frame.source;
+        match (self.assumptions.known[test], source.func.def(test)) {
+            (Some(Known::Truth(truth)), _) => self.b.bits(source.func.ty(test), truth.into()),
+            (_, Some(data)) if !source.is_invariant[test] => {
+                self.b.op(data.opcode, &[self.outcome(data.args[0]), self.outcome(data.args[1])])
+            }
+            _ => self.frame.invariant(test),
+        }
+    }
+
     fn visit(&mut self, block: Block) {
         let (b, source, linear) = (self.b, self.frame.source, &self.assumptions.linear);
         if let Some((test, truth)) = self.assumptions.deciding_test(source, block) {
-            let holds = b.icmp(if truth { IntCC::Ne } else { IntCC::Eq }, self.frame.invariant(test), 0);
+            let holds = b.icmp(if truth { IntCC::Ne } else { IntCC::Eq }, self.outcome(test), 0);
             let above = source
                 .nest
                 .dominators
@@ -64,7 +77,7 @@ impl Guards<'_, '_> {
                 .filter_map(|index| source.nest.induction(source.func, this, index));
             for induction in inductions.filter(|induction| linear.contains(induction.param)) {
                 let mut growth = self.growth(induction.start);
-                growth.steps.insert(this, self.frame.invariant(induction.step));
+                growth.steps.insert(Some(this), self.frame.invariant(induction.step));
                 self.growths[induction.param] = Some(growth);
             }
         }
@@ -72,7 +85,11 @@ impl Guards<'_, '_> {
             if let Some(result) = source.func.results(inst).next().filter(|&result| linear.contains(result)) {
                 self.growths[result] = Some(match (self.assumptions.known[result], source.func[inst].imm) {
                     (Some(Known::Operand(operand)), _) => self.growth(operand),
-                    (_, Imm::Builtin(id)) => Growth { first: self.frame.id(id), steps: BTreeMap::new() },
+                    (_, Imm::Builtin(id)) => {
+                        let is_needed = self.assumptions.guards.iter().any(|guard| guard.stride.is_none());
+                        let steps = is_needed.then(|| (None, b.bits(I32, 1))).into_iter().collect();
+                        Growth { first: self.frame.id(id), steps }
+                    }
                     _ => self.apply(&source.func[inst]),
                 });
             }
@@ -96,7 +113,7 @@ impl Guards<'_, '_> {
         Growth { first, steps: self.add_steps(operands.into_iter().flat_map(|operand| operand.steps)) }
     }
 
-    fn add_steps(&self, steps: impl Iterator<Item = (Loop, Value)>) -> BTreeMap<Loop, Value> {
+    fn add_steps(&self, steps: impl Iterator<Item = (Option<Loop>, Value)>) -> BTreeMap<Option<Loop>, Value> {
         steps.fold(BTreeMap::new(), |mut sums, (this, step)| {
             sums.entry(this).and_modify(|sum| *sum = self.b.iadd(*sum, step)).or_insert(step);
             sums
@@ -154,19 +171,21 @@ impl Guards<'_, '_> {
         let scaled = |&(term, scale): &(Value, u32)| {
             self.growth(term).steps.into_iter().map(move |(this, step)| (this, b.imul(step, scale)))
         };
-        for (this, step) in self.add_steps(guard.terms.iter().flat_map(scaled)) {
+        let steps = self.add_steps(guard.terms.iter().flat_map(scaled));
+        for (this, step) in steps.iter().filter_map(|(&this, &step)| Some((this?, step))) {
             let (size, repeats) = (b.iabs(step), self.repeats[this].expect("a loop with linear values has a bound"));
             let gain = b.select(b.umulhi(repeats, size), u32::MAX, b.imul(repeats, size));
             least = b.select(b.icmp(IntCC::Slt, step, 0), b.isub(least, gain), least);
             spread = b.uadd_sat(spread, gain);
         }
         let slack = b.usub_sat(b.usub_sat(length, spread), least);
-        let steps_within = |distance| b.with(Flags::NOTRAP, || b.udiv(distance, guard.stride.unsigned_abs()));
         let count = match guard.stride {
-            1 => slack,
-            0 => b.bmask(I32, slack),
-            2.. => b.select(slack, b.iadd(steps_within(b.iadd(slack, -1)), 1), 0),
-            _ => b.select(slack, b.iadd(steps_within(least), 1), 0),
+            Some(stride @ 0..) => steps_below(b, slack, stride as u32),
+            stride => {
+                let stride = stride.map_or_else(|| steps[&None], |stride| b.bits(I32, stride as u64));
+                let distance = b.select(b.icmp(IntCC::Slt, stride, 0), least, b.iadd(slack, -1));
+                b.select(slack, b.iadd(b.with(Flags::NOTRAP, || b.udiv(distance, b.umax(b.iabs(stride), 1))), 1), 0)
+            }
         };
         guard
             .within

@@ -6,6 +6,7 @@ mod guard;
 mod rows;
 mod workgroups;
 
+use alloc::vec::Vec;
 use core::cell::Cell;
 
 use lanelift_ir::entity::SecondaryMap;
@@ -17,7 +18,7 @@ use lanelift_opt::Context;
 use crate::abi::{self, Arena, Dispatch, SCRATCH_ALIGN};
 use crate::analysis::Source;
 use crate::body::Frame;
-use crate::lanes::{Grouping, Layout};
+use crate::lanes::{self, Grouping, Layout};
 use crate::prepare::{MAX_RUN, kernel};
 use crate::{Checks, names};
 
@@ -44,6 +45,7 @@ pub fn build(source: &Source, layout: &Layout, context: Context, checks: Checks)
         machine: context.machine,
         dispatch: &dispatch,
         checks_bounds: checks.bounds,
+        strips: if layout.has_strips { lanes::strips(source, context.machine) } else { Vec::new() },
         prologue,
         ids: Default::default(),
         private: Cell::new(b.iadd(dispatch.scratch, shared_bytes)),
@@ -59,7 +61,7 @@ pub fn build(source: &Source, layout: &Layout, context: Context, checks: Checks)
     let mut phases = None;
     each_run(&frame, |count| match layout.grouping {
         Grouping::Workgroups => phases = workgroups::emit(&frame, has_fast_body),
-        _ => rows::emit(&frame, count, has_fast_body),
+        _ => rows::emit(&frame, count, has_fast_body && !layout.has_strips, context.controls.enabled(names::JAM)),
     });
     b.switch_to(prologue);
     b.jump(start, &[]);
