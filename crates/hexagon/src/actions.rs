@@ -95,6 +95,10 @@ impl Machine for Hexagon {
         &TRAITS
     }
 
+    fn lanes_in_flight(&self) -> usize {
+        4
+    }
+
     fn type_action(&self, ty: Type) -> TypeAction {
         match ty.bytes().cmp(&TRAITS.vector_bytes) {
             _ if !ty.is_vector() => TypeAction::Legal,

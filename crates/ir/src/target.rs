@@ -186,6 +186,12 @@ pub trait Machine {
     /// The figures that shared passes weigh.
     fn traits(&self) -> &Traits;
 
+    /// How many lanes should be under way at once where work goes lane by lane. More than one takes registers, and
+    /// pays only if the backend fills packets with them.
+    fn lanes_in_flight(&self) -> usize {
+        1
+    }
+
     /// How the target holds `ty`, which is not a mask.
     fn type_action(&self, ty: Type) -> TypeAction;
 

@@ -167,13 +167,22 @@ impl Expander<'_, '_> {
         }
         let array = output.map(|ty| (ty, self.slot(Purpose::Result, if ty.is_mask() { ty.as_int() } else { ty })));
         let (zero, per_turn) = (self.bits(I32, 0), if bulky { 1 } else { LANES_PER_TURN });
+        // A backend cannot tell that a write leaves the next lane's operands alone, so lanes that are to overlap are
+        // written together.
+        let together = self.target.machine.lanes_in_flight();
         let [_, total] = self.repeat(lanes / per_turn, [zero, start.unwrap_or(zero)], |[first, mut total]| {
-            for lane in 0..per_turn {
-                match (run(Some(first), lane, start.map(|_| total)), array) {
-                    (Some(value), Some((ty, array))) => {
-                        self.write_lane(ty, self.element(array, ty, first), lane, value)
+            for group in (0..per_turn).step_by(together) {
+                let mut results = Args::new();
+                for lane in (group..per_turn).take(together) {
+                    match run(Some(first), lane, start.map(|_| total)) {
+                        Some(value) if array.is_some() => results.push(value),
+                        value => total = value.unwrap_or(total),
                     }
-                    (value, _) => total = value.unwrap_or(total),
+                }
+                if let Some((ty, array)) = array {
+                    for (lane, value) in (group..).zip(results) {
+                        self.write_lane(ty, self.element(array, ty, first), lane, value);
+                    }
                 }
             }
             [self.iadd(first, per_turn), total]
