@@ -144,7 +144,8 @@ def cases() -> Iterator[tuple[str, bytes | str, str]]:
     copies = lines(4_000, lambda n: f"const c{n + 1} = c{n};")
     yield "copies.wgsl", wgsl(f"const c0 = array<u32, 200000000>(); {copies}", "x = c4000[x];"), "limit"
     lets = lines(30_000, lambda n: f"let a{n + 1} = a{n} + o;")
-    yield "lets.wgsl", wgsl("override o = 1u; var<private> p: array<u32, 99999>;", f"let a0 = o; {lets} p[x] = a30000;"), "limit"
+    declared = "override o = 1u; var<private> p: array<u32, 99999>;"
+    yield "lets.wgsl", wgsl(declared, f"let a0 = o; {lets} p[x] = a30000;"), "if WGSL has overrides"
     yield "zeros.wgsl", wgsl("const c = array<u32, 200000000>();", "x = c[x] + c[5];"), "limit"
     yield "workgroup.wgsl", wgsl("var<workgroup> w: array<u32, 200000000>;", "x = w[x];"), "workgroup_bytes"
 
@@ -177,7 +178,8 @@ def main() -> int:
             seconds, said = seconds_used() - before, ended.stderr.decode().replace(str(path), "").strip()
             is_refused = ended.returncode == 1 and phrase in said and seconds <= 2
             failed += not is_refused
-            print(f"{'ok' if is_refused else 'FAIL':4} {name:24} {seconds:.2f} s, status {ended.returncode}: {said[:130]!r}")
+            verdict = "ok" if is_refused else "FAIL"
+            print(f"{verdict:4} {name:24} {seconds:.2f} s, status {ended.returncode}: {said[:130]!r}")
     return 1 if failed else 0
 
 

@@ -45,7 +45,8 @@ fn check_limits(text: &str) -> std::result::Result<(), Exceeded> {
     Limit::WgslBytes.check(text.len())?;
     // `floor` is the depth to which a comma falls back. A `<` may open a list of types, so it raises that too.
     let (mut outer, mut depth, mut floor, mut comments, mut declarations) = (Vec::new(), 0, 0u32, 0, 0);
-    let (mut rest, mut is_after_block) = (text, false);
+    let (mut rest, mut is_after_block, mut has_overrides) = (text, false, false);
+    let (mut expressions, mut most_expressions) = (0u32, 0);
     while let Some(letter) = rest.chars().next() {
         let mut length = letter.len_utf8();
         match letter {
@@ -57,8 +58,14 @@ fn check_limits(text: &str) -> std::result::Result<(), Exceeded> {
                 if letter == ';' || is_after_block && !rest.starts_with("else") {
                     depth = outer.last().map_or(0, |&(depth, _)| depth);
                     floor = depth;
-                    declarations += u32::from(outer.is_empty());
+                    if outer.is_empty() {
+                        (declarations, expressions) = (declarations + 1, 0);
+                    }
                 }
+                // An operation and one operand.
+                expressions += 2 * u32::from("+-*/%&|^!~([".contains(letter));
+                most_expressions = most_expressions.max(expressions);
+                has_overrides |= outer.is_empty() && rest.starts_with("override");
                 match letter {
                     '(' | '[' | '{' => {
                         depth += 1;
@@ -79,6 +86,8 @@ fn check_limits(text: &str) -> std::result::Result<(), Exceeded> {
         Limit::WgslNesting.check(depth)?;
         rest = &rest[length..];
     }
+    // `naga` takes quadratic time to read a chain of expressions that starts at an override.
+    Limit::WgslExpressions.check(if has_overrides { most_expressions } else { 0 })?;
     Limit::WgslDeclarations.check(declarations).map(drop)
 }
 
