@@ -76,7 +76,10 @@ pub fn flatten(code: &Code<MInst>, layout: &Layout, liveness: &Liveness) -> List
         Some(&MInst::EndLoop { name, .. }) => Some((name, block.succs[0])),
         _ => None,
     };
-    let listing = Listing { items: Vec::new(), symbols: Vec::new(), extra_labels: 0, blocks: code.blocks.len() as u32 };
+    // Items are large, and a list that doubled would be most of the compiler's peak memory.
+    let count: usize = code.order.iter().map(|&label| code[label].insts.len() + 2).sum();
+    let items = Vec::with_capacity(count + count / 8 + 64);
+    let listing = Listing { items, symbols: Vec::new(), extra_labels: 0, blocks: code.blocks.len() as u32 };
     let loop_starts = code.blocks.iter().filter_map(loop_start).collect();
     let mut flattener = Flattener { listing, code, layout, liveness, loop_starts, window: None };
     for (position, &label) in code.order.iter().enumerate() {

@@ -1,11 +1,11 @@
-//! A heap of 1 MiB that remembers how much of it was ever needed.
+//! A heap that remembers how much of it was ever needed.
 
 use core::alloc::{GlobalAlloc, Layout};
 use core::cell::{Cell, RefCell};
 use core::mem::MaybeUninit;
 use core::ptr::{NonNull, null_mut};
 
-const BYTES: usize = 1 << 20;
+const BYTES: usize = crate::board::HEAP_BYTES;
 
 static mut MEMORY: [MaybeUninit<u8>; BYTES] = [MaybeUninit::uninit(); BYTES];
 
