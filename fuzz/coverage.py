@@ -19,7 +19,8 @@ ROOT = Path(__file__).resolve().parent.parent
 BUILD = ROOT / "target/coverage"
 PROFILES = BUILD / "profiles"
 PACKAGES = ["filetest", "fuzzing", "opt", "spirv"]
-COMPILER = "ir spirv spmd opt legalizer isel regalloc x64 aarch64 arm arm-common arm-isa hexagon hexagon-isa".split()
+BACKENDS = ["x64", "aarch64", "arm", "arm-common", "arm-isa", "hexagon", "hexagon-isa"]
+COMPILER = ["ir", "spirv", "spmd", "opt", "legalizer", "isel", "regalloc", *BACKENDS]
 LEAST_SHARE = 0.85
 ENVIRONMENT = {
     **os.environ,
@@ -66,7 +67,9 @@ def report_lines(counts: Counts) -> bool:
     """Generated code is left out, since the rules are counted by themselves."""
 
     def show(name: str, crates: list[str]) -> float:
-        files = [own for path, own in counts.items() if any(ROOT / "crates" / c / "src" in path.parents for c in crates)]
+        files = [
+            own for path, own in counts.items() if any(ROOT / "crates" / c / "src" in path.parents for c in crates)
+        ]
         ran = [count > 0 for own in files for count in own.values()]
         print(f"{name:12} {sum(ran):6} of {len(ran):6} lines, {sum(ran) / len(ran):.1%}")
         return sum(ran) / len(ran)
@@ -101,12 +104,17 @@ def report_rules(fired: set[Rule]) -> bool:
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("filter", nargs="?", help="run only the tests with this in their name, and add to the last counts")
+    parser.add_argument(
+        "filter", nargs="?", help="run only the tests with this in their name, and add to the last counts"
+    )
     wanted = parser.parse_args().filter
     programs = build_tests()
     if wanted is None:
         shutil.rmtree(PROFILES, ignore_errors=True)
-    runs = [subprocess.run([test, "-q", wanted or ""], cwd=at, env=ENVIRONMENT, check=False) for test, at in programs.items()]
+    runs = [
+        subprocess.run([test, "-q", wanted or ""], cwd=at, env=ENVIRONMENT, check=False)
+        for test, at in programs.items()
+    ]
     counts = line_counts(list(programs))
     holds = [report_lines(counts), report_rules(fired_rules(counts)), all(run.returncode == 0 for run in runs)]
     return 0 if all(holds) else 1
