@@ -77,13 +77,15 @@ def check_embedder(with_peer: bool) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("part", choices=["firmware", "embedder"])
+    parser.add_argument("part", choices=["firmware", "build", "embedder"], help="`build` only builds the firmware")
     parser.add_argument("--lanelift", type=Path, default=ROOT / "target/release/lanelift", help="the host's build")
     parser.add_argument("--peer", action="store_true", help="build the embedder on Cranelift too")
     args = parser.parse_args()
     try:
         if args.part == "embedder":
             check_embedder(args.peer)
+        elif args.part == "build":
+            print(*map(build_firmware, DEVICES), sep="\n")
         else:
             with tempfile.TemporaryDirectory() as work:
                 check_firmware(Setup(args.lanelift.resolve(), Path(work)))
