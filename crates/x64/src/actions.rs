@@ -6,7 +6,7 @@ use lanelift_ir::target::{Action, Machine, Operation, Row, Traits, TypeAction};
 use lanelift_ir::types::*;
 use lanelift_ir::{Args, AtomicOp, Builder, InstData};
 
-use crate::cpu::{AVX512, VBMI, X64};
+use crate::cpu::{AVX512, VBMI, VNNI, X64};
 
 const ANY: &[Type] = &[];
 const INTS: &[Type] = &[I8, I16, I32, I64];
@@ -32,6 +32,10 @@ fn on_large_lanes(op: &Operation) -> bool {
 
 fn on_data_vectors(op: &Operation) -> bool {
     op.ty.is_vector() && on_data(op)
+}
+
+fn crosses_halves(op: &Operation, least_lane_bits: u32) -> bool {
+    op.ty.bytes() > 16 && op.ty.lane_bits() >= least_lane_bits
 }
 
 fn on_zmm(op: &Operation) -> bool {
@@ -74,6 +78,13 @@ static TABLE: &[Row] = &[
     Row::legal(&[Permute], BYTES).needs(VBMI),
     Row::legal(&[Istore, MaskedLoad, MaskedUload, MaskedSload, MaskedStore, MaskedIstore], ANY).needs(AVX512),
     Row::legal(&[Scatter], ANY).when(on_large_lanes).needs(AVX512),
+    Row::new(Action::Custom, &[ZipLow, ZipHigh, UnzipEven, UnzipOdd], ANY)
+        .when(|op| crosses_halves(op, 16))
+        .needs(AVX512),
+    Row::new(Action::Custom, &[ZipLow, ZipHigh, UnzipEven, UnzipOdd], ANY).when(|op| crosses_halves(op, 8)).needs(VBMI),
+    Row::new(Action::Custom, &[Narrow], &[I32X8, I32X16, I64X4, I64X8]).needs(AVX512),
+    Row::new(Action::Custom, &[Narrow], &[I16X16, I16X32]).needs(VBMI),
+    Row::new(Action::Custom, &[Sdot4, Udot4], DWORDS).needs(VNNI),
     // What it lacks for masks, or for whole registers.
     Row::new(Action::Expand, &[Vselect], ANY).when(|op| op.ty.is_mask()).needs(AVX512),
     Row::new(Action::Expand, &[VanyTrue, VallTrue], ANY).when(on_data).needs(AVX512),

@@ -16,6 +16,7 @@ mod frame;
 mod inst;
 mod lower;
 mod machine_inst;
+mod native;
 mod peephole;
 mod prepare;
 mod regs;

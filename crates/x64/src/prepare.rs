@@ -6,28 +6,13 @@ use core::mem::take;
 use lanelift_ir::Opcode::*;
 use lanelift_ir::cfg::Cfg;
 use lanelift_ir::types::{F16X16, F16X32};
-use lanelift_ir::{Builder, Controls, Flags, Function, Imm, InstData, Lane, Native, Type, Value};
+use lanelift_ir::{Builder, Controls, Flags, Function, InstData, Lane, Value};
 use lanelift_opt::facts::Facts;
+
+use crate::native::*;
 
 /// The name that switches these off.
 const NAME: &str = "x64-idioms";
-
-/// `vpmaddwd`: the sum of the products of each pair of signed words.
-pub const MULTIPLY_ADD_WORDS: u16 = 0;
-/// Interleaves the low halves of each 128 bits of two vectors.
-pub const UNPACK_LOW: u16 = 1;
-/// Likewise the high halves.
-pub const UNPACK_HIGH: u16 = 2;
-/// The low 128 bits of two vectors.
-pub const LOW_HALVES: u16 = 3;
-/// Their high 128 bits.
-pub const HIGH_HALVES: u16 = 4;
-/// Moves the lanes down by the immediate, in bytes: 32 or 16 from twice as many, or fewer within the low 16.
-pub const SHIFT_DOWN: u16 = 5;
-
-fn native(id: u16, ty: Type, args: &[Value]) -> InstData {
-    InstData::new(TargetOp, ty, args).with_imm(Imm::Native(Native { id, results: 1, imm: 0 }))
-}
 
 fn is_candidate(data: &InstData) -> bool {
     data.ty.is_vector() && matches!(data.opcode, Imul | Narrow | ZipLow | ZipHigh | FvpromoteLow | FvpromoteHigh)

@@ -1,9 +1,9 @@
 //! Operations that x86-64 lacks, rewritten as IR so that the optimiser can fold and hoist their constants.
 
 use lanelift_ir::types::{I8, I16, I32};
-use lanelift_ir::{Builder, Imm, InstData, Native, Opcode, Type, Value};
+use lanelift_ir::{Builder, InstData, Opcode, Type, Value};
 
-use crate::prepare::SHIFT_DOWN;
+use crate::native::*;
 
 /// The replacement for an operation whose action is `Custom`.
 pub fn custom(b: &Builder, data: &InstData) -> Option<Value> {
@@ -16,6 +16,12 @@ pub fn custom(b: &Builder, data: &InstData) -> Option<Value> {
         Opcode::Permute if ty.lane_bits() == 8 => permute_as_words(b, x, data.args[1]),
         Opcode::Permute => permute_as_narrower(b, x, data.args[1]),
         Opcode::Reduce => reduce_by_halves(b, data.imm.reduce_op().opcode(), x, data.args[1]),
+        Opcode::ZipLow => permute_two(b, ty, &data.args, |lane| lane / 2 + lane % 2 * ty.lanes()),
+        Opcode::ZipHigh => permute_two(b, ty, &data.args, |lane| (ty.lanes() + lane) / 2 + lane % 2 * ty.lanes()),
+        Opcode::UnzipEven => permute_two(b, ty, &data.args, |lane| 2 * lane),
+        Opcode::UnzipOdd => permute_two(b, ty, &data.args, |lane| 2 * lane + 1),
+        Opcode::Narrow => permute_two(b, ty.narrowed()?, &data.args, |lane| 2 * lane),
+        Opcode::Sdot4 | Opcode::Udot4 => dot_bytes(b, data.opcode == Opcode::Sdot4, x, data.args[1]),
         _ => return None,
     })
 }
@@ -47,11 +53,29 @@ fn count_byte_ones(b: &Builder, x: Value) -> Value {
 /// Only the steps down to 128 bits cross within the register, which is slow.
 fn reduce_by_halves(b: &Builder, opcode: Opcode, start: Value, x: Value) -> Value {
     let ty = b.ty(x);
-    let halve = |x, step: u32| {
-        let bytes = Imm::Native(Native { id: SHIFT_DOWN, results: 1, imm: (ty.bytes() >> step) as i32 });
-        b.op(opcode, &[x, b.value(InstData::new(Opcode::TargetOp, ty, &[x]).with_imm(bytes))])
-    };
+    let halve =
+        |x, step: u32| b.op(opcode, &[x, b.value(native_with(SHIFT_DOWN, (ty.bytes() >> step) as i32, ty, &[x]))]);
     b.op(opcode, &[start, b.extractlane(0, (1..=ty.lanes().ilog2()).fold(x, halve))])
+}
+
+fn permute_two(b: &Builder, ty: Type, sources: &[Value], index: impl Fn(u32) -> u32) -> Value {
+    let indices = b.lanes(ty.as_int(), |lane| index(lane).into());
+    b.value(native(PERMUTE_TWO, ty, &[sources[0], sources[1], indices]))
+}
+
+/// VNNI multiplies unsigned bytes by signed ones. Flipping a factor's top bit makes it the other kind and 128 too far
+/// out, which a product with that bit alone takes back.
+fn dot_bytes(b: &Builder, is_signed: bool, x: Value, y: Value) -> Value {
+    const TOP_BITS: u64 = 0x8080_8080;
+    let ty = b.ty(x);
+    let dot = |y| {
+        let [unsigned, signed] = if is_signed { [y, x] } else { [x, y] };
+        b.value(native(ADD_BYTE_PRODUCTS, ty, &[b.bits(ty, 0), unsigned, signed]))
+    };
+    if b.constant(y).is_some_and(|bytes| bytes & TOP_BITS == 0) {
+        return dot(y);
+    }
+    b.isub(dot(b.bxor(y, TOP_BITS)), dot(b.bits(ty, TOP_BITS)))
 }
 
 /// The even bytes and the odd ones each fetch the word that holds what they want, and shift it into place.

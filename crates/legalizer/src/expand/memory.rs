@@ -103,13 +103,19 @@ pub fn expand(b: &Expander, data: &InstData) -> Option<Args> {
     } else if ty.is_float() && (!ty.is_vector() || has(ty.as_int(), ty.as_int())) {
         access.through(b, ty.as_int(), ty.as_int(), cast)
     } else if let Some(mask) = access.mask {
+        let run = run_of_lanes(b, mask);
+        let copied = run.filter(|_| ty.lanes() > 4 && !data.flags.has(Flags::VOLATILE));
+        // Cold code loads under a mask only at the very ends of a buffer, so the least code is best.
+        if let Some(run) = copied.filter(|_| access.value.is_none() && b.read(|func| func[b.block()].cold)) {
+            return in_pieces(b, &access, run, false).map(one);
+        }
         // Most masks in a loop are all true.
         let whole = || Access { mask: None, ..access }.build(b).into_iter().collect();
-        let each = || match run_of_lanes(b, mask).filter(|_| ty.lanes() > 4 && !data.flags.has(Flags::VOLATILE)) {
-            Some(run) => in_pieces(b, &access, run).into_iter().collect(),
+        let each = || match copied {
+            Some(run) => in_pieces(b, &access, run, true).into_iter().collect(),
             None => lane_by_lane(b, data, &access, false).into_iter().collect(),
         };
-        let is_whole = match run_of_lanes(b, mask) {
+        let is_whole = match run {
             Some((None, end)) => b.icmp(IntCC::Uge, end, ty.lanes()),
             Some((Some(start), end)) => b.band(b.is_zero(start), b.icmp(IntCC::Uge, end, ty.lanes())),
             None => b.vall_true(mask),
@@ -138,8 +144,8 @@ fn run_of_lanes(b: &Expander, mask: Value) -> Option<(Option<Value>, Value)> {
     })
 }
 
-/// Copies a run of lanes that is not the whole vector between memory and the stack, a word at a time if it can.
-fn in_pieces(b: &Expander, access: &Access, (start, end): (Option<Value>, Value)) -> Option<Value> {
+/// Copies a run of lanes between memory and the stack: a lane at a time, or `by_words` if it can.
+fn in_pieces(b: &Expander, access: &Access, (start, end): (Option<Value>, Value), by_words: bool) -> Option<Value> {
     let (stored, pointer) = (access.stored, b.target.traits.pointer);
     let slot =
         b.spill(Purpose::Table, access.value.map_or_else(|| b.bits(stored, 0), |value| b.uresize(stored, value)));
@@ -158,7 +164,7 @@ fn in_pieces(b: &Expander, access: &Access, (start, end): (Option<Value>, Value)
         b.if_else(fits(start), || b.do_while([start], copy).into_iter().collect(), || one(start))[0]
     };
     let unaligned_words = Operation { imm: Imm::Offset(0), ..Operation::new(Load, pointer) };
-    let has_words = stored.lane_bits() < pointer.bits() && b.target.selects(&unaligned_words);
+    let has_words = by_words && stored.lane_bits() < pointer.bits() && b.target.selects(&unaligned_words);
     let start = if has_words { copy_all(start, pointer, flags) } else { start };
     copy_all(
         start,

@@ -309,8 +309,8 @@ table! {
     PACKED [OUT_V, VVVV, RM_V] { Vpermb evex(0x660f388d), Vpermw evex(0x660f388d).w() }
     FROM_YMM [OUT_V, VVVV, RM_V] { VpermqLanes evex(0x660f3836).w() }
     PACKED [UPDATE_V, VVVV, RM_V] {
-        Vpermi2b evex(0x660f3875), Vpermi2w evex(0x660f3875).w(),
-        Vpermi2d evex(0x660f3876), Vpermi2q evex(0x660f3876).w(),
+        Vpermt2b evex(0x660f387d), Vpermt2w evex(0x660f387d).w(),
+        Vpermt2d evex(0x660f387e), Vpermt2q evex(0x660f387e).w(),
     }
 
     // AVX-512: arithmetic.
@@ -331,7 +331,7 @@ table! {
     PACKED [OUT_V, repeat(Field::Vvvv, Kind::Vector), repeat(Field::RmReg, Kind::Vector), IMM8] {
         VpternlogdFill evex(0x660f3a25),
     }
-    PACKED [UPDATE_V, VVVV, RM_V] { Vpdpwssd evex(0x660f3852) }
+    PACKED [UPDATE_V, VVVV, RM_V] { Vpdpwssd evex(0x660f3852), Vpdpbusd evex(0x660f3850) }
     PACKED [OUT_V, RM_V] {
         Vcvtudq2ps evex(0xf20f7a), Vcvtqq2pd evex(0xf30fe6).w(),  Vcvtuqq2pd evex(0xf30f7a).w(),
         Vcvttps2udq evex(0x0f78),  Vcvttpd2qq evex(0x660f7a).w(), Vcvttpd2uqq evex(0x660f78).w(),

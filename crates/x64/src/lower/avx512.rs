@@ -21,8 +21,7 @@ pub fn mask_bits(ty: Type, bytes: &[u8]) -> u64 {
     bytes.chunks(ty.lane_bytes() as usize).rfold(0, |bits, lane| bits << 1 | u64::from(lane[0] & 1))
 }
 
-/// A vector of type `ty` with `index(i)` in lane `i`.
-pub fn indices(ty: Type, index: impl Fn(u32) -> u32) -> alloc::vec::Vec<u8> {
-    let lane = |lane| u64::from(index(lane)).to_le_bytes().into_iter().take(ty.lane_bytes() as usize);
-    (0..ty.lanes()).flat_map(lane).collect()
+/// Eight qwords, one for each hexadecimal digit from the lowest on.
+pub fn qword_indices(digits: u32) -> [u8; 64] {
+    core::array::from_fn(|byte| if byte % 8 == 0 { (digits >> (byte / 2) & 15) as u8 } else { 0 })
 }

@@ -19,7 +19,7 @@ use crate::inst::Op::{self, *};
 use crate::inst::Size::{self, *};
 use crate::inst::{Address, Base, Flow, Index};
 use crate::machine_inst::MInst;
-use crate::prepare::{HIGH_HALVES, LOW_HALVES, MULTIPLY_ADD_WORDS, SHIFT_DOWN, UNPACK_HIGH, UNPACK_LOW};
+use crate::native::*;
 use crate::regs::{GPR, MASK, RSP, VECTOR};
 
 include!(concat!(env!("OUT_DIR"), "/rules.rs"));
@@ -289,16 +289,8 @@ impl rules::Context for Context<'_> {
         avx512::mask_bits(ty, self.func.constant_bytes(constant))
     }
 
-    fn zip_indices(&mut self, ty: Type, half: u32) -> Literal {
-        self.literal(&avx512::indices(ty, |lane| (half * ty.lanes() + lane) / 2 + lane % 2 * ty.lanes()))
-    }
-
-    fn unzip_indices(&mut self, ty: Type, first: u32) -> Literal {
-        self.literal(&avx512::indices(ty, |lane| 2 * lane + first))
-    }
-
     fn quarter_indices(&mut self, digits: u32) -> Literal {
-        self.literal(&avx512::indices(lanelift_ir::types::I64X8, |lane| digits >> (4 * lane) & 15))
+        self.literal(&avx512::qword_indices(digits))
     }
 
     fn lanes_in(&mut self, ty: Type) -> u32 {
