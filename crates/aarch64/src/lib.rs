@@ -51,7 +51,7 @@ impl Backend for AArch64 {
     }
 
     fn prepare(&self, func: &mut Function, controls: &Controls) {
-        interleave::join_parts(func, controls, interleave::Abilities { need_alignment: false, take_four: true });
+        interleave::join_parts(func, controls, interleave::Abilities { need_alignment: false });
         products::narrow_uniform_factors(func, controls);
         lanelift_arm_common::shifts::spread_amounts(func, controls);
     }

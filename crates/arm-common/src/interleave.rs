@@ -30,8 +30,6 @@ pub const STORED_ZIP_THREE: u16 = 6;
 pub struct Abilities {
     /// They fault unless their lanes are aligned.
     pub need_alignment: bool,
-    /// They take four registers as well as two.
-    pub take_four: bool,
 }
 
 /// Rewrites the zips and unzips whose parts are in one block.
@@ -43,7 +41,7 @@ pub fn join_parts(func: &mut Function, controls: &Controls, abilities: Abilities
         return;
     }
     let passes: [fn(&mut Joiner, &[Inst]); 5] = [join_thirds, join_halves, store_zips, join_quarters, store_zips];
-    for (round, pass) in passes.into_iter().enumerate().take(if abilities.take_four { 5 } else { 3 }) {
+    for (round, pass) in passes.into_iter().enumerate() {
         let uses = func.use_counts();
         for position in 0..func.layout.len() {
             let block = func.layout[position];

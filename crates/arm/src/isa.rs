@@ -36,7 +36,7 @@ static STEPPING: [(Op, Op); 20] = [
 ];
 
 /// These accesses can only step by what they transfer: this many bytes, or with 0, one lane.
-static STEPPING_BY_SIZE: [(Op, Op, i32); 17] = [
+static STEPPING_BY_SIZE: [(Op, Op, i32); 19] = [
     (VLD1, VLD1_POST, 16),
     (VST1, VST1_POST, 16),
     (VLD1_TWO, VLD1_TWO_POST, 32),
@@ -45,6 +45,8 @@ static STEPPING_BY_SIZE: [(Op, Op, i32); 17] = [
     (VST2, VST2_POST, 32),
     (VLD3, VLD3_POST, 24),
     (VST3, VST3_POST, 24),
+    (VLD4, VLD4_POST, 32),
+    (VST4, VST4_POST, 32),
     (VLD2_STAGE, VLD2_STAGE_POST, 32),
     (VST2_STAGE, VST2_STAGE_POST, 32),
     (VLD4_STAGE, VLD4_STAGE_POST, 64),
@@ -67,13 +69,14 @@ fn next_stage(access: &Asm) -> Option<Asm> {
     (stage < count).then_some(next)
 }
 
-/// The access that goes on with the work of `access`. NEON interleaves three registers a half at a time.
+/// The access that goes on with the work of `access`. NEON interleaves three or four registers a half at a time.
 pub fn continuation(access: &Asm) -> Option<Asm> {
-    if access.op != VLD3 && access.op != VST3 {
+    let Some(&(_, half)) = [(VLD3, 24), (VST3, 24), (VLD4, 32), (VST4, 32)].iter().find(|row| row.0 == access.op)
+    else {
         return next_stage(access);
-    }
+    };
     let Arg::Reg(first @ Operand { word: 0, .. }) = access.args[1] else { return None };
-    let mut next = access.at(access.address()?.plus(24));
+    let mut next = access.at(access.address()?.plus(half));
     next.args[1] = Arg::Reg(Operand { word: 2, ..first });
     Some(next)
 }

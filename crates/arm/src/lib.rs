@@ -66,11 +66,7 @@ impl Backend for Thumb {
 
     fn prepare(&self, func: &mut Function, controls: &Controls) {
         let is_helium = self.cpu.has(HELIUM);
-        interleave::join_parts(
-            func,
-            controls,
-            interleave::Abilities { need_alignment: is_helium, take_four: is_helium },
-        );
+        interleave::join_parts(func, controls, interleave::Abilities { need_alignment: is_helium });
         if is_helium {
             halves::resize_in_memory(func, controls);
             prepare::splat_from_core_registers(func);

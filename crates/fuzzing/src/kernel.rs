@@ -203,10 +203,20 @@ impl Generator<'_, '_> {
         b.return_(&[]);
     }
 
-    /// An index that follows `counter` backwards, or in runs.
+    /// An index that follows `counter` backwards, in runs, up to an edge or round and round.
     fn reordered(&self, counter: Value) -> Value {
         let (b, start) = (self.b, self.push());
-        if self.below(2) == 0 { b.isub(start, counter) } else { b.iadd(b.ushr(counter, 1 + self.below(3)), start) }
+        let run = b.ushr(counter, 1 + self.below(3));
+        match self.below(6) {
+            0 | 1 => b.isub(start, counter),
+            2 => b.iadd(b.ishl(run, self.below(3)), start),
+            3 => b.iadd(run, start),
+            4 => b.iadd(b.smin(b.smax(b.iadd(counter, -2), 0), self.push()), start),
+            _ => {
+                let (flat, period) = (b.iadd(counter, self.push()), b.umax(start, 1));
+                b.with(Flags::NOTRAP, || b.op(self.pick(&[Opcode::Udiv, Opcode::Urem]), &[flat, period]))
+            }
+        }
     }
 
     /// Each invocation walks a row of its own, reducing it and perhaps writing another. The output's rows do not overlap.

@@ -1,6 +1,6 @@
 //! What shared passes may ask about a target. They ask what it can do, never which one it is.
 
-use crate::{Args, Builder, Flags, Function, Imm, InstData, Opcode, OpcodeSet, Props, Rule, Type};
+use crate::{Args, Builder, Cluster, Flags, Function, Imm, InstData, Opcode, OpcodeSet, Props, ReduceOp, Rule, Type};
 
 /// What the legalizer does with an operation on types that the target has.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -232,6 +232,13 @@ impl dyn Machine + '_ {
                 _ => return None,
             };
         }
+    }
+
+    /// Whether a product across lanes must be strict. Lanes that take no part count as 1, and where relaxed arithmetic
+    /// has no exact 1 their errors would multiply.
+    pub fn needs_strict_product(&self, data: &InstData) -> bool {
+        matches!(data.imm, Imm::ReduceOp(ReduceOp::Fmul) | Imm::Cluster(Cluster { op: ReduceOp::Fmul, .. }))
+            && !self.keeps_exact_results()
     }
 
     /// Whether the backend takes this instruction as it is.

@@ -6,7 +6,7 @@ use core::mem::take;
 
 use lanelift_ir::limits::{self, Limits};
 use lanelift_ir::target::{Action, Operation};
-use lanelift_ir::{Args, Block, Builder, Flags, Function, Imm, Inst, InstData, Opcode, Props, ReduceOp, Type};
+use lanelift_ir::{Args, Block, Builder, Flags, Function, Inst, InstData, Opcode, Props, Type};
 use smallvec::SmallVec;
 
 use crate::expand::{Expander, Slots, needs_adapting};
@@ -117,8 +117,7 @@ impl Sweep<'_> {
         if data.flags.has(Flags::LANE_ALIGNED) && !data.ty.is_vector() {
             data.flags = data.flags.without(Flags::LANE_ALIGNED) | Flags::ALIGNED;
         }
-        // A product is padded with ones, whose errors would multiply where relaxed arithmetic has no exact 1.
-        if data.imm == Imm::ReduceOp(ReduceOp::Fmul) && !self.target.machine.keeps_exact_results() {
+        if self.target.machine.needs_strict_product(data) {
             data.flags = Flags::NONE;
         }
         let adapts = needs_adapting(self.target, self.func, &self.func[inst]);

@@ -4,10 +4,11 @@ use alloc::vec::Vec;
 
 use lanelift_ir::cfg::Cfg;
 use lanelift_ir::entity::SecondaryMap;
-use lanelift_ir::{Cluster, Flags, Function, Imm, Inst, InstData, Opcode, Props, ReduceOp, Value, ValueDef};
+use lanelift_ir::target::Machine;
+use lanelift_ir::{Flags, Function, Inst, InstData, Opcode, Props, Value, ValueDef};
 
-pub fn make_strict(func: &mut Function) {
-    let loses_too_much = |&inst: &Inst| is_fraction(func, &func[inst]) || is_subgroup_product(&func[inst]);
+pub fn make_strict(func: &mut Function, machine: &dyn Machine) {
+    let loses_too_much = |&inst: &Inst| is_fraction(func, &func[inst]) || machine.needs_strict_product(&func[inst]);
     for inst in func.layout_insts().filter(loses_too_much).collect::<Vec<_>>() {
         func[inst].flags = Flags::NONE;
     }
@@ -19,11 +20,6 @@ fn is_fraction(func: &Function, data: &InstData) -> bool {
     let rounds_first = |opcode| func.args_of(data.args[1], opcode) == Some(&data.args[..1]);
     data.opcode == Opcode::Fsub
         && [Opcode::Floor, Opcode::Trunc, Opcode::Nearest, Opcode::Ceil].into_iter().any(rounds_first)
-}
-
-/// Lanes that take no part count as 1, and the errors of those would multiply.
-fn is_subgroup_product(data: &InstData) -> bool {
-    matches!(data.imm, Imm::ReduceOp(ReduceOp::Fmul) | Imm::Cluster(Cluster { op: ReduceOp::Fmul, .. }))
 }
 
 /// `int(9.0 - 3.0)` could be 5, which is no rounding error but another element.

@@ -99,7 +99,8 @@ pub fn choose(source: &Source, context: Context, usage: &Usage, subgroup_size: u
         has_strips: false,
         granule: MAX_LANES,
     };
-    let shapes = Shapes::new(source, &layout, &Assumptions::default());
+    let expected = if cooperates { Assumptions::default() } else { Assumptions::of_periods(source) };
+    let shapes = Shapes::new(source, &layout, &expected);
     let profile = Profile::of(source, &shapes, context.machine);
     let is_enabled = context.controls.enabled(names::VECTORIZE);
     if is_enabled
@@ -152,6 +153,7 @@ fn granule(source: &Source, shapes: &Shapes, inst: Inst) -> u32 {
     match (data.opcode, source.func.constant(y).filter(|_| shapes.of(x).stride().is_some_and(|stride| stride != 0))) {
         (Opcode::Ushr | Opcode::Sshr, Some(amount)) => MAX_LANES.min(1 << (amount % 32)),
         (Opcode::Band, Some(mask @ ..4)) => (mask as u32 + 1).next_power_of_two(),
+        (Opcode::Band, Some(mask @ 0xffff_fffc..)) => 1 << mask.trailing_zeros(),
         (Opcode::Band | Opcode::Udiv | Opcode::Urem, Some(_)) => MAX_LANES,
         _ => 1,
     }
@@ -227,6 +229,10 @@ impl Profile {
             }
         };
         let cost = |inst: Inst| match func[inst].opcode {
+            // So many lanes cannot be moved one by one, so their indices and results go through memory as well.
+            Opcode::RegionLoad | Opcode::RegionStore if machine.traits().vector_bytes > 64 => {
+                GATHERED_LANE_COST + LANE_BY_LANE_COST
+            }
             Opcode::RegionLoad | Opcode::RegionStore => GATHERED_LANE_COST,
             _ => LANE_BY_LANE_COST,
         };

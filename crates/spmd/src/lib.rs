@@ -66,7 +66,7 @@ pub fn vectorize(func: &mut Function, context: Context, checks: Checks) -> Resul
     let usage = Usage::of(func);
     prepare::normalize(func);
     if !context.machine.keeps_exact_results() {
-        exact::make_strict(func);
+        exact::make_strict(func, context.machine);
     }
     let layout = lanes::choose(&Source::new(func), context, &usage, subgroup_size);
     prepare::derive_ids(func, &layout);

@@ -100,6 +100,8 @@ crate::row::rows! {
         VLD2_POST "vld2.%0 {%1}, [%2]!" 0xf920_030d [SIZE6, out(double_list::<4, 1>()), inout(RN)];
         VLD3 "vld3.%0 {%1}, [%2]" 0xf920_050f [SIZE6, out(double_list::<3, 2>()), BASE, NO_OFFSET];
         VLD3_POST "vld3.%0 {%1}, [%2]!" 0xf920_050d [SIZE6, out(double_list::<3, 2>()), inout(RN)];
+        VLD4 "vld4.%0 {%1}, [%2]" 0xf920_010f [SIZE6, out(double_list::<4, 2>()), BASE, NO_OFFSET];
+        VLD4_POST "vld4.%0 {%1}, [%2]!" 0xf920_010d [SIZE6, out(double_list::<4, 2>()), inout(RN)];
     }
 
     Store {
@@ -116,5 +118,7 @@ crate::row::rows! {
         VST2_POST "vst2.%0 {%1}, [%2]!" 0xf900_030d [SIZE6, double_list::<4, 1>(), inout(RN)];
         VST3 "vst3.%0 {%1}, [%2]" 0xf900_050f [SIZE6, double_list::<3, 2>(), BASE, NO_OFFSET];
         VST3_POST "vst3.%0 {%1}, [%2]!" 0xf900_050d [SIZE6, double_list::<3, 2>(), inout(RN)];
+        VST4 "vst4.%0 {%1}, [%2]" 0xf900_010f [SIZE6, double_list::<4, 2>(), BASE, NO_OFFSET];
+        VST4_POST "vst4.%0 {%1}, [%2]!" 0xf900_010d [SIZE6, double_list::<4, 2>(), inout(RN)];
     }
 }

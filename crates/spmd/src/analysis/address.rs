@@ -55,7 +55,7 @@ pub type Step = (Value, Opcode, Value);
 #[derive(Clone)]
 pub struct Pattern {
     pub term: Value,
-    /// From the term back to the counter: sums, and then one shift or some clamps.
+    /// From the term back to the counter: sums, and then a division or some clamps.
     pub steps: SmallVec<[Step; 4]>,
     /// It rises by one from lane to lane.
     pub counter: Value,
@@ -67,8 +67,20 @@ impl Pattern {
         &self.steps[self.steps.iter().take_while(|step| step.1 == Opcode::Iadd).count()..]
     }
 
-    pub fn is_shift(&self) -> bool {
-        matches!(self.inner_steps(), [(_, Opcode::Ushr | Opcode::Sshr, _)])
+    /// Unless it clamps: the logarithms of the lanes that share an element, and of the distance to the next element.
+    pub fn runs(&self, func: &Function) -> Option<(u32, u32)> {
+        use Opcode::*;
+        let amount = |value| func.constant(value).map(|amount| amount as u32 % 32);
+        let (run, spacing) = match *self.inner_steps() {
+            [(_, Ushr | Sshr, down)] => (amount(down)?, 0),
+            [(_, Ishl, up), (_, Ushr | Sshr, down)] => (amount(down)?, amount(up)?),
+            [(_, Band, mask)] => {
+                let run = Some((func.constant(mask)? as u32).wrapping_neg()).filter(|run| run.is_power_of_two())?;
+                (run.ilog2(), run.ilog2())
+            }
+            _ => return None,
+        };
+        (spacing <= run.min(2)).then_some((run, spacing))
     }
 }
 
@@ -140,12 +152,9 @@ impl Address {
             pattern.counter = rest;
         }
         let is_clamp = |step: &Step| matches!(step.1, Opcode::Smin | Opcode::Smax | Opcode::Umin | Opcode::Umax);
-        let is_known = match pattern.inner_steps() {
-            [] => false,
-            &[(_, Opcode::Ushr | Opcode::Sshr, amount)] => func.constant(amount).is_some(),
-            steps => steps.iter().all(is_clamp),
-        };
-        (is_known && shapes.of(pattern.counter).stride() == Some(1)).then_some(pattern)
+        let is_known = pattern.runs(func).is_some() || pattern.inner_steps().iter().all(is_clamp);
+        (is_known && !pattern.inner_steps().is_empty() && shapes.of(pattern.counter).stride() == Some(1))
+            .then_some(pattern)
     }
 
     /// The same with `term` replaced by the sum of `parts`.

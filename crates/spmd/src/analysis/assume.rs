@@ -21,6 +21,8 @@ const BORDER: u64 = 16;
 const SMALL_TABLE: u64 = 1 << 16;
 /// The most pairs of buffers that are checked for overlap.
 const MAX_APART: usize = 8;
+/// Division by a smaller constant changes its quotient too often for a guard.
+const MIN_PERIOD: u64 = 256;
 /// How many `&&` and `||` deep a test is looked into.
 const MAX_TEST_DEPTH: u32 = 5;
 
@@ -29,6 +31,8 @@ pub enum Known {
     Truth(bool),
     /// A minimum or maximum is this operand.
     Operand(Value),
+    /// A quotient stays the same, so that a remainder counts on as its dividend does.
+    OnePeriod,
 }
 
 /// For which lanes an access is known to be in range.
@@ -49,6 +53,8 @@ pub enum Limit {
         shift: u32,
     },
     Compare(IntCC, Value),
+    /// Between the same two multiples of this invariant as at first.
+    Period(Value),
 }
 
 /// `terms` plus any constant from `low` to `high` stays within `limit`, in every iteration of every loop.
@@ -90,6 +96,15 @@ pub struct Assumptions {
 }
 
 impl Assumptions {
+    /// What the fast body is likely to assume of divisions.
+    pub fn of_periods(source: &Source) -> Assumptions {
+        let mut assumptions = Assumptions::default();
+        for (_, inst) in source.insts().filter(|&(_, inst)| has_long_period(source, inst)) {
+            assumptions.known[source.func.result(inst)] = Some(Known::OnePeriod);
+        }
+        assumptions
+    }
+
     /// Assumes only that the kernel's first tests pass. `ids_wrap` if a run's ids may cross a multiple of 2^31.
     pub fn from_exits(source: &Source, ids_wrap: bool) -> Assumptions {
         let (func, mut assumptions) = (source.func, Assumptions::default());
@@ -157,6 +172,9 @@ impl Assumptions {
                     (Some(address), _) if checks_bounds => self.proofs[inst] = self.prove(source, address, block),
                     (None, Some(result)) if matches!(data.opcode, Icmp | Smin | Smax | Umin | Umax) => {
                         self.assume_outcome(source, inst, block, branches[result]);
+                    }
+                    (None, Some(result)) if has_long_period(source, inst) => {
+                        self.assume_period(source, data, result, block)
                     }
                     (None, Some(result)) => self.linear.set(result, self.linear.infer(source, data, block)),
                     _ => {}
@@ -266,6 +284,24 @@ impl Assumptions {
         Some(())
     }
 
+    /// Covers a flat index that is taken apart into a row and a column.
+    fn assume_period(&mut self, source: &Source, data: &InstData, result: Value, block: Block) {
+        if self.linear.stride(source, data.args[0], block) == Some(Some(1)) {
+            self.known[result] = Some(Known::OnePeriod);
+            self.linear.set(result, Some(Some((data.opcode == Urem).into())));
+            self.add(Guard {
+                terms: smallvec![(data.args[0], 1)],
+                low: 0,
+                high: 0,
+                stride: Some(1),
+                limit: Limit::Period(data.args[1]),
+                regions: SmallVec::new(),
+                reach: 0,
+                within: self.within[block],
+            });
+        }
+    }
+
     fn prove(&mut self, source: &Source, address: &Address, block: Block) -> Proof {
         if matches!(source.region(address), RegionData::Private { .. }) {
             return Proof::None;
@@ -340,6 +376,15 @@ fn likely_outcome(source: &Source, cond: IntCC, limit: Value, branch: Option<Blo
         (_, Some(idle)) => idle == 1,
         (below, _) => matches!(below, IntCC::Ult | IntCC::Ule),
     })
+}
+
+/// Whether the instruction divides by an invariant that may well be longer than a chunk.
+fn has_long_period(source: &Source, inst: Inst) -> bool {
+    let data = &source.func[inst];
+    matches!(data.opcode, Udiv | Urem)
+        && data.ty == I32
+        && source.is_invariant[data.args[1]]
+        && source.func.constant(data.args[1]).is_none_or(|divisor| divisor >= MIN_PERIOD)
 }
 
 /// The instruction that makes `test` of two others.

@@ -91,7 +91,10 @@ impl<'a> Shapes<'a> {
                             _ if layout.lanes == 1 => Shape::UNIFORM,
                             Some(Known::Truth(_)) => Shape::UNIFORM,
                             Some(Known::Operand(operand)) => shapes.at(operand, block),
-                            None => shapes.infer(inst, block, layout.lanes, layout.row_alignment().min(layout.granule)),
+                            Some(Known::OnePeriod) if shapes.at(func[inst].args[0], block).stride() == Some(1) => {
+                                Shape::Affine { stride: (func[inst].opcode == Urem).into(), zeros: 0 }
+                            }
+                            _ => shapes.infer(inst, block, layout.lanes, layout.row_alignment().min(layout.granule)),
                         };
                         let zeros = source.facts.get(func, result).bits.trailing_zeros().min(32);
                         changed |= shapes

@@ -149,7 +149,10 @@ impl Reduction {
             let data = &func[inst];
             let is_linked: smallvec::SmallVec<[bool; 3]> = data.args.iter().map(|&arg| in_chain[arg]).collect();
             let combines = |opcode: Opcode| {
-                ReduceOp::gathering(opcode).filter(|op| !op.is_float() || data.flags.has(Flags::RELAXED))
+                // Partial products of floats could overflow where the whole does not.
+                let may_reorder =
+                    |op: &ReduceOp| !op.is_float() || data.flags.has(Flags::RELAXED) && *op != ReduceOp::Fmul;
+                ReduceOp::gathering(opcode).filter(may_reorder)
             };
             let own = match (data.opcode, &is_linked[..]) {
                 (_, linked) if !linked.contains(&true) => continue,

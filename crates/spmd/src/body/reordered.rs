@@ -51,7 +51,7 @@ impl Body<'_, '_> {
     /// A load whose index is clamped, as at the border of an image: the lanes that are not take neighbouring elements,
     /// and the others all take an edge.
     pub(super) fn clamped(&self, access: &Access) -> Option<Value> {
-        let (b, pattern) = (self.b, self.pattern(access).filter(|pattern| !pattern.is_shift())?);
+        let (b, pattern) = (self.b, self.pattern(access).filter(|pattern| pattern.runs(self.source.func).is_none())?);
         let clamps = pattern.inner_steps();
         let at = |index: Value| {
             let sums = pattern.steps[..pattern.steps.len() - clamps.len()].iter().map(|step| step.2);
@@ -71,14 +71,14 @@ impl Body<'_, '_> {
     /// A load in which runs of lanes take successive elements, as when an image is enlarged or nibbles are unpacked.
     pub(super) fn stretched(&self, access: &Access) -> Option<Value> {
         let (b, ty, address, lanes) = (self.b, self.vector_type(access.lane), access.address, self.lane_count());
-        let pattern = self.pattern(access).filter(Pattern::is_shift)?;
-        let (term, id) = (pattern.term, pattern.counter);
-        let amount = self.source.func.constant(pattern.inner_steps()[0].2)? as u32 % 32;
-        let (run, is_alike) = (1 << amount, |&(term, _): &(Value, u32)| self.run_length(term, 3));
+        let pattern = self.pattern(access)?;
+        let (term, id, (amount, spacing)) = (pattern.term, pattern.counter, pattern.runs(self.source.func)?);
+        let (run, is_alike) = (1 << amount, |&(term, _): &(Value, u32)| self.run_length(term, 4));
         let is_suitable = address.terms.iter().all(|term| is_alike(term).is_some_and(|length| length >= run))
             && matches!(self.shapes.of(id), Shape::Affine { zeros, .. } if zeros >= amount)
             && self.never_wraps(id)
             && run < lanes
+            && (spacing == 0 || self.frame.machine.permutes_in_registers())
             && (run <= MAX_ZIPPED_RUN || lanes / run > MAX_RUNS);
         if !is_suitable {
             return None;
@@ -100,10 +100,12 @@ impl Body<'_, '_> {
                 true => b.load(ty, offset, pointer),
                 false => b.masked_load(ty, offset, pointer, b.first_lanes(ty.as_mask(), count)),
             });
-            Args::from_slice(&[(0..amount).fold(loaded, |x, _| b.zip_low(x, x))])
+            let packed = (0..spacing).fold(loaded, |x, _| b.unzip_even(x, x));
+            Args::from_slice(&[(0..amount).fold(packed, |x, _| b.zip_low(x, x))])
         };
         let gather = || self.scattered(access).into_iter().collect();
-        let near_end = || self.usually(are_in_range(lanes / run), || load(lanes / run), gather);
+        let needed = ((lanes / run - 1) << spacing) + 1;
+        let near_end = || self.usually(are_in_range(needed), || load(needed), gather);
         Some(self.usually(are_in_range(lanes), || load(lanes), near_end)[0])
     }
 
@@ -146,6 +148,9 @@ impl Body<'_, '_> {
             _ if !data.args.iter().all(|&arg| is_near(arg)) || self.assumptions.known[value].is_some() => None,
             Shape::Affine { stride: 1, zeros } if matches!(data.opcode, Opcode::Ushr | Opcode::Sshr) => {
                 Some(1 << zeros.min(func.constant(data.args[1])? as u32 % 32))
+            }
+            Shape::Affine { stride: 1, zeros } if data.opcode == Opcode::Band => {
+                Some(1 << zeros.min(func.constant(data.args[1])?.trailing_zeros()).min(31))
             }
             _ => Some(self.run_length(data.args[0], depth - 1)?.min(self.run_length(data.args[1], depth - 1)?)),
         }

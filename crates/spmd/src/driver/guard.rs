@@ -100,7 +100,10 @@ impl Guards<'_, '_> {
         let b = self.b;
         let mut operands: alloc::vec::Vec<Growth> = data.args.iter().map(|&arg| self.growth(arg)).collect();
         let firsts: lanelift_ir::Args = operands.iter().map(|operand| operand.first).collect();
-        let first = b.op(data.opcode, &firsts);
+        let first = b.with(Flags::NOTRAP, || b.op(data.opcode, &firsts));
+        if data.opcode == Opcode::Udiv {
+            operands.clear();
+        }
         for (index, operand) in operands.iter_mut().enumerate() {
             for step in operand.steps.values_mut() {
                 *step = match (data.opcode, index) {
@@ -142,6 +145,12 @@ impl Guards<'_, '_> {
         let b = self.b;
         let (cond, limit) = match guard.limit {
             Limit::Compare(cond, limit) => (cond, self.frame.invariant(limit)),
+            Limit::Period(period) => {
+                let (first, period) = (self.growth(guard.terms[0].0).first, self.frame.invariant(period));
+                let start = b.isub(first, b.with(Flags::NOTRAP, || b.urem(first, period)));
+                // The last period is cut short where words wrap.
+                return (start, b.umin(period, b.bnot(start)));
+            }
             Limit::Room { scale, shift } => {
                 let sizes = guard.regions.iter().map(|&region| self.frame.dispatch.bytes(region));
                 let bytes = sizes.reduce(|first, second| b.umin(first, second)).expect("a bound has a region");
@@ -182,7 +191,10 @@ impl Guards<'_, '_> {
         let count = match guard.stride {
             Some(stride @ 0..) => steps_below(b, slack, stride as u32),
             stride => {
-                let stride = stride.map_or_else(|| steps[&None], |stride| b.bits(I32, stride as u64));
+                let stride = stride.map_or_else(
+                    || steps.get(&None).copied().unwrap_or_else(|| b.bits(I32, 0)),
+                    |stride| b.bits(I32, stride as u64),
+                );
                 let distance = b.select(b.icmp(IntCC::Slt, stride, 0), least, b.iadd(slack, -1));
                 b.select(slack, b.iadd(b.with(Flags::NOTRAP, || b.udiv(distance, b.umax(b.iabs(stride), 1))), 1), 0)
             }

@@ -14,7 +14,7 @@ use lanelift_ir::types::{I32, MAX_LANES};
 use lanelift_ir::{Builtin, Edge, Flags, IntCC, Opcode, RegionData, Value};
 
 use super::{guard, repeat};
-use crate::analysis::{Address, Assumptions, Exit};
+use crate::analysis::{Address, Assumptions, Exit, Limit};
 use crate::body::{Frame, Jam};
 
 /// The most pairs of buffers that are checked for overlap.
@@ -136,7 +136,9 @@ impl Row<'_, '_> {
             b.switch_to(run);
             let advance = self.emit_fast(fast, x, count, lanes);
             let left = b.isub(left, advance);
-            b.brif(left, Edge::new(careful, &[b.iadd(x, advance), left]), done);
+            // The end of a period stops the fast body, but the next period may suit it just as well.
+            let has_periods = fast.guards.iter().any(|guard| matches!(guard.limit, Limit::Period(_)));
+            b.brif(left, Edge::new(if has_periods { ask } else { careful }, &[b.iadd(x, advance), left]), done);
         } else {
             b.jump(careful, &[x, left]);
         }
