@@ -9,7 +9,7 @@ use lanelift_ir::types::{F32, I32, MAX_LANES};
 use lanelift_ir::{Block, Flags, Imm, Inst, Narrow, Opcode, Props, Type, Value};
 use lanelift_opt::Context;
 
-use crate::analysis::{Address, Assumptions, Shape, Shapes, Source, Strip};
+use crate::analysis::{Address, Assumptions, Pattern, Shape, Shapes, Source, Strip};
 use crate::names;
 use crate::prepare::{Usage, kernel};
 
@@ -190,7 +190,11 @@ impl Profile {
         // These indices do not become vectors in the fast body.
         let mut is_index: SecondaryMap<Value, bool> = SecondaryMap::new();
         let patterns = source.addresses.values().flatten().filter_map(|address| address.pattern(source, shapes));
-        patterns.flat_map(|pattern| pattern.steps).for_each(|(value, ..)| is_index[value] = true);
+        let unzips = |pattern: &Pattern| pattern.runs(func).is_some_and(|(_, spacing)| spacing > 0);
+        patterns
+            .filter(|pattern| !unzips(pattern) || machine.permutes_in_registers())
+            .flat_map(|pattern| pattern.steps)
+            .for_each(|(value, ..)| is_index[value] = true);
         let is_data = |value: Value| {
             !source.is_bool[value] && !is_index[value] && func.args_of(value, Opcode::IndexOffset).is_none()
         };

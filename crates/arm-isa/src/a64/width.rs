@@ -20,6 +20,8 @@ crate::row::rows! {
             | "ssubw2 %1, %2, %3" 0x4e20_3000 [TO_32, out(WIDE_D), WIDE_N, HIGH_M];
         VMLAL_S "smlal %1, %2, %3" 0x0e20_8000 [TO_32, inout(WIDE_D), LOW_N, LOW_M]
             | "smlal2 %1, %2, %3" 0x4e20_8000 [TO_32, inout(WIDE_D), HIGH_N, HIGH_M];
+        VMLSL_S "smlsl %1, %2, %3" 0x0e20_a000 [TO_32, inout(WIDE_D), LOW_N, LOW_M]
+            | "smlsl2 %1, %2, %3" 0x4e20_a000 [TO_32, inout(WIDE_D), HIGH_N, HIGH_M];
         VMULL_S "smull %1, %2, %3" 0x0e20_c000 [TO_32, out(WIDE_D), LOW_N, LOW_M]
             | "smull2 %1, %2, %3" 0x4e20_c000 [TO_32, out(WIDE_D), HIGH_N, HIGH_M];
         VPADDL_S "saddlp %1, %2" 0x4e20_2800 [TO_32, out(WIDE_D), VN];
@@ -38,6 +40,8 @@ crate::row::rows! {
             | "usubw2 %1, %2, %3" 0x6e20_3000 [TO_32, out(WIDE_D), WIDE_N, HIGH_M];
         VMLAL_U "umlal %1, %2, %3" 0x2e20_8000 [TO_32, inout(WIDE_D), LOW_N, LOW_M]
             | "umlal2 %1, %2, %3" 0x6e20_8000 [TO_32, inout(WIDE_D), HIGH_N, HIGH_M];
+        VMLSL_U "umlsl %1, %2, %3" 0x2e20_a000 [TO_32, inout(WIDE_D), LOW_N, LOW_M]
+            | "umlsl2 %1, %2, %3" 0x6e20_a000 [TO_32, inout(WIDE_D), HIGH_N, HIGH_M];
         VMULL_U "umull %1, %2, %3" 0x2e20_c000 [TO_32, out(WIDE_D), LOW_N, LOW_M]
             | "umull2 %1, %2, %3" 0x6e20_c000 [TO_32, out(WIDE_D), HIGH_N, HIGH_M];
         VPADDL_U "uaddlp %1, %2" 0x6e20_2800 [TO_32, out(WIDE_D), VN];

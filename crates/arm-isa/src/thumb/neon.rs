@@ -57,6 +57,8 @@ crate::row::rows! {
         VSUBW_U "vsubw.u%0 %1, %2, %3" 0xff80_0300 [SIZE20, out(QD), QN, DM];
         VMLAL_S "vmlal.s%0 %1, %2, %3" 0xef80_0800 [SIZE20, inout(QD), DN, DM];
         VMLAL_U "vmlal.u%0 %1, %2, %3" 0xff80_0800 [SIZE20, inout(QD), DN, DM];
+        VMLSL_S "vmlsl.s%0 %1, %2, %3" 0xef80_0a00 [SIZE20, inout(QD), DN, DM];
+        VMLSL_U "vmlsl.u%0 %1, %2, %3" 0xff80_0a00 [SIZE20, inout(QD), DN, DM];
         VMOVN "vmovn.i%w %1, %2" 0xffb2_0200 [SIZE18, out(DD), QM];
         VQMOVN_S "vqmovn.s%w %1, %2" 0xffb2_0280 [SIZE18, out(DD), QM];
         VQMOVN_U "vqmovn.u%w %1, %2" 0xffb2_02c0 [SIZE18, out(DD), QM];

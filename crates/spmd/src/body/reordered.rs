@@ -1,5 +1,6 @@
 //! Accesses to neighbouring elements that lanes take backwards, several lanes at a time, or up to an edge.
 
+use lanelift_ir::types::I32;
 use lanelift_ir::{Args, IntCC, Opcode, Value};
 
 use super::memory::Access;
@@ -103,7 +104,16 @@ impl Body<'_, '_> {
             let packed = (0..spacing).fold(loaded, |x, _| b.unzip_even(x, x));
             Args::from_slice(&[(0..amount).fold(packed, |x, _| b.zip_low(x, x))])
         };
-        let gather = || self.scattered(access).into_iter().collect();
+        let gather = || {
+            // An index of its own lets the usual one die, which would be computed outside the rare block.
+            let words = self.vector_type(I32);
+            let steps = b.lanes(words, |lane| (lane >> amount << spacing).into());
+            let index = Lanes::Vector(b.iadd(b.splat(words, self.in_lane(term, 0)), steps));
+            let usual = self.values.borrow_mut()[term].replace(index);
+            let gathered = self.scattered(access).into_iter().collect();
+            self.values.borrow_mut()[term] = usual;
+            gathered
+        };
         let needed = ((lanes / run - 1) << spacing) + 1;
         let near_end = || self.usually(are_in_range(needed), || load(needed), gather);
         Some(self.usually(are_in_range(lanes), || load(lanes), near_end)[0])
@@ -114,7 +124,7 @@ impl Body<'_, '_> {
         let (b, lanes) = (self.b, self.lane_count());
         let run =
             access.address.terms.iter().try_fold(lanes, |run, &(term, _)| Some(run.min(self.run_length(term, 3)?)))?;
-        if access.stored.is_some() || lanes / run > MAX_RUNS.min(lanes / 2) {
+        if access.stored.is_some() || run == 1 || lanes / run > MAX_RUNS.min(lanes / 4).max(2) {
             return None;
         }
         let element = |first: u32| {
