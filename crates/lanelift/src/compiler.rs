@@ -9,7 +9,7 @@ use lanelift_ir::limits::{self, Limit, Limits};
 use lanelift_ir::{Controls, Function, text};
 use lanelift_isel::MachineCode;
 
-use crate::passes::{Context, KernelNeeds, PASSES};
+use crate::passes::{Context, KernelNeeds, PASSES, Vectorizer, vectorize};
 use crate::target::backend;
 use crate::{Error, ErrorKind, Module, Options, Target};
 
@@ -72,14 +72,20 @@ impl Compiler {
         })
     }
 
-    fn run_passes(&self, func: &mut Function, controls: &Controls, observe: Observer) -> Result<KernelNeeds, Error> {
+    fn run_passes(
+        &self,
+        func: &mut Function,
+        controls: &Controls,
+        vectorizer: Vectorizer,
+        observe: Observer,
+    ) -> Result<KernelNeeds, Error> {
         limits::check_input(&self.options.limits, func).map_err(Error::from_limit)?;
         let is_kernel = func.kernel.is_some();
         if let Some(kernel) = &mut func.kernel {
             kernel.subgroup_size = kernel.subgroup_size.or(self.options.subgroup_size);
         }
         let (backend, needs) = (backend(&self.target), KernelNeeds::default());
-        let mut context = Context { backend, options: &self.options, controls, needs, optimized_insts: 0 };
+        let mut context = Context { vectorizer, backend, options: &self.options, controls, needs, optimized_insts: 0 };
         for pass in PASSES {
             if pass.when.holds(is_kernel, self.options.level) {
                 (pass.run)(func, &mut context)?;
@@ -135,13 +141,13 @@ pub type Observer<'a> = &'a mut dyn FnMut(&'static str, &Function) -> ControlFlo
 
 /// Runs the pass table over a verified function.
 pub fn lower(compiler: &Compiler, func: &mut Function, observe: Observer) -> Result<KernelNeeds, Error> {
-    compiler.run_passes(func, &compiler.options.controls(), observe)
+    compiler.run_passes(func, &compiler.options.controls(), Some(vectorize), observe)
 }
 
 /// Compiles one verified function, number `index` of its module, without linking it.
 pub fn assemble(compiler: &Compiler, mut func: Function, index: usize) -> Result<(MachineCode, KernelNeeds), Error> {
     let controls = compiler.options.controls();
-    let needs = compiler.run_passes(&mut func, &controls, &mut |_, _| ControlFlow::Continue(()))?;
+    let needs = compiler.run_passes(&mut func, &controls, Some(vectorize), &mut |_, _| ControlFlow::Continue(()))?;
     Ok((compiler.emit(func, &controls, index)?, needs))
 }
 
@@ -156,13 +162,23 @@ pub fn compile_each(
     functions: &mut dyn Iterator<Item = Result<Function, Error>>,
     observe: Observer,
 ) -> Result<Module, Error> {
+    compile_with(compiler, functions, Some(vectorize), observe)
+}
+
+/// [`compile_each`], with no vectoriser if there is no kernel.
+pub fn compile_with(
+    compiler: &Compiler,
+    functions: &mut dyn Iterator<Item = Result<Function, Error>>,
+    vectorizer: Vectorizer,
+    observe: Observer,
+) -> Result<Module, Error> {
     let controls = compiler.options.controls();
     let mut module = Module::new(compiler.target.clone(), compiler.options.assembly.then(String::new));
     let mut kept = 0;
     for (index, func) in functions.enumerate() {
         let mut func = func?;
         compiler.check_names(&func)?;
-        let needs = compiler.run_passes(&mut func, &controls, observe)?;
+        let needs = compiler.run_passes(&mut func, &controls, vectorizer, observe)?;
         let (name, remarks) = (func.name.clone(), core::mem::take(&mut func.remarks));
         let code = compiler.emit(func, &controls, index)?;
         // The module's buffers double as they grow, and its object file is a copy.

@@ -20,8 +20,13 @@ pub struct KernelNeeds {
     pub subgroup_size: u32,
 }
 
+/// [`vectorize`], for whoever may have a kernel. The table does not name it, so that a program which only builds
+/// functions links none of the vectoriser.
+pub type Vectorizer = Option<fn(&mut Function, &mut Context) -> Result<(), Error>>;
+
 /// What a pass may consult, and what it reports.
 pub struct Context<'a> {
+    pub vectorizer: Vectorizer,
     pub backend: &'a dyn Backend,
     pub options: &'a Options,
     pub controls: &'a Controls,
@@ -91,7 +96,7 @@ pub static PASSES: &[Pass] = &[
         name: "vectorize",
         switches: &[VECTORIZE, FAST_BODY, STRIPS, JAM, OVERLAP, JOIN_PHASES],
         when: When::InKernels,
-        run: vectorize,
+        run: |func, context| context.vectorizer.expect("a kernel comes with the vectoriser")(func, context),
     },
     optimizer!("simplify", simplify at Early, &[PEEPHOLE, FOLD, GVN, LOADS, RANGES, BRANCHES, DEAD_CODE], Always),
     optimizer!("narrow", narrow at Early, &[NARROW, WIDE_HALVES], ForSpeed),
@@ -125,7 +130,7 @@ pub static PASSES: &[Pass] = &[
     },
 ];
 
-fn vectorize(func: &mut Function, context: &mut Context) -> Result<(), Error> {
+pub fn vectorize(func: &mut Function, context: &mut Context) -> Result<(), Error> {
     let checks = lanelift_spmd::Checks { bounds: context.options.bounds_checks, cancel: context.options.cancellable };
     let needs = lanelift_spmd::vectorize(func, context.at(Stage::Early), checks).map_err(Error::from_limit)?;
     context.needs = KernelNeeds { scratch_bytes: needs.scratch_bytes, subgroup_size: needs.subgroup_size };

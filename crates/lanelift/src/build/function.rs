@@ -13,7 +13,7 @@ impl Builder {
     /// Begins a function, in an entry block that has its parameters. It follows the target's C convention, except
     /// that the upper bits of an integer narrower than 32 are unspecified.
     pub fn function(name: &str, params: &[Type], results: &[Type]) -> Builder {
-        Builder::new(ir::Function::new(name, Signature::new(&inner(params), &inner(results))), None)
+        Builder::new(ir::Function::new(name, Signature::new(&inner(params), &inner(results))), None, None)
     }
 
     /// Appends an operation that has one result.

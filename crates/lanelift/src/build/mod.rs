@@ -45,6 +45,7 @@ use core::str::FromStr;
 use lanelift_ir::{self as ir, types};
 
 use crate::error::argument;
+use crate::passes::Vectorizer;
 use crate::{Compiler, Error, Interface, Kernel, Module};
 
 /// The type of a value. Parse a vector or a mask from its name, such as `f32x8` or `m32x8`.
@@ -123,6 +124,7 @@ pub struct Function {
     func: ir::Function,
     /// Present for a kernel.
     interface: Option<Interface>,
+    vectorizer: Vectorizer,
 }
 
 impl fmt::Display for Function {
@@ -140,13 +142,15 @@ impl fmt::Debug for Builder {
 impl Compiler {
     /// Compiles built functions into one module, in which they call each other by name.
     pub fn compile_functions(&self, functions: impl IntoIterator<Item = Function>) -> Result<Module, Error> {
-        let functions: Vec<_> = functions.into_iter().map(|function| function.func).collect();
-        crate::compiler::compile(self, functions, &mut |_, _| ControlFlow::Continue(()))
+        let functions: Vec<_> = functions.into_iter().collect();
+        let vectorizer = functions.iter().find_map(|function| function.vectorizer);
+        let functions = &mut functions.into_iter().map(|function| Ok(function.func));
+        crate::compiler::compile_with(self, functions, vectorizer, &mut |_, _| ControlFlow::Continue(()))
     }
 
     /// Compiles what [`Builder::kernel`] began.
     pub fn compile_built_kernel(&self, kernel: Function) -> Result<Kernel, Error> {
-        let Function { func, interface } = kernel;
+        let Function { func, interface, .. } = kernel;
         let refuse = || argument(format!("%{} is not a kernel\n  help: use `compile_functions`", func.name));
         let interface = interface.ok_or_else(refuse)?;
         Kernel::compile(self, func, interface)

@@ -10,6 +10,7 @@ use lanelift_ir::entity::{EntityRef, SecondaryMap};
 use lanelift_ir::{self as ir, Args, Edge, Inst, InstData, Opcode, Props, Variables};
 
 use super::{Block, Builder, Function, Handle, Value};
+use crate::passes::Vectorizer;
 use crate::{Error, ErrorKind, Interface};
 
 /// A result, or what was wrong with a call.
@@ -23,19 +24,20 @@ pub struct State {
     pub variables: Variables,
     /// Present for a kernel.
     pub interface: Option<Interface>,
+    vectorizer: Vectorizer,
     /// The type of each array's elements.
     pub elements: SecondaryMap<ir::Region, Option<ir::Type>>,
     misuse: Option<String>,
 }
 
 impl Builder {
-    pub(super) fn new(func: ir::Function, interface: Option<Interface>) -> Builder {
+    pub(super) fn new(func: ir::Function, interface: Option<Interface>, vectorizer: Vectorizer) -> Builder {
         static NEXT_ID: AtomicUsize = AtomicUsize::new(1);
         let (id, block) = (NEXT_ID.fetch_add(1, Ordering::Relaxed), func.entry());
         let is_named = !func.name.is_empty() && !func.name.contains('\0');
         let misuse = (!is_named).then(|| "a function needs a name, without a null character".into());
         let (variables, elements) = Default::default();
-        Builder(RefCell::new(State { id, func, block, line: 0, variables, interface, elements, misuse }))
+        Builder(RefCell::new(State { id, func, block, line: 0, variables, interface, vectorizer, elements, misuse }))
     }
 
     /// Takes a step unless one has failed. `what` names it in the error.
@@ -60,10 +62,10 @@ impl Builder {
             let name = &state.func.name;
             return Err(invalid(format!("%{name}, {open}: the block does not end in a jump, branch, return or trap")));
         }
-        let State { mut func, variables, interface, .. } = state;
+        let State { mut func, variables, interface, vectorizer, .. } = state;
         variables.finish(&mut func);
         ir::verify(&func).map_err(|error| invalid(error.describe(&func)))?;
-        Ok(Function { func, interface })
+        Ok(Function { func, interface, vectorizer })
     }
 }
 

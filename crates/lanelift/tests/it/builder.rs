@@ -174,3 +174,12 @@ fn any_tangle_of_blocks_is_refused_or_compiles() {
     }
     assert!((50..550).contains(&compiled), "{compiled}");
 }
+
+#[test]
+fn a_kernel_may_share_a_module_with_functions() {
+    let Some(compiler) = crate::support::host_compiler(Options::default()) else { return };
+    let b = Builder::function("idle", &[], &[]);
+    b.ret(&[]);
+    let module = compiler.compile_functions([b.finish().unwrap(), crate::support::scale(3)]).unwrap();
+    assert_eq!(module.symbols().iter().map(|symbol| &*symbol.name).collect::<Vec<_>>(), ["idle", "scale"]);
+}
