@@ -1,5 +1,6 @@
 //! Turns allocated blocks into one list of real instructions, labels and data.
 
+use alloc::boxed::Box;
 use alloc::collections::BTreeMap;
 use alloc::string::String;
 use alloc::vec;
@@ -21,7 +22,7 @@ const EVERYTHING: u128 = u128::MAX;
 pub enum Item {
     Inst(Inst),
     /// A conditional jump, and the registers that are live if it is taken and if it is not.
-    Exit(Inst, [u128; 2]),
+    Exit(Inst, Box<[u128; 2]>),
     /// Ends the hardware loop of this level.
     EndLoop(usize),
     Fixed(Fixed),
@@ -203,7 +204,7 @@ impl Flattener<'_> {
 
     fn exit(&mut self, cond: Cond, to: Label, likely: bool, live: [u128; 2]) {
         let jump = Inst::new(IF_JUMP, &[cond.reg.into(), Arg::Label(to)]);
-        self.listing.items.push(Item::Exit(Inst { negated: cond.negated, likely, ..jump }, live));
+        self.listing.items.push(Item::Exit(Inst { negated: cond.negated, likely, ..jump }, live.into()));
     }
 
     fn jump_table(&mut self, index: Reg, [table, entry, within]: [Reg; 3], default: Label, entries: &[Label]) {

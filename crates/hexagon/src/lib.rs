@@ -28,6 +28,7 @@ mod variants;
 use alloc::format;
 use alloc::string::String;
 use alloc::vec::Vec;
+use core::mem::take;
 
 use lanelift_ir::{Controls, Function};
 use lanelift_isel::{Backend, Error, MachineCode, Options, Platform, TargetSpec, for_each_operand};
@@ -117,10 +118,12 @@ impl Backend for Hexagon {
         code.arrange();
         let liveness = Liveness::new(&mut code);
         let mut listing = flatten::flatten(&code, &layout, &liveness);
+        // Each form of the code is large, so only two are kept at a time.
+        code.blocks.iter_mut().for_each(|block| block.insts = Vec::new());
         if controls.enabled("schedule") && controls.enabled("pipeline") {
             schedule::overlap_iterations(&mut listing, controls);
         }
-        let lines = schedule::packets(&listing.items, controls);
+        let lines = schedule::packets(&take(&mut listing.items), controls);
         let emitted = lanelift_isel::assemble(&code, options, 4, |buffer| emit::function(buffer, &listing, &lines))?;
         // Firmware does without the checker, which would bring the whole table along.
         if cfg!(not(target_os = "none")) && options.verify {

@@ -20,6 +20,7 @@ mod split;
 mod target;
 
 use core::fmt;
+use core::mem::take;
 
 use lanelift_ir::cfg::Cfg;
 use lanelift_ir::limits::{self, Exceeded};
@@ -68,7 +69,11 @@ pub fn legalize(func: &mut Function, machine: &dyn Machine, controls: &Controls)
     let mut round = 0;
     loop {
         let remaining = operations::sweep(func, &target, &controls.limits)?;
-        limits::check_size(&controls.limits, func, |ty| target.shape(ty).count).map_err(Error::Limit)?;
+        let check = |func: &Function| limits::check_size(&controls.limits, func, |ty| target.shape(ty).count);
+        if check(func).is_err() {
+            drop_unread_insertions(func);
+            check(func).map_err(Error::Limit)?;
+        }
         match remaining {
             Remaining { vectors: Some(stuck), .. } | Remaining { scalars: Some(stuck), .. } if round == MAX_ROUNDS => {
                 return Err(Error::Stuck(stuck));
@@ -78,5 +83,25 @@ pub fn legalize(func: &mut Function, machine: &dyn Machine, controls: &Controls)
             _ => return Ok(()),
         }
         round += 1;
+    }
+}
+
+/// A chain of unrolled operations builds vectors that nothing reads, and that no backend will see.
+fn drop_unread_insertions(func: &mut Function) {
+    let mut uses = func.use_counts();
+    for position in (0..func.layout.len()).rev() {
+        let block = func.layout[position];
+        let mut insts = take(&mut func[block].insts);
+        insts.reverse();
+        insts.retain(|&inst| {
+            let is_unread =
+                matches!(func[inst].opcode, Opcode::Insertlane | Opcode::Splat) && uses[func.result(inst)] == 0;
+            if is_unread {
+                func[inst].args.iter().for_each(|&arg| uses[arg] -= 1);
+            }
+            !is_unread
+        });
+        insts.reverse();
+        func[block].insts = insts;
     }
 }

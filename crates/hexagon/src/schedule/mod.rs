@@ -98,7 +98,7 @@ pub fn packets(items: &[Item], controls: &Controls) -> Vec<Line> {
     for item in items {
         match item {
             Item::Inst(inst) => graph.add(inst, None, &[]),
-            Item::Exit(inst, live) => graph.add(inst, Some(*live), &[]),
+            Item::Exit(inst, live) => graph.add(inst, Some(**live), &[]),
             Item::EndLoop(_) | Item::Fixed(_) => {}
         }
         let goes_on = matches!(item, Item::Exit(..)) || matches!(item, Item::Inst(inst) if !inst.op.class.is_branch());

@@ -5,7 +5,7 @@ use lanelift_ir::types::{F32X4, I8, I32};
 use lanelift_ir::{Flags, Imm, InstData, IntCC, Opcode, ReduceOp, Type, Value};
 
 use super::Expander;
-use super::unroll::{Gives, Purpose, SCRATCH};
+use super::unroll::{Gives, LaneNumber, Purpose, SCRATCH};
 
 pub fn expand(b: &Expander, data: &InstData) -> Option<Value> {
     let (ty, x) = (data.ty, *data.args.first()?);
@@ -114,7 +114,7 @@ fn permute(b: &Expander, data: &InstData, x: Value, indices: Value) -> Value {
         return b.pack(ty, |lane| b.read_lane(source, None, known[lane as usize] as u32 & last));
     }
     let table = b.spill(Purpose::Table, x);
-    let look_up = |_, args: &[Value]| {
+    let look_up = |_: LaneNumber, args: &[Value]| {
         let address = b.element(table, ty, b.band(b.uresize(I32, args[0]), last));
         Some(b.with(SCRATCH, || b.load(ty.lane_type(), 0, address)))
     };
@@ -129,7 +129,7 @@ fn reduce(b: &Expander, data: &InstData, start: Value, x: Value) -> Value {
         return b.op(op.opcode(), &[start, b.extractlane(0, (0..ty.lanes().ilog2()).fold(x, halve))]);
     }
     let bulky = op.is_float() && !b.has(op.opcode(), ty.lane_type());
-    let combine = |_, args: &[Value]| Some(b.op(op.opcode(), &[args[1], args[0]]));
+    let combine = |_: LaneNumber, args: &[Value]| Some(b.op(op.opcode(), &[args[1], args[0]]));
     b.each_lane(&[x], Gives::Total(start), bulky, combine).expect("the lanes make a total")
 }
 

@@ -206,7 +206,7 @@ fn lane_by_lane(b: &Expander, data: &InstData, access: &Access, is_all_on: bool)
         let value = access.value.and_then(|_| args.next());
         let address = match access.offsets.and_then(|_| args.next()) {
             Some(offset) => b.iadd(base, b.sresize(pointer, offset)),
-            None => b.element(base, stored, index),
+            None => b.element(base, stored, index()),
         };
         let address = sink.zip(args.next()).map_or(address, |(sink, is_on)| b.select(is_on, address, sink));
         Access { ty, stored, value, address, offset: 0, offsets: None, mask: None, flags, ..*access }.build(b)

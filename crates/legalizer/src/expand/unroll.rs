@@ -41,6 +41,8 @@ pub enum Gives {
     Total(Value),
 }
 
+pub type LaneNumber<'a> = &'a dyn Fn() -> Value;
+
 /// Where a vector's lanes can be read. A mask's are read as `i8` values that are 0 or 1.
 #[derive(Clone, Copy)]
 pub enum Source {
@@ -101,7 +103,7 @@ impl Expander<'_, '_> {
     pub(super) fn read_lane(&self, source: Source, first: Option<Value>, lane: u32) -> Value {
         match source {
             Source::Same(x) => x,
-            Source::Direct(x) => self.extractlane(lane, x),
+            Source::Direct(x) => self.inserted(x, lane).unwrap_or_else(|| self.extractlane(lane, x)),
             Source::Stored(ty, array) => {
                 let address = first.map_or(array, |first| self.element(array, ty, first));
                 let stored = if ty.is_mask() { I8 } else { ty.lane_type() };
@@ -109,6 +111,20 @@ impl Expander<'_, '_> {
                 if ty.is_mask() { self.band(value, 1) } else { value }
             }
         }
+    }
+
+    /// The scalar that was put into a lane of `x`. A chain of unrolled operations then stays in scalars.
+    fn inserted(&self, mut x: Value, lane: u32) -> Option<Value> {
+        for _ in 0..MAX_DIRECT_LANES {
+            let def = self.def(x).filter(|def| !def.ty.is_mask())?;
+            match def.opcode {
+                Splat => return Some(def.args[0]),
+                Insertlane if def.imm.index() == lane => return Some(def.args[1]),
+                Insertlane => x = def.args[0],
+                _ => break,
+            }
+        }
+        None
     }
 
     fn write_lane(&self, ty: Type, array: Value, lane: u32, value: Value) {
@@ -139,13 +155,14 @@ impl Expander<'_, '_> {
         if through_ints { self.is_not_zero(packed) } else { packed }
     }
 
-    /// Runs `body` on each lane's number and operands, in order. A `bulky` body is built only once.
+    /// Runs `body` on each lane in order, with a way to build its number, and its operands. A `bulky` body is built
+    /// only once.
     pub(super) fn each_lane(
         &self,
         inputs: &[Value],
         gives: Gives,
         bulky: bool,
-        body: impl Fn(Value, &[Value]) -> Option<Value>,
+        body: impl Fn(LaneNumber, &[Value]) -> Option<Value>,
     ) -> Option<Value> {
         let output = if let Gives::Vector(ty) = gives { Some(ty) } else { None };
         let types = || inputs.iter().map(|&input| self.ty(input)).chain(output);
@@ -156,7 +173,7 @@ impl Expander<'_, '_> {
             inputs.iter().enumerate().map(|(at, &x)| self.source(at, x, in_loop)).collect();
         let run = |first: Option<Value>, lane: u32, total: Option<Value>| {
             let args: Args = sources.iter().map(|&source| self.read_lane(source, first, lane)).chain(total).collect();
-            body(first.map_or_else(|| self.bits(I32, lane.into()), |first| self.iadd(first, lane)), &args)
+            body(&|| first.map_or_else(|| self.bits(I32, lane.into()), |first| self.iadd(first, lane)), &args)
         };
         let start = if let Gives::Total(start) = gives { Some(start) } else { None };
         if !in_loop {
@@ -214,7 +231,7 @@ impl Expander<'_, '_> {
         let op = self.read(|func| Operation::of(func, data));
         let scalar = Operation { opcode, ty, other: op.other.lane_type(), ..op };
         let bulky = (opcode.has(Props::RELAXABLE) || opcode.is_division()) && !self.target.has(&scalar);
-        let lane = |_, args: &[Value]| {
+        let lane = |_: LaneNumber, args: &[Value]| {
             Some(match opcode {
                 Sextend | Ireduce if is_mask => args[0],
                 Bnot if is_mask => self.bxor(args[0], 1),
