@@ -80,13 +80,13 @@ def report_lines(counts: Counts) -> bool:
 
 
 def fired_rules(counts: Counts) -> set[Rule]:
-    """ISLE names each rule in a comment above the line that returns its result."""
+    """ISLE names each rule in a comment above the line that returns its result. It counts lines from 0."""
     fired = set()
     for path in (path for path in counts if BUILD in path.parents):
         for number, line in enumerate(path.read_text().splitlines(), 1):
             if (found := re.search(r"// Rule at (\S+) line (\d+)", line)) and counts[path].get(number + 1):
                 # The optimiser's rules are compiled from numbered copies.
-                fired.add((re.sub("^out/", "isle/opt/", found[1]), int(found[2])))
+                fired.add((re.sub("^out/", "isle/opt/", found[1]), int(found[2]) + 1))
     return fired
 
 
