@@ -13,6 +13,7 @@ import shutil
 import subprocess
 import sys
 from collections import defaultdict
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
@@ -46,6 +47,25 @@ def build_tests() -> dict[Path, Path]:
     lines = output("cargo", "test", "--no-run", "--test=*", "--message-format=json-render-diagnostics", *packages)
     built = [json.loads(line) for line in lines.splitlines()]
     return {Path(each["executable"]): Path(each["manifest_path"]).parent for each in built if each.get("executable")}
+
+
+def run_tests(programs: dict[Path, Path], wanted: str) -> bool:
+    """Each test has a process of its own, since threads would contend for the counters."""
+
+    def passes(program: Path, name: str) -> bool:
+        command: list[str | Path] = [program, "-q", "--exact", name]
+        run = subprocess.run(command, cwd=programs[program], env=ENVIRONMENT, check=False, capture_output=True)
+        if run.returncode != 0:
+            sys.stderr.buffer.write(run.stdout + run.stderr)
+        return run.returncode == 0
+
+    with ThreadPoolExecutor(os.cpu_count()) as pool:
+        runs = [
+            pool.submit(passes, program, name)
+            for program in programs
+            for name in re.findall(r"^(\S+): test$", output(program, "--list", wanted), re.MULTILINE)
+        ]
+    return all(run.result() for run in runs)
 
 
 def line_counts(programs: list[Path]) -> Counts:
@@ -111,12 +131,9 @@ def main() -> int:
     programs = build_tests()
     if wanted is None:
         shutil.rmtree(PROFILES, ignore_errors=True)
-    runs = [
-        subprocess.run([test, "-q", wanted or ""], cwd=at, env=ENVIRONMENT, check=False)
-        for test, at in programs.items()
-    ]
+    has_passed = run_tests(programs, wanted or "")
     counts = line_counts(list(programs))
-    holds = [report_lines(counts), report_rules(fired_rules(counts)), all(run.returncode == 0 for run in runs)]
+    holds = [report_lines(counts), report_rules(fired_rules(counts)), has_passed]
     return 0 if all(holds) else 1
 
 
