@@ -22,11 +22,13 @@ fn main() -> std::io::Result<()> {
     }
     let folder = setting("OUT_DIR");
     FILES.into_iter().try_for_each(|(name, text)| fs::write(Path::new(&folder).join(name), text))?;
-    let arguments = ["-no-pie".into(), "-static".into(), format!("-L{folder}")];
-    if links_and_runs(Path::new(&folder), &arguments) {
-        for argument in arguments {
-            println!("cargo::rustc-link-arg-bins={argument}");
-        }
+    let wishes = [
+        vec!["-no-pie".into(), "-static".into(), format!("-L{folder}")],
+        // A file that LLD writes through a mapping is cached in single pages, which are slow to map again.
+        vec!["-Wl,--no-mmap-output-file".into()],
+    ];
+    for argument in wishes.iter().filter(|wish| links_and_runs(Path::new(&folder), wish)).flatten() {
+        println!("cargo::rustc-link-arg-bins={argument}");
     }
     Ok(())
 }
