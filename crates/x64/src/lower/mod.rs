@@ -312,6 +312,14 @@ impl rules::Context for Context<'_> {
         Some(indices[0] / 16).filter(|&input| indices.iter().all(|index| index / 16 == input))
     }
 
+    fn covers(&mut self, mask: Value) -> Option<Type> {
+        let lanes = self.func.constant_lanes(mask)?;
+        let count = lanes.clone().take_while(|&lane| lane != 0).count();
+        let bytes = count as u32 * self.func.ty(mask).lane_bytes();
+        let is_front = bytes >= 2 && bytes.is_power_of_two() && lanes.skip(count).all(|lane| lane == 0);
+        is_front.then(|| lanelift_ir::types::I8.with_lanes(bytes))
+    }
+
     fn zero_extended(&mut self, value: Value) -> Option<()> {
         facts::is_zero_extended(self.func, value).then_some(())
     }
