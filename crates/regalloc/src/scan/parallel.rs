@@ -18,6 +18,8 @@ pub struct ParallelCopy {
     /// The registers that have their final content, and those that are still to be read.
     finished: u64,
     unread: u64,
+    /// A register that carries copies between slots, while its own content waits in the second temporary.
+    borrowed: Option<Place>,
 }
 
 fn bit(place: Place) -> u64 {
@@ -37,6 +39,7 @@ impl ParallelCopy {
             readers,
             finished: 0,
             unread: 0,
+            borrowed: None,
         }
     }
 
@@ -72,6 +75,7 @@ impl ParallelCopy {
                 self.fill_chain(to, Some((to, spare)), emit);
             }
         }
+        self.give_back(emit);
         (self.destinations, self.finished) = (destinations, 0);
     }
 
@@ -96,15 +100,25 @@ impl ParallelCopy {
         (free != 0).then(|| Place(free.trailing_zeros()))
     }
 
-    fn transfer(&self, from: Place, to: Place, emit: &mut dyn FnMut(Place, Place)) {
+    fn transfer(&mut self, from: Place, to: Place, emit: &mut dyn FnMut(Place, Place)) {
+        if self.borrowed.is_some_and(|borrowed| borrowed == from || borrowed == to) {
+            self.give_back(emit);
+        }
         if from.slot().is_none() || to.slot().is_none() {
             return emit(from, to);
         }
-        let (borrowed, keep) = (Place(self.bank.all().trailing_zeros()), self.temporaries[1]);
-        let path = match self.free_register() {
-            Some(free) => &[(from, free), (free, to)][..],
-            None => &[(borrowed, keep), (from, borrowed), (borrowed, to), (keep, borrowed)],
-        };
-        path.iter().for_each(|&(from, to)| emit(from, to));
+        let carrier = self.free_register().or(self.borrowed).unwrap_or_else(|| {
+            let lowest = Place(self.bank.all().trailing_zeros());
+            emit(lowest, self.temporaries[1]);
+            *self.borrowed.insert(lowest)
+        });
+        emit(from, carrier);
+        emit(carrier, to);
+    }
+
+    fn give_back(&mut self, emit: &mut dyn FnMut(Place, Place)) {
+        if let Some(borrowed) = self.borrowed.take() {
+            emit(self.temporaries[1], borrowed);
+        }
     }
 }
