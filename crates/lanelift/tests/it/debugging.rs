@@ -182,5 +182,6 @@ fn the_perf_map_has_one_line_for_each_function() {
     assert_eq!(rows.iter().map(|row| row[2]).collect::<Vec<_>>(), ["plain", r"two\nlines\u{2028}"]);
     let [start, bytes] = [0, 1].map(|column| usize::from_str_radix(rows[0][column], 16).unwrap());
     assert_eq!(start, library.address("plain").unwrap().addr());
-    assert!(library.locate(start + bytes - 1).is_some() && library.locate(start + bytes).is_none());
+    let is_inside = |address| library.locate(address).is_some_and(|place| place.function == "plain");
+    assert!(is_inside(start + bytes - 1) && !is_inside(start + bytes));
 }
