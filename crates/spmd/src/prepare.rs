@@ -6,11 +6,8 @@ use core::mem::take;
 use lanelift_ir::Builtin::*;
 use lanelift_ir::entity::SecondaryMap;
 use lanelift_ir::types::I32;
-use lanelift_ir::{
-    Block, Builder, Builtin, Flags, Function, Imm, InstData, IntCC, Kernel, Opcode, Props, RegionData, Value,
-};
+use lanelift_ir::{Builder, Builtin, Flags, Function, Imm, InstData, IntCC, Kernel, Opcode, Props, RegionData, Value};
 use lanelift_opt::Context;
-use lanelift_opt::loops::Nest;
 
 use crate::lanes::{Grouping, Layout};
 
@@ -48,34 +45,14 @@ pub fn kernel(func: &Function) -> &Kernel {
 /// Chooses the subgroup size unless the caller did, and folds what depends on it.
 pub fn fix_subgroup_size(func: &mut Function, context: Context) -> u32 {
     let given = kernel(func).subgroup_size;
-    let size = given.unwrap_or_else(|| default_subgroup_size(func, context));
+    // Kernels that pass data to each other count on one size, so it depends on the target alone.
+    let size = given.unwrap_or((context.machine.traits().vector_bytes / 4).clamp(4, 32));
     let readers: Vec<_> = func.layout_insts().filter(|&inst| func[inst].imm == Imm::Builtin(SubgroupSize)).collect();
     readers.iter().for_each(|&inst| func[inst] = InstData::scalar_constant(I32, size.into()));
     if !readers.is_empty() {
         lanelift_opt::simplify_kernel(func, context);
     }
     size
-}
-
-/// A register of words. If the kernel's time goes into loops without subgroup operations, it is as many registers as
-/// keep the processor busy, since a subgroup is all that runs at once.
-fn default_subgroup_size(func: &mut Function, context: Context) -> u32 {
-    let traits = context.machine.traits();
-    let size = (traits.vector_bytes / 4).clamp(4, 32);
-    if !Usage::of(func).subgroups {
-        return size;
-    }
-    let loops = Nest::new(func).loops;
-    let crosses_lanes = |&block: &Block| {
-        func[block].insts.iter().any(|&inst| match func[inst].opcode {
-            Opcode::SubgroupScan | Opcode::SubgroupScanBefore => true,
-            opcode => opcode.has(Props::CONVERGENT) && loops.depth(block) > 0,
-        })
-    };
-    if loops.all.is_empty() || loops.order.iter().any(crosses_lanes) {
-        return size;
-    }
-    (size * traits.vectors_in_flight).min(32).min(kernel(func).invocations().next_power_of_two()).max(size)
 }
 
 /// Leaves one `return`, no `br_table`, no branch on a bare word, and `index_offset` only in the offsets of accesses.

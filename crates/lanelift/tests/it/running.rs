@@ -201,3 +201,31 @@ fn small_functions_share_pages_while_their_neighbours_run() {
     });
     assert!(shared > 0);
 }
+
+#[test]
+fn every_kernel_on_a_target_has_one_subgroup_size() {
+    let kernel = |name: &str, ending: &str| {
+        format!(
+            "function %{name}() {{
+                kernel 128, 1, 1
+                region0 = buffer 0
+            block0:
+                v0 = builtin local_x
+                v1 = iconst.i32 0
+                jump block1(v0)
+            block1(v2: i32):
+                v3 = region_load.i32 region0, v2
+                {ending}
+            block2:
+                v4 = subgroup_first v3
+                region_store region0, v4, v1
+                return
+            }}\n"
+        )
+    };
+    let source = kernel("straight", "jump block2") + &kernel("looping", "brif v3, block1(v3), block2");
+    let compiler = Compiler::new("aarch64".parse().unwrap(), Options::default()).unwrap();
+    let module = compiler.compile_text(&source).unwrap();
+    let sizes: Vec<_> = module.symbols().iter().map(|symbol| symbol.subgroup_size).collect();
+    assert_eq!(sizes, [Some(4); 2]);
+}
