@@ -18,6 +18,7 @@ mod target;
 use std::fmt::Write;
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 use std::{fs, panic, process};
 
 use lanelift::Options;
@@ -136,7 +137,9 @@ fn print(func: &Function) -> Result<String, Finding> {
 }
 
 fn run(source: &str) -> Result<(), Finding> {
-    let report = run_source("line", source, &Settings::default());
+    // The largest kernels take most of a minute in an instrumented simulator that shares its core.
+    let settings = Settings { timeout: Some(Duration::from_secs(200)), ..Settings::default() };
+    let report = run_source("line", source, &settings);
     match report.failures.into_iter().chain(report.skip_reasons).next() {
         Some(failure) => Err(in_filetest(failure, source)),
         None => Ok(()),
