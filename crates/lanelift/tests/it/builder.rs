@@ -3,7 +3,7 @@
 use std::mem::transmute;
 
 use lanelift::build::{Builder, Type, Value};
-use lanelift::{Buffer, Dispatch, ErrorKind, Options, ScalarType};
+use lanelift::{Buffer, Compiler, Dispatch, ErrorKind, Options, ScalarType};
 use lanelift_ir::{ImmKind, Opcode, Props, Rule};
 use lanelift_testkit::Random;
 
@@ -142,7 +142,9 @@ fn misuse_is_an_error_that_says_what_was_wrong() {
 /// Values are used in any block, whether or not their definitions come first.
 #[test]
 fn any_tangle_of_blocks_is_refused_or_compiles() {
-    let Some(compiler) = host_compiler(Options::default()) else { return };
+    let Some(host) = host_compiler(Options::default()) else { return };
+    // This test is too slow to run on an emulated AArch64 host.
+    let aarch64 = Compiler::new("aarch64".parse().unwrap(), Options::default()).unwrap();
     let (mut random, mut compiled) = (Random(1), 0);
     for round in 0..20_000 {
         let b = if round % 2 == 0 { Builder::function("f", &[], &[]) } else { Builder::kernel("k", [4, 1, 1]) };
@@ -168,7 +170,8 @@ fn any_tangle_of_blocks_is_refused_or_compiles() {
             }
         }
         if let Some(function) = b.finish().ok().filter(|_| round < 600) {
-            compiler.compile_functions([function]).unwrap();
+            host.compile_functions([function.clone()]).unwrap();
+            aarch64.compile_functions([function]).unwrap();
             compiled += 1;
         }
     }
