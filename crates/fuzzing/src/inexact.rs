@@ -1,5 +1,6 @@
 //! Relaxed and approximate float operations, arranged so that rounding their result hides every error allowed.
 
+use lanelift_ir::float::Format;
 use lanelift_ir::types::{F16, F32, F64};
 use lanelift_ir::*;
 
@@ -10,6 +11,9 @@ pub fn rounded(scope: &Expressions) -> Value {
     let (b, choices) = (scope.b, scope.choices);
     let lane = choices.pick(&[F16, F32, F32, F32, F64]);
     let ty = lane.with_lanes(scope.any_type().lanes().min(scope.palette.widest / lane.bytes().max(4)));
+    if choices.one_in(5) {
+        return converted(scope, ty);
+    }
     let near = if choices.one_in(4) { function(scope, ty) } else { arithmetic(scope, ty, 3).0 };
     let near = match choices.below(8) {
         0 if ty.is_vector() => {
@@ -33,6 +37,26 @@ pub fn rounded(scope: &Expressions) -> Value {
 
 fn relaxed(b: &Builder, build: impl FnOnce() -> Value) -> Value {
     b.with(Flags::RELAXED, build)
+}
+
+/// A conversion, or one there and back, of a number that both types hold. Being relaxed gives it no room to err.
+fn converted(scope: &Expressions, ty: Type) -> Value {
+    let (b, choices) = (scope.b, scope.choices);
+    let ints = ty.with_lane(choices.pick(&[Lane::I8, Lane::I16, Lane::I32, ty.as_int().lane(), Lane::I64]));
+    let ints = if ints.bytes() <= scope.palette.widest { ints } else { ty.as_int() };
+    let (is_signed, bits) = (choices.one_in(2), ints.lane_bits());
+    let width = if ty.lane_bits() == 16 { bits.min(16) } else { bits };
+    let digits = width.min(Format::of(ty).fraction_bits + 1);
+    let high = b.band(scope.value(ints), ints.lane_ones() << (bits - digits) & ints.lane_ones());
+    let shift = bits - width + choices.pick(&[0, choices.below(width - digits + 1)]);
+    let whole = if is_signed { b.sshr(high, shift) } else { b.ushr(high, shift) };
+    let float = relaxed(b, || if is_signed { b.fcvt_from_sint(ty, whole) } else { b.fcvt_from_uint(ty, whole) });
+    match choices.one_in(2) {
+        true => float,
+        false => {
+            relaxed(b, || if is_signed { b.fcvt_to_sint_sat(ints, float) } else { b.fcvt_to_uint_sat(ints, float) })
+        }
+    }
 }
 
 /// Exact whole numbers from 0 to `most`, which is one less than a power of two.

@@ -65,8 +65,6 @@ static TABLE: &[Row] = &[
     Row::legal(&[FcvtFromSint], &[F16X64]).from(&[I16X64]).relaxed().needs(CONVERSIONS),
     Row::legal(&[FcvtToSintSat], &[I32X32]).from(&[F32X32]).relaxed().needs(CONVERSIONS),
     Row::legal(&[FcvtToSintSat], &[I16X64]).from(&[F16X64]).relaxed().needs(CONVERSIONS),
-    Row::new(Action::Custom, &[FcvtFromUint], &[F32X32]).from(&[I32X32]).relaxed().needs(CONVERSIONS),
-    Row::new(Action::Custom, &[FcvtToUintSat], &[I32X32]).from(&[F32X32]).relaxed().needs(CONVERSIONS),
     // Masks and lanes.
     Row::legal(&[Bmask], INT_VECTORS).when(|op| op.other == op.ty.as_mask()),
     Row::legal(&[Vselect, Permute, ZipLow, ZipHigh, UnzipEven, UnzipOdd, Extractlane, Insertlane], VECTORS),

@@ -1,10 +1,7 @@
 //! Operations that HVX lacks, rewritten as IR so that the optimiser sees them.
 
 use lanelift_ir::types::{I8, I16X64};
-use lanelift_ir::{Builder, Flags, InstData, IntCC, Opcode, ReduceOp, Value};
-
-/// What adding to an `f32`'s bits doubles it.
-const DOUBLING: u32 = 1 << 23;
+use lanelift_ir::{Builder, Flags, InstData, Opcode, ReduceOp, Value};
 
 /// The replacement for an operation whose action is `Custom`.
 pub fn custom(b: &Builder, data: &InstData) -> Option<Value> {
@@ -19,18 +16,6 @@ pub fn custom(b: &Builder, data: &InstData) -> Option<Value> {
         Opcode::Sshr => {
             let sign = b.splat(ty, b.ushr(b.bits(I8, 0x80), y));
             Some(b.isub(b.bxor(b.ushr(x, y), sign), sign))
-        }
-        // A number with its top bit set is halved, and the exponent makes up for it. No qfloat comes into it.
-        Opcode::FcvtFromUint => {
-            let is_large = b.vicmp(IntCC::Slt, x, 0);
-            let bits = b.int_bits(b.fcvt_from_sint(ty, b.vselect(is_large, b.bor(b.ushr(x, 1), b.band(x, 1)), x)));
-            Some(b.bitcast(ty, b.vselect(is_large, b.iadd(bits, DOUBLING), bits)))
-        }
-        Opcode::FcvtToUintSat => {
-            let bits = b.int_bits(x);
-            let is_large = b.vicmp(IntCC::Sge, bits, 2_147_483_648f32.to_bits());
-            let whole = b.fcvt_to_sint_sat(ty, b.bitcast(b.ty(x), b.vselect(is_large, b.isub(bits, DOUBLING), bits)));
-            Some(b.vselect(is_large, b.iadd(whole, whole), whole))
         }
         _ => reduce(b, data, x, y),
     }

@@ -81,7 +81,7 @@ pub fn quotient(b: &Expander, x: Value, y: Value) -> Value {
 
 /// A relaxed `f32` square root, by way of its reciprocal.
 pub fn square_root(b: &Expander, x: Value) -> Value {
-    if !b.ty(x).is_vector() || b.target.machine.keeps_exact_results() {
+    if !b.is_noisy(b.ty(x)) {
         return unscaled_square_root(b, x, |estimate| estimate);
     }
     // Products that are not normalised overflow early, so the root is taken between 1 and 4.
@@ -110,8 +110,7 @@ impl<'a, 'f> Maths<'a, 'f> {
     fn new(b: &'a Expander<'a, 'f>, ty: Type) -> Self {
         let is_relaxed = b.flags().has(Flags::RELAXED);
         let is_double = ty.lane_bits() == 64;
-        let is_noisy = is_relaxed && ty.is_vector() && !is_double && !b.target.machine.keeps_exact_results();
-        Maths { b, ty, format: Format::of(ty), is_double, is_relaxed, is_noisy }
+        Maths { b, ty, format: Format::of(ty), is_double, is_relaxed, is_noisy: b.is_noisy(ty) && !is_double }
     }
 
     /// `x * y + z`, fused where that is cheap.

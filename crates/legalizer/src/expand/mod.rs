@@ -18,7 +18,7 @@ mod unroll;
 
 use lanelift_ir::target::Operation;
 use lanelift_ir::types::I32;
-use lanelift_ir::{Arg, Args, Builder, Edge, Imm, InstData, IntCC, Opcode, Props, Type, Value};
+use lanelift_ir::{Arg, Args, Builder, Edge, Flags, Imm, InstData, IntCC, Opcode, Props, Type, Value};
 
 pub use adapt::needs_adapting;
 pub use unroll::Slots;
@@ -104,6 +104,12 @@ impl Expander<'_, '_> {
         self.target.selects(&Operation { imm, ..self.operation(opcode, ty) })
     }
 
+    /// Whether arithmetic on `ty`, with the current flags, may miss even a result that it could represent. What must
+    /// be exact, as conversions and rounding are, cannot be built from it.
+    fn is_noisy(&self, ty: Type) -> bool {
+        self.flags().has(Flags::RELAXED) && ty.is_vector() && !self.target.machine.keeps_exact_results()
+    }
+
     /// `data` again, with another type and operands.
     fn rebuild(&self, data: &InstData, ty: Type, args: &[Value]) -> Value {
         self.value(InstData { ty, args: Args::from_slice(args), ..data.clone() })
@@ -165,7 +171,7 @@ impl Expander<'_, '_> {
         self.jump(header, &with_count(start, self.bits(I32, times.into())));
         self.switch_to(header);
         let next = step(core::array::from_fn(|index| self.param(header, index)));
-        let left = self.with(lanelift_ir::Flags::NOWRAP, || self.iadd(left, -1));
+        let left = self.with(Flags::NOWRAP, || self.iadd(left, -1));
         let after = self.new_block(&[]);
         self.brif(left, Edge::new(header, &with_count(next, left)), after);
         self.switch_to(after);
