@@ -200,6 +200,12 @@ impl Function {
         }
     }
 
+    /// The types of the parameters and results of this function, and of every signature that it declares.
+    pub fn declared_types(&self) -> impl Iterator<Item = Type> {
+        let signatures = self.signatures.values().chain([&self.signature]);
+        signatures.flat_map(|signature| signature.params.iter().chain(&signature.returns)).map(|param| param.ty)
+    }
+
     /// The signature of what a `call` or `call_indirect` calls.
     pub fn callee_signature(&self, data: &InstData) -> Option<&Signature> {
         match (data.opcode, data.imm) {

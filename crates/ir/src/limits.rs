@@ -133,9 +133,7 @@ fn check_items(limits: &Limits, items: usize) -> Result<(), Exceeded> {
 /// Checks that there is memory for `func` once each value is split into `parts` of its type.
 pub fn check_size(limits: &Limits, func: &Function, parts: impl Fn(Type) -> u32) -> Result<(), Exceeded> {
     let of = |value| parts(func.ty(value)) as usize;
-    let signatures = func.signatures.values().chain([&func.signature]);
-    let declared = signatures.flat_map(|signature| signature.params.iter().chain(&signature.returns));
-    let mut items: usize = declared.fold(0, |sum, param| sum.saturating_add(parts(param.ty) as usize));
+    let mut items: usize = func.declared_types().fold(0, |sum, ty| sum.saturating_add(parts(ty) as usize));
     for block in func.layout.iter().map(|&block| &func[block]) {
         let values = block.insts.iter().flat_map(|&inst| func[inst].args.iter().copied().chain(func.results(inst)));
         let passed = block.edges.iter().flat_map(|edge| &edge.args).chain(&block.params).copied();

@@ -60,6 +60,8 @@ pub fn sweep(func: &mut Function, target: &Target, limits: &Limits) -> Result<Re
     for &param in func.layout.iter().flat_map(|&block| &func[block].params) {
         remaining.note(target, Opcode::Jump, func.ty(param));
     }
+    // No value need have these types: a function may never return, or never make a call that it declares.
+    func.declared_types().for_each(|ty| remaining.note(target, Opcode::Call, ty));
     if changed {
         func.resolve_aliases();
     }

@@ -28,10 +28,8 @@ pub struct Widths {
 impl Widths {
     pub fn new(func: &Function, code: &Code<MInst>) -> Self {
         let is_wide = |params: &[AbiParam]| params.iter().any(|param| param.ty.bytes() > 16);
-        let signatures = func.signatures.values().chain([&func.signature]);
-        let passed = signatures.flat_map(|signature| signature.params.iter().chain(&signature.returns));
         // A zero is made by a 128-bit instruction, whatever its type.
-        let types = func.layout_insts().map(|inst| func[inst].ty).chain(passed.map(|param| param.ty));
+        let types = func.layout_insts().map(|inst| func[inst].ty).chain(func.declared_types());
         let size = |inst: &MInst| match *inst {
             // The size of logic on masks is not that of a vector.
             MInst::Real(Inst { size: Size::S256, op, .. })
