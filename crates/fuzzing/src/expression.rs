@@ -36,7 +36,13 @@ pub struct Expressions<'a, 'f> {
     pub unsettled: RefCell<BTreeSet<Value>>,
 }
 
-type Names = BTreeMap<String, Value>;
+/// The values that stand for a pattern's names.
+#[derive(Default)]
+struct Names {
+    values: BTreeMap<String, Value>,
+    /// The low bits that most integers keep. Many rules apply only if all their operands are known to be small.
+    kept_bits: Option<u32>,
+}
 
 impl Expressions<'_, '_> {
     pub fn any_type(&self) -> Type {
@@ -161,7 +167,7 @@ impl Expressions<'_, '_> {
             _ if ty.is_float() => Opcode::Fcmp,
             _ => Opcode::Icmp,
         };
-        self.build(&Shape::of(opcode), Some(I8), 1, &mut Names::new()).unwrap_or_else(|| self.value(I8))
+        self.build(&Shape::of(opcode), Some(I8), 1, &mut Names::default()).unwrap_or_else(|| self.value(I8))
     }
 
     /// Adds an expression of any type, or an effect, and keeps its result.
@@ -171,7 +177,8 @@ impl Expressions<'_, '_> {
             2..=9 => self.choices.pick(self.shapes),
             _ => Shape::of(self.choices.pick(Opcode::ALL)),
         };
-        self.build(&shape, None, 2, &mut Names::new()).map(|value| self.keep(value))
+        let kept_bits = self.choices.one_in(3).then(|| self.choices.pick(&[1, 1, 1, 4, 7, 8, 15, 16, 31]));
+        self.build(&shape, None, 2, &mut Names { kept_bits, ..Names::default() }).map(|value| self.keep(value))
     }
 
     /// An operand that is often an operation.
@@ -186,7 +193,7 @@ impl Expressions<'_, '_> {
             2 | 3 => Shape::of(self.choices.pick(&common)),
             _ => return self.value(ty),
         };
-        self.build(&shape, Some(ty), depth - 1, &mut Names::new()).unwrap_or_else(|| self.value(ty))
+        self.build(&shape, Some(ty), depth - 1, &mut Names::default()).unwrap_or_else(|| self.value(ty))
     }
 
     /// A value of the shape, unless none has the `wanted` type.
@@ -194,9 +201,9 @@ impl Expressions<'_, '_> {
         let (opcode, hint, immediate, operands) = match shape {
             Shape::Any => return Some(self.operand(wanted?, depth)),
             Shape::Named(name) => {
-                let known = names.get(name).copied().filter(|&value| Some(self.b.ty(value)) == wanted);
-                let value = known.or_else(|| Some(self.operand(wanted?, depth)))?;
-                names.insert(name.clone(), value);
+                let known = names.values.get(name).copied().filter(|&value| Some(self.b.ty(value)) == wanted);
+                let value = known.or_else(|| Some(self.cut(self.operand(wanted?, depth), names.kept_bits)))?;
+                names.values.insert(name.clone(), value);
                 return Some(value);
             }
             Shape::Constant(Some(bits)) if !self.choices.one_in(8) => return Some(self.b.bits(wanted?, *bits)),
@@ -231,7 +238,7 @@ impl Expressions<'_, '_> {
                 Shape::Typed(own, _) | Shape::Operation { ty: Some(own), .. } => {
                     Some(*own).filter(|&own| self.fits(own))
                 }
-                Shape::Named(name) => names.get(name).map(|&value| self.b.ty(value)),
+                Shape::Named(name) => names.values.get(name).map(|&value| self.b.ty(value)),
                 _ => (matches!(rule, Rule::AnyInt | Rule::Addr) && !self.choices.one_in(4)).then_some(I32),
             };
             let own = rule.resolve(ty).or(named.filter(|&own| accepts(own))).or_else(|| self.find_type(ty, accepts))?;
@@ -242,6 +249,14 @@ impl Expressions<'_, '_> {
         let results = self.push(data);
         results.iter().skip(1).for_each(|&flag| _ = self.keep(flag));
         results.first().map(|&result| if self.choices.one_in(6) { self.keep(result) } else { result })
+    }
+
+    fn cut(&self, value: Value, kept_bits: Option<u32>) -> Value {
+        let ty = self.b.ty(value);
+        match kept_bits.filter(|&bits| ty.is_int() && bits < ty.lane_bits() && !self.choices.one_in(8)) {
+            Some(bits) => self.b.band(value, (1u64 << bits) - 1),
+            None => value,
+        }
     }
 
     fn immediate(&self, opcode: Opcode, ty: Type, hints: &[String]) -> Option<Imm> {
