@@ -3,7 +3,7 @@
 use core::fmt;
 
 use crate::cfg::{Cfg, Dominators, Loops};
-use crate::{Function, RegionData, Type};
+use crate::{Function, Opcode, RegionData, Type};
 
 macro_rules! limits {
     (
@@ -107,6 +107,8 @@ impl fmt::Display for Exceeded {
 const BYTES_PER_ITEM: u64 = 256;
 /// A block takes as much as this many items.
 const ITEMS_PER_BLOCK: usize = 16;
+/// This many parts take as much as one item, if an instruction lists them and does not work on each.
+const LISTED_PARTS_PER_ITEM: usize = 64;
 
 impl Limit {
     /// Gives `count` back, unless it is more than `limits` allow.
@@ -135,10 +137,15 @@ pub fn check_size(limits: &Limits, func: &Function, parts: impl Fn(Type) -> u32)
     let of = |value| parts(func.ty(value)) as usize;
     let mut items: usize = func.declared_types().fold(0, |sum, ty| sum.saturating_add(parts(ty) as usize));
     for block in func.layout.iter().map(|&block| &func[block]) {
-        let values = block.insts.iter().flat_map(|&inst| func[inst].args.iter().copied().chain(func.results(inst)));
         let passed = block.edges.iter().flat_map(|edge| &edge.args).chain(&block.params).copied();
-        items += ITEMS_PER_BLOCK + block.insts.len() + block.edges.len();
-        items = values.chain(passed).map(of).fold(items, usize::saturating_add);
+        items = passed.map(of).fold(items, usize::saturating_add);
+        items = items.saturating_add(ITEMS_PER_BLOCK + block.insts.len() + block.edges.len());
+        for &inst in &block.insts {
+            let moves_one_lane = matches!(func[inst].opcode, Opcode::Insertlane | Opcode::Extractlane);
+            let parts_per_item = if moves_one_lane { LISTED_PARTS_PER_ITEM } else { 1 };
+            let values = func[inst].args.iter().copied().chain(func.results(inst));
+            items = values.map(|value| of(value).div_ceil(parts_per_item)).fold(items, usize::saturating_add);
+        }
     }
     check_items(limits, items)
 }
