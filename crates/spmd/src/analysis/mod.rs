@@ -2,6 +2,8 @@
 
 mod address;
 mod assume;
+#[allow(dead_code)]
+mod index;
 mod linear;
 mod order;
 mod shape;
