@@ -8,6 +8,8 @@ mod cost;
 pub mod lanes;
 mod periods;
 mod print;
+#[allow(dead_code)]
+pub mod rewrite;
 mod split;
 
 use alloc::vec::Vec;
