@@ -139,6 +139,12 @@ impl<'f> Builder<'f> {
         self.read(|func| func.constant(func.resolve(value)))
     }
 
+    /// The lanes of any constant.
+    pub fn constant_lanes(&self, value: Value) -> Option<alloc::vec::Vec<u64>> {
+        let alike = || self.constant(value).map(|bits| alloc::vec![bits; self.ty(value).lanes() as usize]);
+        self.read(|func| func.constant_lanes(func.resolve(value)).map(Iterator::collect)).or_else(alike)
+    }
+
     /// The first result of an instruction.
     pub fn result(&self, inst: Inst) -> Value {
         self.read(|func| func.result(inst))

@@ -1,6 +1,7 @@
 //! What shared passes may ask about a target. They ask what it can do, never which one it is.
 
-use crate::{Args, Builder, Flags, Function, Imm, InstData, Opcode, OpcodeSet, Props, Rule, Type};
+use crate::shuffle::Shuffle;
+use crate::{Args, Builder, Flags, Function, Imm, InstData, Opcode, OpcodeSet, Props, Rule, Type, Value};
 
 /// What the legalizer does with an operation on types that the target has.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -184,6 +185,8 @@ pub enum Widening {
 /// Where `i64` is split, its atomics all become `atomic_cas_pair`, which such a target must have. The table is
 /// also asked about a `bitcast` between a split `i64` and a legal type: `Custom` can save a trip through the stack.
 ///
+/// A strided access is legal once `Custom` has made its stride a `target_op`.
+///
 /// A mask type is held as the integer vector of its shape is: the legalizer asks about that type.
 pub trait Machine {
     /// The figures that shared passes weigh.
@@ -224,6 +227,11 @@ pub trait Machine {
     /// Builds a replacement for an instruction whose action is `Custom` and gives its results, or builds nothing
     /// and declines. What it builds is legalised in turn, and may have control flow. `b` has the instruction's flags.
     fn custom(&self, _b: &Builder, _data: &InstData) -> Option<Args> {
+        None
+    }
+
+    /// Builds a shuffle of legal vectors, in any lanes, or builds nothing and leaves it to `permute` and `vselect`.
+    fn shuffle(&self, _b: &Builder, _shuffle: &Shuffle) -> Option<Value> {
         None
     }
 }

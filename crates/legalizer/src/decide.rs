@@ -39,16 +39,37 @@ pub fn with_illegal_vector(target: &Target, func: &Function, data: &InstData, ty
         ZipHigh | UnzipEven | UnzipOdd | ZipThird | UnzipThird => !is_widened,
         Permute => {
             let is_small = target.shape(op.ty).count <= MAX_PERMUTED_REGISTERS;
-            let is_constant = func.constant_lanes(func.resolve(data.args[1])).is_some();
+            let indices = func.resolve(data.args[1]);
+            let is_constant = func.constant_lanes(indices).is_some() || func.constant(indices).is_some();
             parts_agree && target.has(&op) && (is_small || is_constant)
         }
         Uload | Sload | Istore if target.prefers_plain_access(&op) => false,
         Uload | Sload | Istore | MaskedReduce => !is_widened && target.has(&op),
+        MaskedLoad | MaskedStore if has_constant_mask(func, data) => true,
+        StridedLoad | StridedStore => {
+            let stride = func.resolve(data.args[data.args.len() - 2]);
+            !is_widened && func.constant(stride).is_some() && target.has(&op)
+        }
         MaskedLoad | MaskedUload | MaskedSload | MaskedStore | MaskedIstore | Gather | Ugather | Scatter | Iscatter => {
             parts_agree && target.has(&op)
         }
         opcode => opcode.has(Props::LANEWISE) && parts_agree && target.has(&op),
     })
+}
+
+/// Whether some lanes of an access are known to be on, and the others off.
+fn has_constant_mask(func: &Function, data: &InstData) -> bool {
+    let mask = func.resolve(data.args[data.args.len() - 1]);
+    func.constant_lanes(mask).is_some() && func.constant(mask).is_none()
+}
+
+/// For an instruction whose types are all legal.
+pub fn with_legal_types(target: &Target, func: &Function, data: &InstData) -> Action {
+    let is_strided = matches!(data.opcode, StridedLoad | StridedStore);
+    if is_strided && func.args_of(data.args[data.args.len() - 2], TargetOp).is_some() {
+        return Action::Legal;
+    }
+    target.action(&Operation::of(func, data))
 }
 
 /// Whether a conversion doubles or halves its lanes between registers of one size, in a way that the target has.

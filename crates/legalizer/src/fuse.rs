@@ -1,76 +1,81 @@
 //! Joins a load with its extension, and a store with its truncation, where the target has the combined access.
 //! This comes before splitting, which would put shuffles between them.
 
+use alloc::collections::BTreeMap;
 use alloc::vec::Vec;
 use core::mem::take;
 
 use lanelift_ir::Opcode::*;
 use lanelift_ir::target::Operation;
-use lanelift_ir::{Block, Builder, Function, Imm, Inst, InstData, Narrow, Opcode, Type, ValueDef};
+use lanelift_ir::{Builder, Function, Imm, Inst, InstData, Narrow, Opcode, Rule, Type, ValueDef};
 
+use crate::expand::{resize_mask, strided_offsets};
 use crate::target::Target;
 
 pub fn resizes_with_accesses(func: &mut Function, target: &Target) {
-    let is_candidate = |&inst: &Inst| matches!(func[inst].opcode, Uextend | Sextend | Store | MaskedStore);
+    let is_candidate =
+        |&inst: &Inst| matches!(func[inst].opcode, Uextend | Sextend | Store | MaskedStore | Scatter | StridedStore);
     let candidates: Vec<Inst> = func.layout_insts().filter(is_candidate).collect();
     let uses = func.use_counts();
-    let (mut removed, mut remasked) = (Vec::new(), Vec::new());
+    // Each access, with the conversion that it takes in and the access that does both.
+    let mut fused = BTreeMap::new();
+    let mut removed = Vec::new();
     for inst in candidates {
         let x = func[inst].args[0];
         let ValueDef::Result(producer) = func.value_def(x) else { continue };
         let (user, source) = (&func[inst], &func[producer]);
         let opcode = match (source.opcode, user.opcode) {
+            (Ireduce, Scatter | StridedStore) => Iscatter,
             _ if uses[x] != 1 => continue,
             (Load, Uextend) => Uload,
             (Load, Sextend) => Sload,
             (MaskedLoad, Uextend) => MaskedUload,
             (MaskedLoad, Sextend) => MaskedSload,
+            (Gather | StridedLoad, Uextend | Sextend) => Ugather,
             (Ireduce, Store) => Istore,
             (Ireduce, MaskedStore) => MaskedIstore,
             _ => continue,
         };
         let (access, resize) = if source.opcode == Ireduce { (inst, producer) } else { (producer, inst) };
-        if access == inst {
-            let wide = func.resolve(source.args[0]);
-            let Some(mut fused) = narrow_access(target, user, opcode, func.ty(wide)) else { continue };
-            fused.args[0] = wide;
-            func[inst] = fused;
-        } else {
-            let Some(fused) = narrow_access(target, source, opcode, user.ty) else { continue };
-            let (ty, result) = (fused.ty, func.result(inst));
-            func[producer] = fused;
-            func.set_controlling_type(producer, ty);
-            func.alias(result, x);
-        }
-        removed.push(resize);
-        if matches!(opcode, MaskedUload | MaskedSload | MaskedIstore) {
-            remasked.push(access);
+        let wide = if access == inst { func.ty(source.args[0]) } else { user.ty };
+        if let Some(data) = narrow_access(target, &func[access], opcode, wide) {
+            fused.insert(access, (resize, data));
+            removed.extend((uses[x] == 1).then_some(resize));
         }
     }
-    if removed.is_empty() {
+    if fused.is_empty() {
         return;
     }
     removed.sort_unstable();
-    remasked.sort_unstable();
     for block in func.layout.clone() {
         for inst in take(&mut func[block].insts).into_iter().filter(|inst| removed.binary_search(inst).is_err()) {
-            if remasked.binary_search(&inst).is_ok() {
-                widen_mask(func, block, inst);
+            match fused.remove(&inst) {
+                Some((resize, data)) => replace(&Builder::new(func, block), inst, resize, data),
+                None => func[block].insts.push(inst),
             }
-            func[block].insts.push(inst);
         }
     }
     func.resolve_aliases();
 }
 
-/// Gives a masked access a mask for its new type.
-fn widen_mask(func: &mut Function, block: Block, access: Inst) {
-    let (ty, at) = (func[access].ty.as_mask(), func[access].args.len() - 1);
-    let (mask, b) = (func[access].args[at], Builder::new(func, block));
-    func[access].args[at] = match b.def(mask) {
-        Some(run) if run.opcode == FirstLanes => b.first_lanes(ty, run.args[0]),
-        _ => b.sextend(ty, mask),
-    };
+/// Builds `fused`, which still has the operands of `access`.
+fn replace(b: &Builder, access: Inst, resize: Inst, mut fused: InstData) {
+    let (old, conversion) = b.read(|func| (func[access].opcode, func[resize].clone()));
+    b.set_loc(b.read(|func| func.loc(access)));
+    for (arg, &(_, rule)) in fused.args.iter_mut().zip(old.info().args) {
+        match rule {
+            Rule::T => *arg = conversion.args[0],
+            Rule::Word => *arg = strided_offsets(b, fused.ty, *arg),
+            Rule::Mask => *arg = resize_mask(b, fused.ty.as_mask(), *arg),
+            _ => {}
+        }
+    }
+    let spare_bits = fused.ty.lane_bits() - fused.memory_type().lane_bits();
+    let lacks_sign = fused.opcode == Ugather && conversion.opcode == Sextend;
+    if let Some(&loaded) = b.results(b.push(fused)).first() {
+        let extended = if lacks_sign { b.sshr(b.ishl(loaded, spare_bits), spare_bits) } else { loaded };
+        b.edit(|func| func.alias(func.result(resize), extended));
+    }
 }
 
 /// `access` with the same bytes in memory but lanes of type `wide` in registers, if the target selects that.

@@ -16,6 +16,7 @@ mod decide;
 mod expand;
 mod fuse;
 mod operations;
+mod shuffles;
 mod split;
 mod target;
 
@@ -67,6 +68,7 @@ pub fn legalize(func: &mut Function, machine: &dyn Machine, controls: &Controls)
     fuse::resizes_with_accesses(func, &target);
     let mut round = 0;
     loop {
+        shuffles::select(func, &target);
         let remaining = operations::sweep(func, &target, &controls.limits)?;
         let check = |func: &Function| limits::check_size(&controls.limits, func, |ty| target.shape(ty).count);
         if check(func).is_err() {

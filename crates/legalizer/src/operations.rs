@@ -5,7 +5,7 @@ use alloc::vec::Vec;
 use core::mem::take;
 
 use lanelift_ir::limits::{self, Limits};
-use lanelift_ir::target::{Action, Operation};
+use lanelift_ir::target::Action;
 use lanelift_ir::{Args, Block, Builder, Flags, Function, Inst, InstData, Opcode, Props, Type};
 use smallvec::SmallVec;
 
@@ -142,7 +142,7 @@ impl Sweep<'_> {
         let (func, target, data) = (&*self.func, self.target, &self.func[inst]);
         let is_legal = |value| target.is_legal(func.ty(value));
         if data.args.iter().copied().all(is_legal) && func.results(inst).all(is_legal) {
-            return target.action(&Operation::of(func, data));
+            return decide::with_legal_types(target, func, data);
         }
         let types: SmallVec<[Type; 8]> =
             data.args.iter().copied().chain(func.results(inst)).map(|value| func.ty(value)).collect();

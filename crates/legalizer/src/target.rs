@@ -21,7 +21,7 @@ pub struct Target<'a> {
     pub machine: &'a dyn Machine,
     pub traits: Traits,
     /// Whether `Promote` and `Custom` are followed.
-    follows_hints: bool,
+    pub follows_hints: bool,
     first_own_slot: usize,
     shapes: [[Cell<Option<Shape>>; LANE_COUNTS]; Lane::ALL.len()],
 }

@@ -130,7 +130,7 @@ fn optimize_loops(func: &mut Function, context: Context) {
     }
     if let Some(nest) = &nest {
         loops::hoist(func, nest, context.controls);
-        loops::reduce_inductions(func, nest, context.controls);
+        loops::reduce_inductions(func, nest, context.machine.traits().pointer, context.controls);
     }
     // Without loops, only a vector multiply can simplify further: at this stage it may become shifts and adds.
     let is_product = |inst: Inst| func[inst].opcode == Opcode::Imul && func[inst].ty.is_vector();

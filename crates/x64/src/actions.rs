@@ -2,9 +2,10 @@
 //! with none it is expanded.
 
 use lanelift_ir::Opcode::*;
+use lanelift_ir::shuffle::Shuffle;
 use lanelift_ir::target::{Action, Machine, Operation, Row, Traits, TypeAction};
 use lanelift_ir::types::*;
-use lanelift_ir::{Args, AtomicOp, Builder, InstData};
+use lanelift_ir::{Args, AtomicOp, Builder, InstData, Value};
 
 use crate::cpu::{AVX512, VBMI, VNNI, X64};
 
@@ -166,5 +167,9 @@ impl Machine for X64 {
 
     fn custom(&self, b: &Builder, data: &InstData) -> Option<Args> {
         crate::rewrite::custom(b, data).map(|result| Args::from_slice(&[result]))
+    }
+
+    fn shuffle(&self, b: &Builder, shuffle: &Shuffle) -> Option<Value> {
+        crate::shuffles::build(b, self, shuffle)
     }
 }

@@ -22,6 +22,7 @@ mod peephole;
 mod prepare;
 mod regs;
 mod rewrite;
+mod shuffles;
 
 use alloc::vec::Vec;
 

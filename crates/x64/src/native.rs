@@ -9,10 +9,14 @@ lanelift_ir::native_ids! {
     UNPACK_LOW,
     /// Likewise the high halves.
     UNPACK_HIGH,
-    /// The low 128 bits of two vectors.
-    LOW_HALVES,
-    /// Their high 128 bits.
-    HIGH_HALVES,
+    /// `vperm2i128`: the half of two vectors that each digit of the immediate names.
+    PICK_HALVES,
+    /// `vpermq`: the qword that each two bits of the immediate name.
+    PICK_QWORDS,
+    /// `vshufps`: in each 128 bits, two dwords of the first vector and two of the second, named likewise.
+    PICK_PAIRS,
+    /// `vpshufb`: in each 128 bits, the bytes of the first vector that the second names.
+    PICK_BYTES,
     /// Moves the lanes down by the immediate, in bytes: 32 or 16 from twice as many, or fewer within the low 16.
     SHIFT_DOWN,
     /// `vpermt2`: lanes of the first two vectors, picked by the third.

@@ -65,7 +65,7 @@ pub fn run(func: &mut Function, controls: &Controls) {
                     let b = Builder::new(func, block);
                     let unpack = || [UNPACK_LOW, UNPACK_HIGH].map(|id| b.value(native(id, ty, args)));
                     let parts = unpacked.entry((args[0], args[1])).or_insert_with(unpack);
-                    Some(native(if data.opcode == ZipLow { LOW_HALVES } else { HIGH_HALVES }, ty, parts))
+                    Some(native_with(PICK_HALVES, if data.opcode == ZipLow { 0x20 } else { 0x31 }, ty, parts))
                 }
                 // Converting from memory needs no shuffle. Where the halves go unused, so do their loads.
                 Load if matches!(ty, F16X16 | F16X32)

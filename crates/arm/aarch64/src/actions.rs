@@ -2,9 +2,10 @@
 //! none it is expanded.
 
 use lanelift_ir::Opcode::*;
+use lanelift_ir::shuffle::Shuffle;
 use lanelift_ir::target::{Action, Machine, Operation, Row, Traits, TypeAction, Widening};
 use lanelift_ir::types::*;
-use lanelift_ir::{Args, AtomicOp, Builder, Flags, InstData, Opcode, ReduceOp};
+use lanelift_ir::{Args, AtomicOp, Builder, Flags, InstData, Opcode, ReduceOp, Value};
 
 use crate::AArch64;
 use crate::cpu::{ATOMICS, DOT_PRODUCT, HALF_ARITHMETIC};
@@ -128,5 +129,9 @@ impl Machine for AArch64 {
 
     fn custom(&self, b: &Builder, data: &InstData) -> Option<Args> {
         lanelift_arm_common::rewrite::permute_as_bytes(b, data)
+    }
+
+    fn shuffle(&self, b: &Builder, shuffle: &Shuffle) -> Option<Value> {
+        lanelift_arm_common::shuffles::for_neon(b, shuffle, 64)
     }
 }

@@ -21,6 +21,7 @@ pub mod products;
 pub mod rewrite;
 pub mod schedule;
 pub mod shifts;
+pub mod shuffles;
 
 pub use asm::{Address, Arg, Asm, Cond, Guard, Isa, Merging, Operand, Touched};
 pub use emit::{Emitter, assemble, next_blocks};

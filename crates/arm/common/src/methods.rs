@@ -163,6 +163,10 @@ macro_rules! common_methods {
             facts::is_in_shift_range(self.func, amounts, ty.lane_bits()).then_some(())
         }
 
+        fn are_lane_numbers(&mut self, ty: Type, indices: Value) -> Option<()> {
+            facts::is_in_shift_range(self.func, indices, ty.lanes()).then_some(())
+        }
+
         fn small_float(&mut self, op: Op, ty: Type, bits: u64) -> Option<i32> {
             build::small_float(op, ty, bits)
         }

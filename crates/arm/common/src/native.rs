@@ -25,4 +25,10 @@ lanelift_ir::native_ids! {
     JOIN_DOUBLE,
     /// Each `f32` as an `f16` in the low half of its lane, the rest unspecified.
     DEMOTE_IN_PLACE,
+    /// The first vector, but with bytes of the second where the third's are indices below 16.
+    LOOK_UP_OVER,
+    /// The lanes of each 64 bits in reverse order.
+    REVERSE_IN_DOUBLES,
+    /// In place of a stride: the unsigned offset of each lane, as a vector of the access's own lanes.
+    LANE_OFFSETS,
 }

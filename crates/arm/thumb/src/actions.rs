@@ -1,10 +1,12 @@
 //! What each processor can do, for the legalizer and the vectoriser. The first row that fits an operation decides,
 //! and with none it is expanded.
 
+use lanelift_arm_common::shuffles;
 use lanelift_ir::Opcode::*;
+use lanelift_ir::shuffle::Shuffle;
 use lanelift_ir::target::{Action, Machine, Operation, Row, Traits, TypeAction, Widening};
 use lanelift_ir::types::*;
-use lanelift_ir::{Args, AtomicOp, Builder, Flags, InstData, Lane, ReduceOp};
+use lanelift_ir::{Args, AtomicOp, Builder, Flags, InstData, Lane, ReduceOp, Value};
 
 use crate::Thumb;
 use crate::cpu::*;
@@ -119,6 +121,10 @@ static VECTOR: &[Row] = &[
         .when(has_aligned_elements)
         .needs(HELIUM),
     Row::legal(&[Gather, Ugather, Scatter, Iscatter], &[I32X4, F32X4]).when(has_aligned_elements).needs(HELIUM),
+    // With a constant stride at which the lanes' offsets fit a lane: up to 17 bytes, or 9362 for halfwords.
+    Row::new(Action::Custom, &[StridedLoad, StridedStore], &[I8X16, I16X8, F16X8])
+        .when(has_aligned_elements)
+        .needs(HELIUM),
     Row::legal(&[Fadd, Fsub, Fmul, Fma, Fneg, Fabs, Ceil, Floor, Trunc, Nearest], FLOAT_VECTORS).needs(HELIUM_FLOAT),
     Row::legal(&[Fdiv, Sqrt, Narrow, NarrowInterleave], &[F32X4]).needs(HELIUM_FLOAT),
     Row::legal(&[FvpromoteLow, FvpromoteHigh, FvpromoteEven, FvpromoteOdd], &[F16X8]).needs(HELIUM_FLOAT),
@@ -185,7 +191,12 @@ impl Machine for Thumb {
     fn custom(&self, b: &Builder, data: &InstData) -> Option<Args> {
         match data.opcode {
             Bitcast => Some(crate::prepare::bitcast_double(b, data)),
+            StridedLoad | StridedStore => crate::prepare::with_lane_offsets(b, data),
             _ => lanelift_arm_common::rewrite::permute_as_bytes(b, data),
         }
+    }
+
+    fn shuffle(&self, b: &Builder, shuffle: &Shuffle) -> Option<Value> {
+        if self.cpu.has(HELIUM) { shuffles::for_helium(b, shuffle) } else { shuffles::for_neon(b, shuffle, 32) }
     }
 }

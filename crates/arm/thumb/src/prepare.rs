@@ -2,7 +2,7 @@
 
 use alloc::vec::Vec;
 
-use lanelift_arm_common::native::{JOIN_DOUBLE, SPLIT_DOUBLE};
+use lanelift_arm_common::native::{JOIN_DOUBLE, LANE_OFFSETS, SPLIT_DOUBLE};
 use lanelift_ir::types::{F64, I32, I64};
 use lanelift_ir::{Args, Builder, Function, InstData, Native, Opcode};
 
@@ -14,6 +14,21 @@ pub fn bitcast_double(b: &Builder, data: &InstData) -> Args {
     }
     let words = b.target_op(I32, native(SPLIT_DOUBLE, 2), &[x]);
     Args::from_slice(&[b.bor(b.uextend(I64, words[0]), b.ishl(b.uextend(I64, words[1]), 32))])
+}
+
+/// A strided access as Helium's gather or scatter of narrow lanes, if its offsets fit those.
+pub fn with_lane_offsets(b: &Builder, data: &InstData) -> Option<Args> {
+    let (ty, at) = (data.ty.as_int(), data.args.len() - 2);
+    let stride = I32.signed(b.constant(data.args[at])?);
+    let span = stride * i64::from(ty.lanes() - 1);
+    if span.unsigned_abs() > ty.lane_ones() {
+        return None;
+    }
+    let (lowest, mut access) = (span.min(0), data.clone());
+    let offsets = b.lanes(ty, |lane| (stride * i64::from(lane) - lowest) as u64);
+    access.args[at] = b.target_op(I32, Native { id: LANE_OFFSETS, results: 1, imm: 0 }, &[offsets])[0];
+    access.args[at - 1] = b.iadd(data.args[at - 1], lowest);
+    Some(b.results(b.push(access)))
 }
 
 /// Makes every uniform vector a splat of an integer, which Helium's instructions take from a core register. The move

@@ -2,9 +2,10 @@
 //! none it is expanded.
 
 use lanelift_ir::Opcode::*;
+use lanelift_ir::shuffle::Shuffle;
 use lanelift_ir::target::{Action, Machine, Operation, Row, Traits, TypeAction};
 use lanelift_ir::types::*;
-use lanelift_ir::{Args, Builder, Flags, FloatCC, InstData};
+use lanelift_ir::{Args, Builder, Flags, FloatCC, InstData, Value};
 
 use crate::Hexagon;
 use crate::regs::VECTOR_BYTES;
@@ -138,5 +139,10 @@ impl Machine for Hexagon {
 
     fn custom(&self, b: &Builder, data: &InstData) -> Option<Args> {
         crate::rewrite::custom(b, self, data).map(|value| Args::from_slice(&[value]))
+    }
+
+    fn shuffle(&self, b: &Builder, shuffle: &Shuffle) -> Option<Value> {
+        let ([low, high], first) = shuffle.as_window().filter(|([low, high], _)| low != high)?;
+        Some(crate::prepare::windows::between(b, low, high, first * shuffle.ty.lane_bytes()))
     }
 }

@@ -26,10 +26,7 @@ pub fn expand(b: &Expander, data: &InstData) -> Option<Value> {
         }
         Swizzle => b.vselect(b.vicmp(IntCC::Ult, y, lanes), b.permute(x, y), 0),
         Permute => permute(b, data, x, y),
-        ZipLow => shuffle(b, x, y, |lane| lane / 2 + lane % 2 * lanes),
-        ZipHigh => shuffle(b, x, y, |lane| half + lane / 2 + lane % 2 * lanes),
-        UnzipEven => shuffle(b, x, y, |lane| lane * 2),
-        UnzipOdd => shuffle(b, x, y, |lane| lane * 2 + 1),
+        ZipLow | ZipHigh | UnzipEven | UnzipOdd => shuffle(b, x, y, |lane| zip_index(data.opcode, lanes, lane)),
         ZipThird | UnzipThird => thirds(b, data),
         IaddPairwise => b.iadd(b.unzip_even(x, y), b.unzip_odd(x, y)),
         Reduce => reduce(b, data, x, y),
@@ -54,6 +51,16 @@ pub fn expand(b: &Expander, data: &InstData) -> Option<Value> {
         Fvdemote => b.cast(F32X4, b.narrow(x, b.bits(ty, 0))),
         _ => return None,
     })
+}
+
+/// Where a lane of a zip or an unzip comes from, in its operands laid end to end.
+pub fn zip_index(opcode: Opcode, lanes: u32, lane: u32) -> u32 {
+    match opcode {
+        ZipLow => lane / 2 + lane % 2 * lanes,
+        ZipHigh => (lanes + lane) / 2 + lane % 2 * lanes,
+        UnzipEven => lane * 2,
+        _ => lane * 2 + 1,
+    }
 }
 
 /// Lanes picked from `x` and then `y` by indices that are known now.
@@ -108,8 +115,7 @@ fn permute(b: &Expander, data: &InstData, x: Value, indices: Value) -> Value {
         return b.bitcast(ty, b.permute(b.bitcast(bytes, x), b.bitcast(bytes, indices)));
     }
     b.remark_lane_by_lane(data);
-    let known: Option<alloc::vec::Vec<u64>> = b.read(|func| func.constant_lanes(indices).map(Iterator::collect));
-    if let Some(known) = known {
+    if let Some(known) = b.constant_lanes(indices) {
         let source = b.source(0, x, false);
         return b.pack(ty, |lane| b.read_lane(source, None, known[lane as usize] as u32 & last));
     }

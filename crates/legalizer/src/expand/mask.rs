@@ -50,8 +50,7 @@ impl Expander<'_, '_> {
         if data.opcode == FirstLanes {
             return Some(resolve(data.args[0]));
         }
-        if data.opcode == Vconst {
-            let lanes = self.read(|func| func.constant_lanes(resolve(mask)).map(alloc::vec::Vec::from_iter))?;
+        if let Some(lanes) = self.constant_lanes(mask) {
             let count = lanes.iter().take_while(|&&lane| lane != 0).count();
             return lanes[count..].iter().all(|&lane| lane == 0).then(|| self.bits(I32, count as u64));
         }

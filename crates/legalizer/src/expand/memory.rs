@@ -1,9 +1,11 @@
 //! Loads and stores that are narrow, masked, scattered or unaligned.
 
+use alloc::vec::Vec;
+
 use lanelift_ir::Opcode::*;
 use lanelift_ir::target::Operation;
-use lanelift_ir::types::{I8, I32, I64};
-use lanelift_ir::{Args, Flags, Imm, InstData, IntCC, Narrow, Opcode, Props, Rule, Type, Value};
+use lanelift_ir::types::{I8, I16, I32, I64};
+use lanelift_ir::{Args, Builder, Flags, Imm, InstData, IntCC, Narrow, Opcode, Props, Rule, Type, Value};
 
 use super::unroll::{Gives, Purpose, SCRATCH};
 use super::{Expander, one};
@@ -60,7 +62,7 @@ impl Access {
     /// Builds the access, and gives what a load reads.
     fn build(&self, b: &Expander) -> Option<Value> {
         let Operation { opcode, ty, flags, imm, .. } = self.operation();
-        let mask = self.mask.map(|mask| b.sresize(ty.as_mask(), mask));
+        let mask = self.mask.map(|mask| resize_mask(b, ty.as_mask(), mask));
         let args = [self.value, Some(self.address), self.offsets, mask].into_iter().flatten().collect();
         b.results(b.push(InstData { opcode, ty, flags, args, imm })).first().copied()
     }
@@ -70,6 +72,25 @@ impl Access {
         let value = self.value.map(|value| change(ty, value));
         Access { ty, stored, value, ..*self }.build(b).map(|loaded| change(self.ty, loaded))
     }
+}
+
+/// The same lanes as a mask of type `ty`. A constant or a `first_lanes` stays one, since accesses look for those.
+pub fn resize_mask(b: &Builder, ty: Type, mask: Value) -> Value {
+    if b.ty(mask) == ty {
+        return mask;
+    }
+    match (b.constant_lanes(mask), b.def(mask)) {
+        (Some(lanes), _) => b.lanes(ty, |lane| lanes[lane as usize]),
+        (_, Some(run)) if run.opcode == FirstLanes => b.first_lanes(ty, run.args[0]),
+        (_, Some(cut)) if cut.opcode == Ireduce && b.ty(cut.args[0]) == ty => cut.args[0],
+        _ => b.sresize(ty, mask),
+    }
+}
+
+/// The offset of each lane of a strided access of type `ty`.
+pub fn strided_offsets(b: &Builder, ty: Type, stride: Value) -> Value {
+    let words = I32.with_lanes(ty.lanes());
+    b.imul(b.splat(words, stride), b.lanes(words, u64::from))
 }
 
 fn operand(data: &InstData, wanted: Rule) -> Option<Value> {
@@ -83,9 +104,11 @@ pub fn expand(b: &Expander, data: &InstData) -> Option<Args> {
     let cast = |ty, value| b.cast(ty, value);
     let resize = |ty, value| if is_signed { b.sresize(ty, value) } else { b.uresize(ty, value) };
     let is_all_on = access.mask.is_none_or(|mask| b.constant(mask).is_some_and(|bits| bits != 0));
+    let known =
+        if data.flags.has(Flags::VOLATILE) { None } else { access.mask.and_then(|mask| b.constant_lanes(mask)) };
     let (words, bytes) = (I32.with_lanes(ty.lanes()), I8.with_lanes(ty.bytes()));
     let loaded = if let Some(stride) = operand(data, Rule::Word) {
-        access.offsets = Some(b.imul(b.splat(words, stride), b.lanes(words, u64::from)));
+        access.offsets = Some(strided_offsets(b, ty, stride));
         access.build(b)
     } else if access.offsets.is_some() {
         match ty.lane_bits() < 32 && has(words, stored.as_int()) {
@@ -98,10 +121,12 @@ pub fn expand(b: &Expander, data: &InstData) -> Option<Args> {
         }
     } else if access.mask.is_some() && is_all_on {
         Access { mask: None, ..access }.build(b)
-    } else if stored != ty && (access.mask.is_none() || has(stored, stored)) {
+    } else if stored != ty && (access.mask.is_none() || known.is_some() || has(stored, stored)) {
         access.through(b, stored, stored, resize)
     } else if ty.is_float() && (!ty.is_vector() || has(ty.as_int(), ty.as_int())) {
         access.through(b, ty.as_int(), ty.as_int(), cast)
+    } else if let Some(known) = known {
+        known_lanes(b, &access, &known)
     } else if let Some(mask) = access.mask {
         let run = run_of_lanes(b, mask);
         let copied = if ty.lanes() > 4 && !data.flags.has(Flags::VOLATILE) { run } else { None };
@@ -133,6 +158,49 @@ pub fn expand(b: &Expander, data: &InstData) -> Option<Args> {
     };
     debug_assert_eq!(loaded.is_some(), !data.opcode.has(Props::WRITES));
     Some(loaded.into_iter().collect())
+}
+
+/// An access under a constant mask: whole words under a mask if the target has that, and the rest in the largest
+/// pieces that are lanes of some vector.
+fn known_lanes(b: &Expander, access: &Access, mask: &[u64]) -> Option<Value> {
+    let (ty, width) = (access.ty, access.ty.lane_bytes());
+    let mut left: Vec<bool> = (0..ty.bytes()).map(|byte| mask[(byte / width) as usize] != 0).collect();
+    let covers = |left: &[bool], piece: Type, lane: u32| {
+        left.chunks(piece.bytes() as usize).nth(lane as usize).is_some_and(|bytes| !bytes.contains(&false))
+    };
+    let in_lanes_of = |piece: Type| piece.with_lanes(ty.bits() / piece.bits());
+    let flags = access.flags.without(Flags::ALIGNED | Flags::LANE_ALIGNED);
+    let mut loaded = None;
+    let in_register = ty.is_vector() && b.target.is_legal(ty);
+    if in_register {
+        let (words, whole) = (in_lanes_of(I32), |lane| covers(&left, I32, lane));
+        let masked = Access { ty: words, stored: words, flags, ..*access };
+        if (0..words.lanes()).filter(|&lane| whole(lane)).count() > 2 && b.target.selects(&masked.operation()) {
+            let mask = Some(b.lanes(words.as_mask(), |lane| whole(lane).into()));
+            loaded = Access { mask, value: access.value.map(|value| b.cast(words, value)), ..masked }.build(b);
+            left.chunks_mut(4).filter(|word| !word.contains(&false)).for_each(|word| word.fill(false));
+        }
+    }
+    let is_lane = |piece: &Type| piece.bytes() > width && in_register && b.target.is_legal(in_lanes_of(*piece));
+    for piece in [I64, I32, I16].into_iter().filter(is_lane).chain([ty.lane_type()]) {
+        let (vector, is_aligned) = (in_lanes_of(piece), piece.bytes() == width && access.flags.lanes_are_aligned());
+        let flags = if is_aligned { flags | Flags::ALIGNED } else { flags };
+        for lane in 0..vector.lanes() {
+            if !covers(&left, piece, lane) {
+                continue;
+            }
+            left[(lane * piece.bytes()) as usize..][..piece.bytes() as usize].fill(false);
+            let (address, offset) = crate::split::displace(b, access.address, access.offset, lane * piece.bytes());
+            let value = access.value.map(|value| b.extractlane(lane, b.cast(vector, value)));
+            let scalar = Access { ty: piece, stored: piece, value, address, offset, mask: None, flags, ..*access };
+            loaded = scalar.build(b).map(|scalar| match loaded {
+                None if lane == 0 => b.scalar_to_vector(vector, scalar),
+                None => b.insertlane(lane, b.bits(vector, 0), scalar),
+                Some(others) => b.insertlane(lane, b.cast(vector, others), scalar),
+            });
+        }
+    }
+    access.value.is_none().then(|| loaded.map_or_else(|| b.bits(ty, 0), |loaded| b.cast(ty, loaded)))
 }
 
 /// For a mask that is true in one run of lanes: how many lanes come before the run, if any may, and where it ends.

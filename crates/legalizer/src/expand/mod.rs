@@ -21,6 +21,8 @@ use lanelift_ir::types::I32;
 use lanelift_ir::{Arg, Args, Builder, Edge, Flags, Imm, InstData, IntCC, Opcode, Props, Type, Value};
 
 pub use adapt::needs_adapting;
+pub use lanes::zip_index;
+pub use memory::{resize_mask, strided_offsets};
 pub use unroll::Slots;
 
 use crate::target::Target;

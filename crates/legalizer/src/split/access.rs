@@ -27,6 +27,7 @@ impl Splitter<'_, '_> {
         let is_scattered = rules.iter().any(|&(_, rule)| rule == Rule::Words);
         let keeps_layout = is_scattered && result.is_some();
         let step = if is_scattered { 0 } else { data.memory_type().bytes() / shape.count };
+        let stride = rules.iter().position(|&(_, rule)| rule == Rule::Word).map(|at| data.args[at]);
         let parts_of = |&arg| if keeps_layout { self.parts(arg) } else { self.ordered(arg) };
         let operands: SmallVec<[Parts; 4]> = data.args.iter().map(parts_of).collect();
         let mut loaded = Parts::new();
@@ -34,11 +35,17 @@ impl Splitter<'_, '_> {
             let mut part = InstData { ty: shape.part, ..data.clone() };
             for (at, parts) in operands.iter().enumerate() {
                 part.args[at] = parts[index as usize % parts.len()];
-                if rules[at].1 == Rule::Addr {
+                if let (Rule::Addr, Some(stride)) = (rules[at].1, stride) {
+                    let distance = self.imul(stride, index * shape.part.lanes());
+                    part.args[at] = self.iadd(parts[0], self.sresize(self.ty(parts[0]), distance));
+                } else if rules[at].1 == Rule::Addr {
                     let (address, offset) = displace(self, parts[0], data.imm.displacement(), index * step);
                     (part.args[at], part.imm) = (address, data.imm.with_displacement(offset));
                 } else if rules[at].1 == Rule::Mask && self.target.is_widened(data.ty) {
-                    part.args[at] = self.band(parts[0], self.used_lanes(data.ty));
+                    part.args[at] = match self.constant_lanes(data.args[at]) {
+                        Some(known) => self.lanes(shape.part.as_mask(), |lane| *known.get(lane as usize).unwrap_or(&0)),
+                        None => self.band(parts[0], self.used_lanes(data.ty)),
+                    };
                     part.flags = without_whole_alignment(part.flags);
                 }
             }

@@ -93,7 +93,8 @@ impl Layout {
             let is_resize = matches!(func[inst].opcode, Uextend | Sextend | Ireduce | Fpromote | Fdemote);
             let deinterleaved = vectors(inst).filter(|value| factors[value.index()] > 1);
             if !ignores_order(func, &func[inst]) {
-                deinterleaved.for_each(|value| {
+                // A constant is simply made in both orders.
+                deinterleaved.filter(|&value| func.args_of(value, Vconst).is_none()).for_each(|value| {
                     saved[webs.root(value)] -= registers(value) * i64::from(factors[value.index()].ilog2())
                 });
             } else if is_resize && let Some(wide) = deinterleaved.max_by_key(|&value| registers(value)) {
@@ -132,6 +133,15 @@ impl Splitter<'_, '_> {
 
     /// A value's parts with the lanes in order.
     pub(super) fn ordered(&self, value: Value) -> Parts {
+        if self.factor(value) > 1
+            && let Some(lanes) = self.constant_lanes(value)
+        {
+            let part = self.target.part(self.ty(value));
+            return lanes
+                .chunks(part.lanes() as usize)
+                .map(|run| self.lanes(part, |lane| run[lane as usize]))
+                .collect();
+        }
         self.reshuffle(self.parts(value), self.factor(value), |run| {
             let (first, second) = run.split_at(run.len() / 2);
             first.iter().zip(second).flat_map(|(&x, &y)| [self.zip_low(x, y), self.zip_high(x, y)]).collect()

@@ -1,8 +1,7 @@
 //! Vectors as several registers, as the low lanes of one, or as scalars.
 
-use alloc::vec::Vec;
-
 use lanelift_ir::Opcode::*;
+use lanelift_ir::shuffle::Shuffle;
 use lanelift_ir::{InstData, IntCC, Props, Type, Value};
 
 use super::layout::ignores_order;
@@ -73,10 +72,6 @@ impl Splitter<'_, '_> {
         }
         parts[0]
     }
-
-    fn constant_lanes(&self, value: Value) -> Option<Vec<u64>> {
-        self.read(|func| func.constant_lanes(value).map(Iterator::collect))
-    }
 }
 
 fn constant(b: &Splitter, value: Value) -> Parts {
@@ -130,23 +125,30 @@ fn thirds(b: &Splitter, data: &InstData) -> Parts {
 /// Each register of the result chooses among permutations of the registers that it may draw on.
 fn permute(b: &Splitter, ty: Type, x: Value, indices: Value) -> Parts {
     let (sources, lanes, last) = (b.ordered(x), b.target.part(ty).lanes(), ty.lanes() - 1);
-    let known = b.constant_lanes(indices);
-    let permute_part = |(position, indices): (usize, Value)| {
-        let indices = b.band(indices, last);
-        let is_needed = |&source: &u32| {
-            let mine = known.as_ref().map(|known| known.iter().skip(position * lanes as usize).take(lanes as usize));
-            let is_reachable = u64::from(source * lanes) <= ty.lane_ones();
-            is_reachable && mine.is_none_or(|mut mine| mine.any(|&index| (index as u32 & last) / lanes == source))
+    if let Some(known) = b.constant_lanes(indices) {
+        let part = b.target.part(ty);
+        let permute_part = |position: u32| {
+            let index = |lane: u32| known[((position * lanes + lane) & last) as usize] as u32 & last;
+            let shuffle = Shuffle::new(part, |lane| (sources[(index(lane) / lanes) as usize], index(lane) % lanes));
+            let indices = b.lanes(part.as_int(), |lane| shuffle.pick(lane).1.into());
+            shuffle.sources[1..].iter().fold(b.permute(shuffle.sources[0], indices), |rest, &source| {
+                let is_mine = b.lanes(part.as_mask(), |lane| (shuffle.pick(lane).0 == source).into());
+                b.vselect(is_mine, b.permute(source, indices), rest)
+            })
         };
+        return (0..sources.len() as u32).map(permute_part).collect();
+    }
+    let permute_part = |indices: Value| {
+        let indices = b.band(indices, last);
         let picks = (0..sources.len() as u32)
-            .filter(is_needed)
+            .filter(|&source| u64::from(source * lanes) <= ty.lane_ones())
             .map(|source| (source, b.permute(sources[source as usize], indices)));
         let merged = picks.reduce(|(_, below), (source, picked)| {
             (source, b.vselect(b.vicmp(IntCC::Uge, indices, source * lanes), picked, below))
         });
         merged.expect("some register holds each lane").1
     };
-    b.ordered(indices).into_iter().enumerate().map(permute_part).collect()
+    b.ordered(indices).into_iter().map(permute_part).collect()
 }
 
 /// The deinterleaving factor of the narrow side of a conversion, if the wide side is deinterleaved. `narrow` may be a

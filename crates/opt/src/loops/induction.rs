@@ -7,7 +7,7 @@ use alloc::vec::Vec;
 use lanelift_ir::Opcode::*;
 use lanelift_ir::entity::SecondaryMap;
 use lanelift_ir::types::I32;
-use lanelift_ir::{Block, Builder, Controls, Flags, Function, Inst, InstData, IntCC, Loop, Switch, Value};
+use lanelift_ir::{Block, Builder, Controls, Flags, Function, Imm, Inst, InstData, IntCC, Loop, Switch, Type, Value};
 
 use super::{Counter, Nest, before_terminator};
 
@@ -26,10 +26,10 @@ struct Recurrence {
 }
 
 /// Expects invariant values to be outside their loops already. Leaves dead code.
-pub fn reduce_inductions(func: &mut Function, nest: &Nest, controls: &Controls) {
+pub fn reduce_inductions(func: &mut Function, nest: &Nest, pointer: Type, controls: &Controls) {
     let (def_blocks, known_values) = (nest.homes(func), func.value_count());
     for this in nest.loops.all.keys() {
-        let reducer = Reducer { nest, this, def_blocks: &def_blocks, known_values };
+        let reducer = Reducer { nest, this, def_blocks: &def_blocks, known_values, pointer };
         let counter = nest.counter(func, this);
         if controls.enabled(crate::simplify::STRENGTH_REDUCE) {
             reducer.add_params(func, controls);
@@ -47,6 +47,7 @@ struct Reducer<'a> {
     this: Loop,
     def_blocks: &'a SecondaryMap<Value, Block>,
     known_values: usize,
+    pointer: Type,
 }
 
 impl Reducer<'_> {
@@ -73,6 +74,8 @@ impl Reducer<'_> {
             .filter(|&&block| nest.loops.innermost(block) == Some(this) && func[block].cold == func[header].cold);
         let insts: Vec<Inst> = own_blocks.flat_map(|&block| func[block].insts.iter().copied()).collect();
         let (mut addresses, mut products) = (Vec::new(), Vec::new());
+        // The least and the greatest displacement from each value that the loop uses only as an address.
+        let mut displacements: BTreeMap<Value, Option<[i32; 2]>> = BTreeMap::new();
         before_terminator(func, nest.entry(this).block, |b| {
             for &inst in &insts {
                 let data = b.read(|func| func[inst].clone());
@@ -87,18 +90,43 @@ impl Reducer<'_> {
                 {
                     addresses.push(data.args[at]);
                 }
+                for (at, &arg) in data.args.iter().enumerate().filter(|(_, arg)| recurrences.contains_key(arg)) {
+                    let has_displacement = matches!(data.imm, Imm::Offset(_) | Imm::Narrow(_));
+                    let is_base = has_displacement && data.address_index() == Some(at);
+                    let bounds = is_base.then(|| [data.imm.displacement(); 2]);
+                    let known = displacements.entry(arg).or_insert(bounds);
+                    *known = known.zip(bounds).map(|([low, high], [new, _])| [low.min(new), high.max(new)]);
+                }
             }
         });
         let mut replaced = BTreeMap::new();
         for value in addresses.into_iter().chain(products) {
             let is_new = func.def(value).is_some() && !replaced.contains_key(&value);
             if is_new && replaced.len() < MAX_NEW_PARAMS && controls.spend() {
-                replaced.insert(value, self.add_param(func, recurrences[&value], Flags::NONE).0);
+                // An access can step its pointer only if it has no displacement, so the pointer starts at the first.
+                let bias = match displacements.get(&value) {
+                    Some(&Some([low, high]))
+                        if high.checked_sub(low).is_some() && func.ty(value).bits() >= self.pointer.bits() =>
+                    {
+                        low
+                    }
+                    _ => 0,
+                };
+                let Recurrence { start, step } = recurrences[&value];
+                let start = before_terminator(func, nest.entry(this).block, |b| b.iadd(start, bias));
+                replaced.insert(value, (self.add_param(func, Recurrence { start, step }, Flags::NONE).0, bias));
             }
         }
         // Uses after the loop, and in rare blocks, keep the old value.
         for inst in insts {
-            func[inst].args.iter_mut().for_each(|arg| *arg = replaced.get(arg).copied().unwrap_or(*arg));
+            let data = &mut func[inst];
+            for arg in &mut data.args {
+                let Some(&(param, bias)) = replaced.get(arg) else { continue };
+                *arg = param;
+                if bias != 0 {
+                    data.imm = data.imm.with_displacement(data.imm.displacement() - bias);
+                }
+            }
         }
     }
 

@@ -96,7 +96,8 @@ impl Simplifier<'_> {
             MaskedIstore => Some(Istore),
             _ => None,
         };
-        if mask == Some(0) && (unmasked.is_some() || matches!(data.opcode, Gather | Ugather | Scatter | Iscatter)) {
+        let is_scattered = matches!(data.opcode, Gather | Ugather | Scatter | Iscatter | StridedLoad | StridedStore);
+        if mask == Some(0) && (unmasked.is_some() || is_scattered) {
             return self.context.controls.spend() && self.replace_with_constant(inst, 0);
         }
         if let (Some(opcode), Some(_)) = (unmasked, mask) {

@@ -168,6 +168,10 @@ impl rules::Context for Simplifier<'_> {
         self.func.constant(x).map(|bits| ty.signed(bits))
     }
 
+    fn is_identity(&mut self, indices: Value) -> Option<()> {
+        holds(self.func.constant_lanes(indices)?.eq(0..self.func.ty(indices).lanes().into()))
+    }
+
     fn differ(&mut self, first: u32, second: u32) -> Option<()> {
         holds(first != second)
     }

@@ -321,6 +321,16 @@ impl rules::Context for Context<'_> {
         is_front.then(|| lanelift_ir::types::I8.with_lanes(bytes))
     }
 
+    fn control(&mut self, bits: i32) -> Src {
+        Src::Imm(bits.into())
+    }
+
+    fn whole_dwords(&mut self, mask: Value) -> Option<i32> {
+        let data = self.func.def(mask).filter(|data| data.opcode == Opcode::Vconst && data.ty.bytes() <= 32)?;
+        let mut dwords = self.func.constant_bytes(data.imm.constant()).chunks(4);
+        dwords.try_rfold(0, |bits, dword| (dword[1..] == dword[..3]).then_some(bits << 1 | i32::from(dword[0] & 1)))
+    }
+
     fn zero_extended(&mut self, value: Value) -> Option<()> {
         facts::is_zero_extended(self.func, value).then_some(())
     }

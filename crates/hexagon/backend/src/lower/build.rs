@@ -178,7 +178,7 @@ fn argument(context: &mut Context, field: &Field, src: &Src) -> Arg {
 }
 
 /// The number of active bytes in `mask`, if they all come before the inactive ones.
-pub fn prefix_length(mask: &[u8]) -> Option<i32> {
+fn prefix_length(mask: &[u8]) -> Option<i32> {
     let length = mask.iter().take_while(|&&byte| byte != 0).count();
     mask[length..].iter().all(|&byte| byte == 0).then_some(length as i32)
 }

@@ -9,7 +9,7 @@ use lanelift_ir::{Flags, Opcode, Type, Value};
 use lanelift_isel::{Regs, StackAddress};
 
 use super::Context;
-use super::build::{Build, Src, emit, prefix_length};
+use super::build::{Build, Src, emit};
 use crate::inst::Memory;
 use crate::prepare::ranges;
 use crate::regs::{SP, VECTOR_BYTES};
@@ -134,8 +134,10 @@ fn straddled(context: &mut Context, address: Value, offset: i32, mask: Value) ->
     let start = if offset == 0 { context.fetch(address) } else { emit!(context, ADD_RI, address, offset) };
     let data = func.def(mask);
     let bytes = data.filter(|data| data.opcode == Opcode::Vconst).map(|data| func.constant_bytes(data.imm.constant()));
-    if let Some(length @ 1..) = bytes.and_then(prefix_length) {
-        return [start, start, emit!(context, ADD_RI, start, length - 1)];
+    let is_on = |&byte: &u8| byte != 0;
+    if let Some(ends) = bytes.and_then(|bytes| Some([bytes.iter().position(is_on)?, bytes.iter().rposition(is_on)?])) {
+        let [first, last] = ends.map(|at| if at == 0 { start } else { emit!(context, ADD_RI, start, at as i32) });
+        return [start, first, last];
     }
     let (first, last, is_needed) = if let Some((from, to)) = ranges::of(func, mask) {
         // If both ends lie in one aligned vector, it is accessed twice, and one of the two accesses has no active lane.

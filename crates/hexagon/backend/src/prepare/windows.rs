@@ -4,7 +4,6 @@
 //! packets. `valign` gives the middle one from the other two, and leaves the slots free.
 
 use alloc::collections::BTreeMap;
-use alloc::vec::Vec;
 
 use lanelift_hexagon_isa::table::{VALIGN_V_I, VALIGN_V_R};
 use lanelift_ir::types::I32;
@@ -56,14 +55,14 @@ pub fn slide(func: &mut Function, controls: &Controls) {
     };
     super::rewrite(func, |b, inst| {
         let Some(&(low, high, distance)) = between.get(&inst) else { return load(b, inst) };
-        let args: Vec<_> = [load(b, high)?, load(b, low)?, b.bits(I32, distance as u64)].into();
-        Some(
-            crate::native::native(
-                b,
-                if distance < 8 { VALIGN_V_I } else { VALIGN_V_R },
-                b.read(|func| func[inst].ty),
-                &args,
-            )[0],
-        )
+        let high = load(b, high)?;
+        let window = self::between(b, load(b, low)?, high, distance as u32);
+        Some(b.cast(b.read(|func| func[inst].ty), window))
     });
+}
+
+/// The vector that starts `distance` bytes into `low` and goes on in `high`.
+pub fn between(b: &Builder, low: Value, high: Value, distance: u32) -> Value {
+    let op = if distance < 8 { VALIGN_V_I } else { VALIGN_V_R };
+    crate::native::native(b, op, b.ty(low), &[high, low, b.bits(I32, distance.into())])[0]
 }
