@@ -3,6 +3,8 @@
 //! No two invocations race, so the reference executor's result is the only right one. Each invocation owns [`SLOTS`]
 //! words of the output and of its twin, which may be the same memory, and some elements of a narrow output.
 
+mod arrays;
+mod dispatch;
 mod floats;
 mod shapes;
 
@@ -14,9 +16,12 @@ use lanelift_ir::*;
 use crate::choices::Choices;
 use crate::expression::{Expressions, Palette};
 use crate::target::Target;
+pub use dispatch::dispatch_line;
+use dispatch::{Grid, PARAMS};
 
 const SLOTS: u32 = 4;
-const PUSH_WORDS: u32 = 3;
+/// The first push constants, which may hold anything.
+const LOOSE_WORDS: u32 = 3;
 const PRIVATE_WORDS: u32 = 4;
 const SIZES: [[u32; 3]; 12] = [
     [64, 1, 1],
@@ -33,7 +38,8 @@ const SIZES: [[u32; 3]; 12] = [
     [2, 2, 8],
 ];
 
-/// The regions. The first five are buffers.
+const BUFFERS: usize = 5;
+/// The regions, buffers first.
 const INPUT: u32 = 0;
 const OUTPUT: u32 = 1;
 /// A few words that atomics combine values into.
@@ -65,13 +71,19 @@ struct Generator<'a, 'f> {
 }
 
 /// A valid kernel.
-pub fn generate(choices: &Choices, target: &Target) -> Function {
+pub struct Generated {
+    pub func: Function,
+    /// Present if it works on an array.
+    grid: Option<Grid>,
+}
+
+pub fn generate(choices: &Choices, target: &Target) -> Generated {
     use AtomicOp::*;
     let mut func = Function::new("random", Signature::default());
     let (size, subgroup_size) = (choices.pick(&SIZES), choices.one_in(5).then(|| choices.pick(&[4, 8, 32, 64])));
     let mut kernel = Kernel { subgroup_size, ..Kernel::new(size) };
     let fixed = [
-        RegionData::Push { bytes: PUSH_WORDS * 4 },
+        RegionData::Push { bytes: (LOOSE_WORDS + PARAMS as u32) * 4 },
         RegionData::Private { bytes: PRIVATE_WORDS * 4 },
         RegionData::Workgroup { bytes: kernel.invocations() * 4, zeroed: true },
         RegionData::Table { data: choices.data().bytes(choices.pick(&[16, 32, 64, 256])) },
@@ -95,33 +107,19 @@ pub fn generate(choices: &Choices, target: &Target) -> Function {
         fastest: choices.pick(&[0, 0, 0, 0, 1, 2]),
         atomic: choices.pick(&[Add, Add, Sub, And, Or, Xor, Smin, Umax]),
     };
-    generator.start();
-    match choices.below(12) {
-        0..=2 => generator.stream(),
-        3 => generator.rows(),
-        4 => generator.fields(),
-        5 => generator.flat(),
-        _ => generator.kernel(),
+    let grid = choices.one_in(2).then(|| generator.array());
+    if grid.is_none() {
+        generator.start();
+        match choices.below(12) {
+            0..=2 => generator.stream(),
+            3 => generator.rows(),
+            4 => generator.fields(),
+            5 => generator.flat(),
+            _ => generator.kernel(),
+        }
     }
     generator.variables.into_inner().finish(&mut func);
-    func
-}
-
-/// A filetest line that runs the kernel, on buffers that may be empty, short or shared.
-pub fn dispatch_line(choices: &Choices, func: &Function) -> String {
-    let invocations = func.kernel.as_ref().map_or(1, Kernel::invocations);
-    let mut counts = [1 + choices.below(300 / invocations + 1), 1 + choices.below(2), 1 + u32::from(choices.one_in(8))];
-    counts.swap(0, choices.pick(&[0, 0, 0, 1, 2]));
-    let [x, y, z] = counts;
-    let groups = x * y * z;
-    let (first, end) = (choices.pick(&[0, 0, groups / 3]), choices.pick(&[groups, groups, groups - groups / 4]));
-    let push = [(); 3].map(|()| choices.pick(&[0, 1, 2, 5, 7, 67, 130, 203, 1003, u32::MAX]).to_string()).join(",");
-    let whole = groups * invocations * SLOTS * 4;
-    let [output, twin, narrow] = [(); 3].map(|()| choices.pick(&[whole * 4, whole, whole, whole / 3, whole / 19, 0]));
-    let twin = if choices.one_in(2) { format!("@{OUTPUT}") } else { twin.to_string() };
-    let (input, seed) = (choices.pick(&[0, 149, 1200, 16000, 16000]), choices.below(1000));
-    let buffers = format!("{input},{output},24,{twin},{narrow}");
-    format!("; dispatch: groups={x},{y},{z} range={first},{end} push={push} buffers={buffers} seed={seed}\n")
+    Generated { func, grid }
 }
 
 impl Generator<'_, '_> {
@@ -154,7 +152,7 @@ impl Generator<'_, '_> {
     }
 
     fn push(&self) -> Value {
-        self.load(PUSH, I32, self.b.bits(I32, self.below(PUSH_WORDS).into()))
+        self.load(PUSH, I32, self.b.bits(I32, self.below(LOOSE_WORDS).into()))
     }
 
     /// This invocation's number, and how many there are.
@@ -166,6 +164,13 @@ impl Generator<'_, '_> {
             let length = b.imul(b.builtin(groups), self.size[axis]);
             (b.iadd(b.imul(number, length), b.builtin(id)), b.imul(count, length))
         })
+    }
+
+    fn group_number(&self) -> Value {
+        let b = self.b;
+        let [x, y, z] = [Builtin::GroupX, Builtin::GroupY, Builtin::GroupZ].map(|id| b.builtin(id));
+        let row = b.iadd(b.imul(z, b.builtin(Builtin::GroupCountY)), y);
+        b.iadd(b.imul(row, b.builtin(Builtin::GroupCountX)), x)
     }
 
     /// Where this invocation's word number `slot` is in the output.
@@ -477,12 +482,16 @@ impl Generator<'_, '_> {
     }
 
     fn count(&self, start: Value, limit: Value, step: impl Into<Arg>, body: &dyn Fn(Value)) {
+        self.count_while(self.pick(&[IntCC::Ult, IntCC::Slt, IntCC::Ule]), start, limit, step, body);
+    }
+
+    fn count_while(&self, cond: IntCC, start: Value, limit: Value, step: impl Into<Arg>, body: &dyn Fn(Value)) {
         let (b, counter) = (self.b, self.variables.borrow_mut().declare(I32));
         let [header, inside, latch, after] = [(); 4].map(|()| b.new_block(&[]));
         self.set(counter, start);
         b.jump(header, &[]);
         b.switch_to(header);
-        b.brif(b.icmp(self.pick(&[IntCC::Ult, IntCC::Slt, IntCC::Ule]), self.get(counter), limit), inside, after);
+        b.brif(b.icmp(cond, self.get(counter), limit), inside, after);
         b.switch_to(inside);
         self.loops.borrow_mut().push((counter, [after, latch]));
         body(self.get(counter));

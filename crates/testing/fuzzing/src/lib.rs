@@ -124,9 +124,10 @@ pub fn kernels(bytes: &[u8]) -> Result<(), Finding> {
     let choices = Choices::new(bytes);
     let target = Target::choose(&choices);
     let headers = target.headers(&choices);
-    let func = kernel::generate(&choices, target);
-    let dispatches: String = (0..3).map(|_| kernel::dispatch_line(&choices, &func)).collect();
-    run(&format!("{headers}\n{}{dispatches}", print(&func)?))
+    let generated = kernel::generate(&choices, target);
+    let text = print(&generated.func)?;
+    let dispatches: String = (0..3).map(|_| kernel::dispatch_line(&choices, &generated)).collect();
+    run(&format!("{headers}\n{text}{dispatches}"))
 }
 
 fn in_filetest(message: String, source: &str) -> Finding {

@@ -120,9 +120,7 @@ impl Generator<'_, '_> {
     /// Every invocation reads what the workgroup's first has left in a buffer, and may branch on it as one.
     pub(super) fn broadcast(&self, then: &dyn Fn()) {
         let (b, word) = (self.b, self.pick(&self.words));
-        let [x, y, z] = [Builtin::GroupX, Builtin::GroupY, Builtin::GroupZ].map(|id| b.builtin(id));
-        let row = b.iadd(b.imul(z, b.builtin(Builtin::GroupCountY)), y);
-        let group = b.iadd(b.imul(row, b.builtin(Builtin::GroupCountX)), x);
+        let group = self.group_number();
         let is_first = b.icmp(IntCC::Eq, b.builtin(Builtin::LocalIndex), 0);
         b.if_then(is_first, || self.store(NARROW, group, self.word(1)));
         b.barrier();
