@@ -66,10 +66,11 @@ impl Compiling {
             return;
         }
         for remark in module.remarks() {
-            tell(format_args!(
-                "remark: {}{remark}",
-                remark.line().map_or(String::new(), |line| format!("line {line}: "))
-            ));
+            match (remark.line(), remark.word()) {
+                (Some(line), _) => tell(format_args!("remark: line {line}: {remark}")),
+                (None, Some(word)) => tell(format_args!("remark: word {word}: {remark}")),
+                (None, None) => tell(format_args!("remark: {remark}")),
+            }
         }
     }
 }

@@ -79,7 +79,7 @@ pub struct ExtFunc {
 /// A note for the author that some code takes a slow path.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Remark {
-    /// The source position; 0 if there is none.
+    /// The [source position](crate::position).
     pub loc: u32,
     /// The operation.
     pub opcode: Opcode,

@@ -20,6 +20,7 @@ mod kernel;
 pub mod limits;
 mod opcode;
 mod polls;
+pub mod position;
 pub mod shuffle;
 mod signature;
 pub mod target;

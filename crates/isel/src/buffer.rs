@@ -331,9 +331,11 @@ impl Buffer<'_> {
         self.out.traps.push(TrapRecord { at: self.offset(), trap });
     }
 
-    /// Records that the code from here on comes from line `number`. Zero continues the line before.
-    pub fn source_line(&mut self, number: u32) {
-        if number != 0 && self.out.lines.last().is_none_or(|last| last.number != number) {
+    /// Records that the code from here on comes from the source position `loc`. One without a line continues the last.
+    pub fn source_line(&mut self, loc: u32) {
+        if let Some(number) = lanelift_ir::position::line(loc)
+            && self.out.lines.last().is_none_or(|last| last.number != number)
+        {
             self.out.lines.push(Line { at: self.offset(), number });
         }
     }

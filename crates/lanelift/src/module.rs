@@ -6,6 +6,7 @@ use alloc::vec::Vec;
 use core::fmt;
 
 use lanelift_ir::TrapCode;
+use lanelift_ir::position;
 use lanelift_isel::{Image, MachineCode, Placement, TrapRecord};
 
 use crate::passes::KernelNeeds;
@@ -73,7 +74,12 @@ pub struct Remark(lanelift_ir::Remark);
 impl Remark {
     /// The line of the source, if the input had line information.
     pub fn line(&self) -> Option<u32> {
-        Some(self.0.loc).filter(|&line| line != 0)
+        position::line(self.0.loc)
+    }
+
+    /// Where SPIR-V gives no line, the offset of the instruction from the start of the module, in words.
+    pub fn word(&self) -> Option<u32> {
+        position::word(self.0.loc)
     }
 }
 

@@ -3,7 +3,7 @@
 use alloc::string::String;
 use alloc::vec::Vec;
 
-use lanelift_ir::Function;
+use lanelift_ir::{Function, position};
 use lanelift_jit::floats;
 
 use crate::{Compiler, Error, ErrorKind, Interface, Kernel, Options, Place, SpecConstant};
@@ -89,6 +89,12 @@ pub fn translate(shader: &Shader, choice: &Specialization, options: &Options) ->
     let specialised = shader.specialise(choice, options)?;
     let mut func = floats::with_defaults(|| specialised.translate())
         .map_err(|error| convert(shader.module.qualify(error), shader.is_wgsl))?;
+    if shader.is_wgsl {
+        // Word offsets would point into SPIR-V that the caller never sees.
+        for inst in func.layout_insts().collect::<Vec<_>>() {
+            func.set_loc(inst, position::line(func.loc(inst)).unwrap_or(0));
+        }
+    }
     func.name = choice.symbol.as_deref().unwrap_or("kernel").into();
     if options.verify {
         crate::compiler::verify_after("translation", &func)?;

@@ -204,6 +204,27 @@ constant 3: u32 = 1\nconstant 5 GAIN: f32 = 0.5\n";
 }
 
 #[test]
+fn remarks_give_the_word_of_a_gather_without_a_line() {
+    const OP_LOAD: u8 = 61;
+    let source = "#version 450
+        layout(local_size_x = 64) in;
+        layout(binding = 0) readonly buffer A { uint a[]; };
+        layout(binding = 1) writeonly buffer B { uint b[]; };
+        void main() { b[gl_GlobalInvocationID.x] = a[a[gl_GlobalInvocationID.x]]; }";
+    let Some(spirv) = lanelift_testkit::glsl(source) else { return };
+    let here = Workspace::new();
+    here.write("gather.spv", &spirv);
+    let said = here.expect(0, "compile gather.spv --target cortex-m55 --remarks").err;
+    let word = said.strip_prefix("remark: word ").and_then(|rest| rest.split(':').next()?.parse::<usize>().ok());
+    assert_eq!(word.map(|word| spirv[4 * word]), Some(OP_LOAD), "{said}");
+
+    let shader = lanelift::Shader::parse(&spirv).unwrap();
+    let compiler = lanelift::Compiler::new("cortex-m55".parse().unwrap(), Default::default()).unwrap();
+    let kernel = compiler.compile_kernel(&shader, &Default::default()).unwrap();
+    assert_eq!(kernel.module().locate(0).unwrap().line, None);
+}
+
+#[test]
 fn remarks_give_the_line_of_a_gather() {
     let here = Workspace::new();
     here.write("gather.wgsl", crate::SCALE.replace("x[id.x]", "x[u32(y[id.x])]"));

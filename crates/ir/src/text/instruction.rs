@@ -76,7 +76,11 @@ pub fn parse_operation(spelling: &str, func: &mut Function, args: &[Value]) -> R
 impl FunctionParser<'_, '_> {
     pub fn instruction(&mut self, block: Block) -> Result<()> {
         let hexadecimal = |word: &str| u32::from_str_radix(word, 16).ok();
-        let loc = if self.scanner.eat("@") { self.scanner.word("a source position", hexadecimal)? } else { 0 };
+        let loc = if self.scanner.eat("@") {
+            crate::position::of_line(self.scanner.word("a source position", hexadecimal)?)
+        } else {
+            0
+        };
         let offset = self.scanner.offset;
         let results = self.scanner.values()?;
         if let ([alias], true) = (&results[..], self.scanner.rest().starts_with("->")) {

@@ -118,8 +118,8 @@ impl<'a> Printer<'a> {
             }
             for &inst in &func[block].insts {
                 self.out.write_str("    ")?;
-                if func.loc(inst) != 0 {
-                    write!(self.out, "@{:04x} ", func.loc(inst))?;
+                if let Some(line) = crate::position::line(func.loc(inst)) {
+                    write!(self.out, "@{line:04x} ")?;
                 }
                 self.inst(inst, Some(block))?;
                 self.out.write_str("\n")?;

@@ -94,7 +94,8 @@ impl Builder {
         Type(self.attempt("type_of", |state| Ok(Some(state.func.ty(state.own(value.0)?)))).unwrap_or(I8))
     }
 
-    /// Sets the source line of further operations, for [`crate::Location`] and [`crate::Remark`]. Zero is none.
+    /// Sets the source line of further operations, for [`crate::Location`] and [`crate::Remark`]. Zero is none, as
+    /// is 2^31 or more.
     pub fn set_line(&self, line: u32) {
         self.0.borrow_mut().line = line;
     }

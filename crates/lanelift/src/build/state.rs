@@ -142,7 +142,7 @@ impl State {
             return Err("the block has ended\n  help: go on in another with `switch_to`".into());
         }
         let b = ir::Builder::new(&mut self.func, self.block);
-        b.set_loc(self.line);
+        b.set_loc(lanelift_ir::position::of_line(self.line));
         Ok(b)
     }
 

@@ -28,7 +28,7 @@ use alloc::vec::Vec;
 use core::cell::OnceCell;
 
 use lanelift_ir::entity::SecondaryMap;
-use lanelift_ir::{Args, Block, Builder, Flags, Function, Kernel, Region, Signature, Type, Value, Variables};
+use lanelift_ir::{Args, Block, Builder, Flags, Function, Kernel, Region, Signature, Type, Value, Variables, position};
 use spirv::{Op, StorageClass};
 
 use crate::binary::{Id, Instruction};
@@ -161,9 +161,12 @@ impl<'m> Translator<'_, 'm> {
         self.spend(1 + inst.operands.len() / 8)?;
         self.current = *inst;
         self.b.set_flags(Flags::NONE);
+        if position::line(self.b.loc()).is_none() {
+            self.b.set_loc(position::of_word(inst.word));
+        }
         match inst.op {
             Op::Nop | Op::Phi | Op::SelectionMerge | Op::AssumeTrueKHR => {}
-            Op::Line => self.b.set_loc(inst.operand(1)?),
+            Op::Line => self.b.set_loc(position::of_line(inst.operand(1)?)),
             Op::NoLine => self.b.set_loc(0),
             Op::LoopMerge => self.loop_merge(inst)?,
             Op::Branch | Op::BranchConditional | Op::Switch => self.branch(inst)?,
@@ -198,7 +201,7 @@ impl<'m> Translator<'_, 'm> {
                 self.define(inst, scalars)?;
             }
             InstructionSet::DebugInfo if number == DEBUG_LINE => {
-                self.b.set_loc(self.globals.integer(inst.operand(3)?)?)
+                self.b.set_loc(position::of_line(self.globals.integer(inst.operand(3)?)?))
             }
             InstructionSet::DebugInfo | InstructionSet::NonSemantic => {}
             InstructionSet::Unknown => {
