@@ -38,6 +38,7 @@
 //! | `std` | yes | The `host` target, `load`, and threads. Without it the crate needs only `alloc`. |
 //! | `spirv` | yes | [`Shader`]. |
 //! | `all-backends` | yes | `x64`, `aarch64`, `arm` and `hexagon`, which are features too. |
+//! | `cortex-m` | with `arm` | The Thumb-2 backend without NEON, for firmware. |
 //! | `wgsl` | no | `Shader::parse_wgsl` and `Wgsl`, through `naga`. It needs `std`. |
 //! | `rayon` | no | `Executable::dispatch_on_rayon`. |
 

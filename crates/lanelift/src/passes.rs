@@ -166,7 +166,7 @@ fn all_passes() -> Vec<(&'static str, &'static [Switch])> {
     let backends: &[fn() -> Vec<_>] = &[
         #[cfg(feature = "aarch64")]
         lanelift_aarch64::passes,
-        #[cfg(feature = "arm")]
+        #[cfg(feature = "cortex-m")]
         lanelift_thumb::passes,
         #[cfg(feature = "hexagon")]
         lanelift_hexagon::passes,

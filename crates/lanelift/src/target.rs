@@ -171,7 +171,7 @@ fn select(name: &str, spec: &TargetSpec) -> Result<Arc<dyn Backend>, Error> {
         Architecture::Aarch64(Aarch64Architecture::Aarch64) => {
             lanelift_aarch64::AArch64::new(spec).map(|backend| Arc::new(backend) as _)
         }
-        #[cfg(feature = "arm")]
+        #[cfg(feature = "cortex-m")]
         Architecture::Arm(_) => lanelift_thumb::Thumb::new(spec).map(|backend| Arc::new(backend) as _),
         #[cfg(feature = "hexagon")]
         Architecture::Hexagon => lanelift_hexagon::Hexagon::new(spec).map(|backend| Arc::new(backend) as _),

@@ -111,7 +111,7 @@ fn keep_exact_where_it_shows(func: &mut Function) {
             }
             ValueDef::Result(inst) if func[inst].opcode.has(Props::READS) => {
                 if func.ty(value).is_float() {
-                    pending.extend(stored_floats.remove(&region(&func[inst])).unwrap_or_default());
+                    pending.append(stored_floats.entry(region(&func[inst])).or_default());
                 }
             }
             ValueDef::Result(inst) => {

@@ -7,6 +7,7 @@ use spirv::{BuiltIn, Decoration, Op};
 use crate::Limit;
 use crate::binary::{Id, Instruction, literal};
 use crate::error::{Result, ensure, invalid};
+use crate::features::op_name;
 use crate::features::refuse_op;
 use crate::globals::{Constant, Globals};
 use crate::scalar::{ScalarType, power_of_two};
@@ -162,11 +163,11 @@ impl Globals<'_> {
         let elements =
             [ty, a.ty, b.ty].map(|ty| if self.types[ty].scalars == scalars { self.types[ty].element } else { None });
         let [Some(to), Some(from), Some(_)] = elements else {
-            return Err(invalid!("the operands and the result of Op{op:?} differ in shape"));
+            return Err(invalid!("the operands and the result of {} differ in shape", op_name(op)));
         };
         for index in 0..scalars as usize {
             let bits = evaluate(op, to, from, self.bits(a, index), self.bits(b, index));
-            let bits = bits.ok_or_else(|| invalid!("a shader cannot use Op{op:?} in OpSpecConstantOp"))?;
+            let bits = bits.ok_or_else(|| invalid!("a shader cannot use {} in OpSpecConstantOp", op_name(op)))?;
             self.constant_bits.push(to.truncate(bits));
         }
         Ok(())

@@ -8,6 +8,7 @@ use lanelift_ir::limits::Exceeded;
 use spirv::Op;
 
 use crate::binary::Instruction;
+use crate::names;
 
 pub(crate) type Result<T> = core::result::Result<T, Error>;
 
@@ -103,7 +104,7 @@ impl fmt::Display for Place {
             write!(f, "%{id} = ")?;
         }
         match Op::from_u32(self.opcode.into()) {
-            Some(op) => write!(f, "Op{op:?})"),
+            Some(op) => write!(f, "Op{})", names::OPCODES.of(op as u32)),
             None => write!(f, "opcode {})", self.opcode),
         }
     }

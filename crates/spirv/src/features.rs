@@ -6,6 +6,7 @@ use alloc::string::String;
 use spirv::{Capability as C, ExecutionModel, Op, StorageClass};
 
 use crate::error::{Error, unsupported};
+use crate::names;
 
 /// Every capability that an entry point may use. The module may declare others too.
 pub const CAPABILITIES: &[spirv::Capability] = &[
@@ -121,8 +122,12 @@ pub(crate) fn refuse(sort: &str, name: &str) -> Error {
     }
 }
 
+pub(crate) fn op_name(op: Op) -> String {
+    format!("Op{}", names::OPCODES.of(op as u32))
+}
+
 pub(crate) fn refuse_op(op: Op) -> Error {
-    refuse("instruction", &format!("Op{op:?}"))
+    refuse("instruction", &op_name(op))
 }
 
 pub(crate) fn refuse_storage_class(class: StorageClass) -> Error {
@@ -148,7 +153,6 @@ pub(crate) fn refuse_stage(name: &str, model: u32) -> Error {
 pub(crate) fn missing_capability(number: u32) -> Option<String> {
     match C::from_u32(number) {
         Some(capability) if CAPABILITIES.contains(&capability) => None,
-        Some(capability) => Some(format!("{capability:?}")),
-        None => Some(format!("number {number}")),
+        _ => Some(names::CAPABILITIES.of(number)),
     }
 }

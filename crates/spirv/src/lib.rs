@@ -23,6 +23,7 @@ mod globals;
 mod layout;
 mod modes;
 mod module;
+mod names;
 mod reflect;
 mod scalar;
 mod shader;

@@ -7,6 +7,7 @@ use crate::binary::Instruction;
 use crate::error::{Result, ensure, invalid, unsupported};
 use crate::globals::Globals;
 use crate::module::EntryPoint;
+use crate::names;
 
 /// What float arithmetic may do. Each level allows all that those before it do.
 #[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
@@ -104,7 +105,7 @@ impl Modes {
                 controls.liberty = controls.liberty.min(Liberty::of_mask(globals.integer(mask)?));
             }
             ExecutionMode::SubgroupUniformControlFlowKHR | ExecutionMode::MaximallyReconvergesKHR => {}
-            _ => return Err(unsupported!("the execution mode {mode:?}")),
+            _ => return Err(unsupported!("the execution mode {}", names::EXECUTION_MODES.of(mode as u32))),
         }
         Ok(false)
     }

@@ -67,6 +67,8 @@ global_asm!(
 
     ".thumb_func",
     "exception:",
+    // The processor has pushed the address that faulted, unless the stack overflowed.
+    "    ldr r1, [sp, #24]",
     "    ldr r0, =stack_top",
     "    mov sp, r0",
     "    ldr r0, =0xe000ed28",
@@ -78,11 +80,11 @@ global_asm!(
     fault = sym fault,
 );
 
-/// `status` is the CFSR register.
-extern "C" fn fault(status: u32) -> ! {
+/// `status` is the CFSR register. A panic ends here too, as an undefined instruction.
+extern "C" fn fault(status: u32, address: usize) -> ! {
     const STACK_OVERFLOW: u32 = 1 << 20;
     match status & STACK_OVERFLOW {
-        0 => crate::fail(format_args!("the processor faulted with CFSR {status:#x}")),
+        0 => crate::fail(format_args!("the processor faulted at {address:#x} with CFSR {status:#x}")),
         _ => crate::fail(format_args!("the stack overflowed")),
     }
 }

@@ -3,7 +3,7 @@
 use core::alloc::{GlobalAlloc, Layout};
 use core::cell::{Cell, RefCell};
 use core::mem::MaybeUninit;
-use core::ptr::{NonNull, null_mut};
+use core::ptr::NonNull;
 
 const BYTES: usize = crate::board::HEAP_BYTES;
 
@@ -35,7 +35,7 @@ impl Heap {
     }
 
     fn record(&self, block: Option<NonNull<u8>>, bytes: usize) -> *mut u8 {
-        let Some(block) = block else { return null_mut() };
+        let Some(block) = block else { crate::fail(format_args!("the heap has no room for {bytes} bytes")) };
         self.high_water.update(|mark| mark.max(block.addr().get() + bytes - (&raw const MEMORY).addr()));
         block.as_ptr()
     }

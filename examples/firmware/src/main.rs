@@ -87,7 +87,6 @@ fn fail(reason: core::fmt::Arguments) -> ! {
     board::exit(1)
 }
 
-/// Running out of heap ends here.
 #[panic_handler]
 fn panic(info: &core::panic::PanicInfo) -> ! {
     fail(format_args!("{}", info.message()))

@@ -101,13 +101,13 @@ fn join_halves(joiner: &mut Joiner, insts: &[Inst]) {
         let opcodes = [Opcode::ZipLow, Opcode::ZipHigh, Opcode::UnzipEven, Opcode::UnzipOdd];
         let Some(kind) = opcodes.iter().position(|&opcode| opcode == data.opcode) else { continue };
         let (id, half, args) = ([ZIP, UNZIP][kind / 2], kind % 2, [data.args[0], data.args[1]]);
-        match waiting.remove(&(id, 1 - half, args)) {
+        match waiting.get_mut(&(id, 1 - half, args)).and_then(Option::take) {
             Some(earlier) if data.ty.lane_bits() < 64 && joiner.controls.spend() => {
                 let mut values = [earlier, inst].map(|inst| joiner.func.result(inst));
                 values.rotate_left(1 - half);
                 joiner.replace([earlier, inst], id, &args, &values);
             }
-            _ => _ = waiting.insert((id, half, args), inst),
+            _ => _ = waiting.insert((id, half, args), Some(inst)),
         }
     }
 }
@@ -169,7 +169,7 @@ fn join_quarters(joiner: &mut Joiner, insts: &[Inst]) {
         };
         // With eight fields there are three levels, and the middle one can join only one of the others.
         let is_free = |inst: Inst| insts.contains(&inst) && !joiner.edits.contains_key(&inst);
-        match waiting.remove(&(low, high, 1 - half)) {
+        match waiting.get_mut(&(low, high, 1 - half)).and_then(Option::take) {
             Some(earlier) if [earlier, low, high].into_iter().all(is_free) && joiner.controls.spend() => {
                 let mut outer = [earlier, inst].map(|inst| joiner.func.results(inst).collect::<Args>());
                 outer.rotate_left(1 - half);
@@ -182,7 +182,7 @@ fn join_quarters(joiner: &mut Joiner, insts: &[Inst]) {
                 );
                 joiner.edits.extend([(low, Vec::new()), (high, Vec::new())]);
             }
-            _ => _ = waiting.insert((low, high, half), inst),
+            _ => _ = waiting.insert((low, high, half), Some(inst)),
         }
     }
 }

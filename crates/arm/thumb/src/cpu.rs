@@ -34,6 +34,9 @@ pub const FUSED: Features = 1 << 14;
 /// The processor may check that an indirect call lands on a `bti`.
 pub const BRANCH_TARGETS: Features = 1 << 15;
 
+/// What this build can use.
+const BUILT: Features = if cfg!(feature = "neon") { !0 } else { !NEON };
+
 const VFP3: Features = FLOAT_REGISTERS | FLOAT;
 const VFP4: Features = VFP3 | FUSED;
 const FPV5: Features = VFP4 | ROUNDING;
@@ -170,12 +173,16 @@ impl Cpu {
             let abi = spec.triple.environment;
             return Err(format!("`{abi}` passes floats in registers that this processor lacks\n  help: {help}"));
         }
+        if features & !BUILT != 0 {
+            return Err("this build has no backend for NEON\n  help: enable the cargo feature `arm`".into());
+        }
         Ok(Self { features: features | if is_hard { HARD_FLOAT_ABI } else { 0 }, processor })
     }
 
     /// Whether it has any of `features`.
+    #[inline(always)]
     pub fn has(&self, features: Features) -> bool {
-        self.features & features != 0
+        self.features & features & BUILT != 0
     }
 
     pub fn architecture(&self) -> &'static Architecture {

@@ -76,9 +76,9 @@ impl Selector for Target {
         if !build::is_on_vectors(lower.func, inst) {
             return rules::constructor_lower(lower, inst);
         }
-        let own = rules::constructor_lower_quad(lower, inst).or_else(|| match lower.target.cpu.has(HELIUM) {
-            true => rules::constructor_lower_helium(lower, inst),
-            false => {
+        let own = rules::constructor_lower_quad(lower, inst).or_else(|| match lower.target.cpu.has(NEON) {
+            false => rules::constructor_lower_helium(lower, inst),
+            true => {
                 rules::constructor_lower_armv7_neon(lower, inst).or_else(|| rules::constructor_lower_neon(lower, inst))
             }
         });

@@ -8,6 +8,7 @@ use super::Translator;
 use super::subgroup::{lane, lanes_between};
 use crate::error::{Result, invalid};
 use crate::features::refuse;
+use crate::names;
 
 impl Translator<'_, '_> {
     pub(super) fn builtin(&self, number: u32) -> Result<Args> {
@@ -34,7 +35,7 @@ impl Translator<'_, '_> {
             BuiltIn::SubgroupGtMask => lanes_between(b, next_lane(), subgroup_size()),
             BuiltIn::SubgroupLeMask => lanes_between(b, zero(), next_lane()),
             BuiltIn::SubgroupLtMask => lanes_between(b, zero(), lane(b)),
-            other => return Err(refuse("built-in", &alloc::format!("{other:?}"))),
+            other => return Err(refuse("built-in", &names::BUILT_INS.of(other as u32))),
         })
     }
 }
