@@ -35,28 +35,32 @@ def code_bytes(code: Path) -> int:
     return int(call("llvm-size-22", code).stdout.splitlines()[1].split()[0])
 
 
+def costs(target: Target, runs: Sequence[tuple[Workload, Path]]) -> list[float]:
+    """What one dispatch costs in each program. Their inputs must be of the same size."""
+
+    def cost(workload: Workload, program: Path, repeats: int) -> float:
+        if target.emulator in ("", SIMULATOR):
+            return float(target.run(workload, program, repeats).stderr.split()[-1])
+        return target.trace(workload, program, repeats).total()
+
+    if target.emulator:
+        driver = cost(*runs[0], 0)
+        return [cost(*run, 1) - driver for run in runs]
+    # The programs take turns, so that noise falls on all alike.
+    rounds = [[cost(*run, REPEATS) for run in runs] for _ in range(ROUNDS)]
+    return [min(times) for times in zip(*rounds)]
+
+
 def compare(target: Target, workload: Workload, wanted: bytes) -> Ratios:
     objects = [workload.compile(target.name, "obj"), *target.twins(workload)]
     programs = [target.link(code) for code in objects]
     workload.verify(target.name, target.run(workload, programs[0], 1).stdout, wanted, target.slack)
-
-    def reported(program: Path, repeats: int) -> float:
-        return float(target.run(workload, program, repeats).stderr.split()[-1])
-
     cycles = None
-    if not target.emulator:
-        # The programs take turns, so that noise falls on all alike.
-        rounds = [[reported(program, REPEATS) for program in programs] for _ in range(ROUNDS)]
-        costs = [min(times) for times in zip(*rounds)]
-    elif target.emulator == SIMULATOR:
-        costs = [reported(program, 1) - reported(program, 0) for program in programs]
-    else:
-        traces = {program: target.trace(workload, program, 1) for program in programs}
-        costs = [trace.total() - target.trace(workload, program, 0).total() for program, trace in traces.items()]
-        if workload.source.parent == KERNELS and (model := MODELS.get(target.name)):
-            ours, theirs = (loop_cycles(program, trace, model) for program, trace in traces.items())
-            cycles = ours / theirs
-    return Ratios(costs[0] / min(costs[1:]), code_bytes(objects[0]) / code_bytes(objects[1]), cycles)
+    if workload.source.parent == KERNELS and (model := MODELS.get(target.name)):
+        ours, theirs = (loop_cycles(program, target.trace(workload, program, 1), model) for program in programs)
+        cycles = ours / theirs
+    cost, *peers = costs(target, [(workload, program) for program in programs])
+    return Ratios(cost / min(peers), code_bytes(objects[0]) / code_bytes(objects[1]), cycles)
 
 
 def compare_all(setup: Setup, folder: Path, native: bool) -> Rows:

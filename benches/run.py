@@ -15,6 +15,7 @@ from pathlib import Path
 import compile_time
 import kernel_speed
 import report
+import respellings
 import shader_speed
 import threads
 from targets import TARGETS
@@ -24,6 +25,7 @@ from workloads import SPELLINGS, UNTUNED
 PARTS: dict[str, Callable[[Setup], Result]] = {
     "kernels": kernel_speed.measure,
     "spellings": partial(kernel_speed.measure_folder, SPELLINGS, "Everyday kernels"),
+    "respellings": respellings.measure,
     "shaders": shader_speed.measure,
     "threads": threads.measure,
     "functions": compile_time.measure_functions,

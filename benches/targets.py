@@ -4,6 +4,7 @@ import collections
 import platform
 import subprocess
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
 from tools import Failure, call
@@ -45,10 +46,17 @@ class Target:
         call("ispc", "-O2", "--pic", "--woff", f"-I{KERNELS}", f"--target={self.ispc}", source, "-o", output)
         return [self.clang_twin(workload), output]
 
+    @cached_property
+    def driver(self) -> bytes:
+        """An object file with all of a program but its kernel."""
+        bare = ["-ffreestanding", "-include", KERNELS / "runtime.c"] if self.emulator else []
+        return call("clang-22", *self.clang.split(), "-O2", *bare, "-c", KERNELS / "driver.c", "-o", "-").stdout
+
     def link(self, code: Path) -> Path:
-        bare = ["-ffreestanding", "-nostdlib", "-static", KERNELS / "runtime.c"] if self.emulator else []
-        program = code.with_suffix(".elf")
-        call("clang-22", *self.clang.split(), "-O2", "-fuse-ld=lld", *bare, KERNELS / "driver.c", code, "-o", program)
+        program, driver = code.with_suffix(".elf"), code.with_suffix(".driver.o")
+        driver.write_bytes(self.driver)
+        linker = ["ld.lld-22", "-static"] if self.emulator else ["clang-22", "-fuse-ld=lld"]
+        call(*linker, driver, code, "-o", program)
         return program
 
     def run(self, workload: Workload, program: Path, repeats: int) -> subprocess.CompletedProcess[bytes]:
