@@ -205,13 +205,21 @@ constant 3: u32 = 1\nconstant 5 GAIN: f32 = 0.5\n";
 
 #[test]
 fn remarks_give_the_word_of_a_gather_without_a_line() {
+    const OP_LINE: u8 = 8;
     const OP_LOAD: u8 = 61;
     let source = "#version 450
         layout(local_size_x = 64) in;
         layout(binding = 0) readonly buffer A { uint a[]; };
         layout(binding = 1) writeonly buffer B { uint b[]; };
         void main() { b[gl_GlobalInvocationID.x] = a[a[gl_GlobalInvocationID.x]]; }";
-    let Some(spirv) = lanelift_testkit::glsl(source) else { return };
+    let Some(with_lines) = lanelift_testkit::glsl(source) else { return };
+    let (mut spirv, mut rest) = (with_lines[..20].to_vec(), &with_lines[20..]);
+    while let [_, _, low, high, ..] = *rest {
+        let inst = rest.split_off(..4 * usize::from(u16::from_le_bytes([low, high]))).unwrap();
+        if inst[..2] != [OP_LINE, 0] {
+            spirv.extend(inst);
+        }
+    }
     let here = Workspace::new();
     here.write("gather.spv", &spirv);
     let said = here.expect(0, "compile gather.spv --target cortex-m55 --remarks").err;
