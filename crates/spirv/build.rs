@@ -41,7 +41,8 @@ fn main() {
         let numbers: Vec<_> = members.iter().map(|(number, _)| number).collect();
         let spell = |words: &[String]| words.iter().map(|word| codes[word.as_str()]).collect::<String>();
         let spellings = members.iter().map(|(_, words)| spell(words)).collect::<Vec<_>>().join("\0");
-        _ = writeln!(source, "pub const {name}: Names = Names {{ numbers: &{numbers:?}, spellings: {spellings:?} }};");
+        let fields = format!("numbers: &{numbers:?}, spellings: \"{}\"", spellings.escape_unicode());
+        _ = writeln!(source, "pub const {name}: Names = Names {{ {fields} }};");
     }
     let folder = env::var("OUT_DIR").expect("cargo runs this");
     fs::write(Path::new(&folder).join("names.rs"), source).expect("the folder is writable");

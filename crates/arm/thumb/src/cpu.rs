@@ -173,7 +173,7 @@ impl Cpu {
             let abi = spec.triple.environment;
             return Err(format!("`{abi}` passes floats in registers that this processor lacks\n  help: {help}"));
         }
-        if features & !BUILT != 0 {
+        if features & NEON != 0 && !cfg!(feature = "neon") {
             return Err("this build has no backend for NEON\n  help: enable the cargo feature `arm`".into());
         }
         Ok(Self { features: features | if is_hard { HARD_FLOAT_ABI } else { 0 }, processor })
