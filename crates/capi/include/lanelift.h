@@ -12,7 +12,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
-// What a call came to. Later releases may add codes.
+// The result of a call. Later releases may add codes.
 typedef enum lanelift_status {
   // It worked.
   LANELIFT_OK = 0,
@@ -276,7 +276,7 @@ enum lanelift_status lanelift_library_add_to_perf_map(const struct lanelift_libr
 // Frees what `lanelift_compile_text` made, which no thread may be running, or nothing if `library` is null.
 void lanelift_library_free(struct lanelift_library *library);
 
-// Says where, what and what would work for this thread's last failure. It is valid until the thread's next.
+// The message of this thread's last failure. It is valid until the next failure on this thread.
 const char *lanelift_error_message(void);
 
 // The place of this thread's last failure, which is all zeros if it has none.

@@ -7,7 +7,7 @@ use lanelift::{Allocator, Compiler, Options, Shader, Specialization};
 use lanelift_ir::limits::Limit;
 
 use crate::kernel::lanelift_kernel;
-use crate::running::lanelift_library;
+use crate::running::{lanelift_function, lanelift_library};
 use crate::status::*;
 
 /// Compiles for one target with one set of options.
@@ -31,9 +31,6 @@ pub struct lanelift_override {
     /// Its value, which is converted to its type.
     pub value: f64,
 }
-
-/// A function's address. Cast it to the function's own type.
-pub type lanelift_function = Option<unsafe extern "C" fn()>;
 
 /// A function of the embedder's that generated code may call.
 #[repr(C)]

@@ -12,7 +12,7 @@ use crate::status::*;
 pub struct lanelift_kernel {
     pub(crate) kernel: Kernel,
     info: lanelift_kernel_info,
-    /// Each with the name that it points to.
+    /// Each binding, with the string that its `name` points to.
     bindings: Vec<(lanelift_binding, CString)>,
     saved: OnceLock<Vec<u8>>,
 }

@@ -7,7 +7,6 @@ use std::sync::atomic::AtomicU32;
 
 use lanelift::{Buffer, Dispatch, Executable, Library};
 
-use crate::compiler::lanelift_function;
 use crate::kernel::lanelift_kernel;
 use crate::status::*;
 
@@ -18,6 +17,9 @@ pub struct lanelift_executable(Executable);
 // The condition hides the attribute from cbindgen, which would otherwise spell out the Rust type.
 #[cfg_attr(true, repr(transparent))]
 pub struct lanelift_library(pub(crate) Library);
+
+/// A function's address. Cast it to the function's own type.
+pub type lanelift_function = Option<unsafe extern "C" fn()>;
 
 /// Memory that is lent to a kernel.
 #[repr(C)]

@@ -7,7 +7,7 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use lanelift::{Error, ErrorKind, Place};
 
-/// What a call came to. Later releases may add codes.
+/// The result of a call. Later releases may add codes.
 #[repr(C)]
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum lanelift_status {
@@ -77,7 +77,7 @@ pub fn wrong(message: String) -> Failure {
 thread_local!(static MESSAGE: RefCell<CString> = RefCell::default());
 thread_local!(static PLACE: Cell<Option<Place>> = const { Cell::new(None) });
 
-/// Says where, what and what would work for this thread's last failure. It is valid until the thread's next.
+/// The message of this thread's last failure. It is valid until the next failure on this thread.
 #[unsafe(no_mangle)]
 pub extern "C" fn lanelift_error_message() -> *const c_char {
     MESSAGE.try_with(|message| message.borrow().as_ptr()).unwrap_or(c"the thread is ending".as_ptr())

@@ -4,13 +4,12 @@ use alloc::string::String;
 use alloc::vec::Vec;
 
 use lanelift_ir::target::Machine;
-use lanelift_ir::{Function, Switch};
 use target_lexicon::Triple;
 
-use crate::{Error, MachineCode, Observer, Options};
+use crate::RunPipeline;
 
 /// Makes machine code for one processor.
-pub trait Backend: Machine + Send + Sync {
+pub trait Backend: Machine + RunPipeline + Send + Sync {
     /// What tools need to know about the processor.
     fn platform(&self) -> Platform;
 
@@ -22,16 +21,6 @@ pub trait Backend: Machine + Send + Sync {
     fn has_float_control(&self) -> bool {
         true
     }
-
-    /// The name and the switches of each of its passes, in order.
-    fn passes(&self) -> Vec<(&'static str, &'static [Switch])>;
-
-    /// Runs the target's own [`Rewrite`](crate::Rewrite)s.
-    fn prepare(&self, func: &mut Function, options: &Options, observe: Observer) -> Result<(), Error>;
-
-    /// Compiles a function that the legalizer has finished with. Dropping it once instructions are selected leaves
-    /// its memory to the register allocator.
-    fn compile(&self, func: Function, options: &Options, observe: Observer) -> Result<MachineCode, Error>;
 
     /// Code that jumps to the function at `address` from anywhere, leaving its arguments alone. It is placed as a
     /// function is, and stands in for one outside the module.

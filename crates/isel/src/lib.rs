@@ -49,7 +49,7 @@ pub use lanelift_regalloc::{
 pub use link::{Image, Placement, link};
 pub use lower::{Draft, Lower, Selector, lower};
 pub use options::Options;
-pub use passes::{EMIT, MachineFunction, Observer, Pass, Rewrite, Snapshot, list_passes, run_passes, run_rewrites};
+pub use passes::{EMIT, MachineFunction, Observer, Pass, Pipeline, Rewrite, RunPipeline, Snapshot, list_passes};
 pub use regs::Regs;
 pub use stack::{StackAddress, StackArea, StackNeeds};
 pub use target_lexicon;

@@ -6,7 +6,7 @@ use core::fmt::{self, Display};
 
 use lanelift_ir::{Controls, Function, Switch};
 
-use crate::{Code, Error, InstructionSet, MachineInst, Options};
+use crate::{Code, Error, InstructionSet, MachineCode, MachineInst, Options};
 
 /// The name under which machine IR is first shown.
 pub const SELECT: &str = "select";
@@ -54,6 +54,19 @@ pub struct Pass<F> {
     pub run: fn(&mut F, &Options) -> Result<(), Error>,
 }
 
+impl<F: MachineFunction> Pass<F> {
+    /// Simplifies the control flow, and puts the blocks in their final order.
+    pub const LAYOUT: Self = Pass {
+        name: "layout",
+        switches: &[],
+        run: |func, _| {
+            func.code().simplify();
+            func.code().arrange();
+            Ok(())
+        },
+    };
+}
+
 /// Machine IR, with what a backend's passes have found out about it.
 pub trait MachineFunction {
     /// The backend's instructions.
@@ -68,41 +81,75 @@ pub trait MachineFunction {
     }
 }
 
-/// The name and the switches of each of a backend's steps, in order. Its rules own the switches of `selection`.
-pub fn list_passes<B, F>(
-    rewrites: &[Rewrite<B>],
-    selection: &'static [Switch],
-    passes: &[Pass<F>],
-) -> Vec<(&'static str, &'static [Switch])> {
-    let rewrites = rewrites.iter().map(|rewrite| (rewrite.name, rewrite.switches));
-    let passes = passes.iter().map(|pass| (pass.name, pass.switches));
-    rewrites.chain([(SELECT, selection)]).chain(passes).chain([(EMIT, &[][..])]).collect()
+/// The steps from legal IR to machine code: `REWRITES`, `select`, `PASSES` and then `emit`.
+pub trait Pipeline: Sized + 'static {
+    /// A function whose instructions have been selected.
+    type Selected: MachineFunction + 'static;
+
+    /// The backend's own rewrites of IR.
+    const REWRITES: &'static [Rewrite<Self>];
+    /// The switches that its selection rules own.
+    const SELECTION: &'static [Switch] = &[];
+    /// Its passes over machine IR.
+    const PASSES: &'static [Pass<Self::Selected>];
+
+    /// Selects instructions.
+    fn select(&self, func: &Function, controls: &Controls) -> Result<Self::Selected, Error>;
+
+    /// Makes the bytes.
+    fn emit(&self, func: Self::Selected, options: &Options) -> Result<MachineCode, Error>;
+}
+
+/// Runs a [`Pipeline`] whose type is not known. Every pipeline has this.
+pub trait RunPipeline {
+    /// See [`list_passes`].
+    fn passes(&self) -> Vec<(&'static str, &'static [Switch])>;
+
+    /// Runs the target's own [`Rewrite`]s.
+    fn prepare(&self, func: &mut Function, options: &Options, observe: Observer) -> Result<(), Error>;
+
+    /// Compiles a function that the legalizer has finished with.
+    fn compile(&self, func: Function, options: &Options, observe: Observer) -> Result<MachineCode, Error>;
+}
+
+impl<P: Pipeline> RunPipeline for P {
+    fn passes(&self) -> Vec<(&'static str, &'static [Switch])> {
+        list_passes::<P>()
+    }
+
+    fn prepare(&self, func: &mut Function, options: &Options, observe: Observer) -> Result<(), Error> {
+        for rewrite in P::REWRITES {
+            (rewrite.run)(self, func, options.controls);
+            observe(rewrite.name, Snapshot::Ir(func));
+            if options.verify {
+                lanelift_ir::verify(func).map_err(|error| fault_after(rewrite.name, error.describe(func)))?;
+            }
+        }
+        Ok(())
+    }
+
+    fn compile(&self, func: Function, options: &Options, observe: Observer) -> Result<MachineCode, Error> {
+        let mut selected = self.select(&func, options.controls)?;
+        // The register allocator can reuse the IR's memory.
+        drop(func);
+        run_passes(&mut selected, P::PASSES, options, observe)?;
+        self.emit(selected, options)
+    }
+}
+
+/// The name and the switches of each of a pipeline's steps, in order.
+pub fn list_passes<P: Pipeline>() -> Vec<(&'static str, &'static [Switch])> {
+    let rewrites = P::REWRITES.iter().map(|rewrite| (rewrite.name, rewrite.switches));
+    let passes = P::PASSES.iter().map(|pass| (pass.name, pass.switches));
+    rewrites.chain([(SELECT, P::SELECTION)]).chain(passes).chain([(EMIT, &[][..])]).collect()
 }
 
 fn fault_after(name: &str, fault: impl Display) -> Error {
     Error::Internal(format!("after `{name}`, {fault}"))
 }
 
-/// Runs each of `rewrites` in turn.
-pub fn run_rewrites<B>(
-    backend: &B,
-    rewrites: &[Rewrite<B>],
-    func: &mut Function,
-    options: &Options,
-    observe: Observer,
-) -> Result<(), Error> {
-    for rewrite in rewrites {
-        (rewrite.run)(backend, func, options.controls);
-        observe(rewrite.name, Snapshot::Ir(func));
-        if options.verify {
-            lanelift_ir::verify(func).map_err(|error| fault_after(rewrite.name, error.describe(func)))?;
-        }
-    }
-    Ok(())
-}
-
 /// Runs each of `passes` in turn on a function whose instructions have just been selected.
-pub fn run_passes<F: MachineFunction>(
+fn run_passes<F: MachineFunction>(
     func: &mut F,
     passes: &[Pass<F>],
     options: &Options,

@@ -198,7 +198,7 @@ pub fn compile_with(
         compiler.run_passes(&mut func, &mut context, None)?;
         let (name, remarks) = (func.name.clone(), core::mem::take(&mut func.remarks));
         let code = emit(func, &mut context)?;
-        // The module's buffers double as they grow, and its object file is a copy.
+        // Each byte counts four times: a buffer may have twice its length as capacity, and the object file copies it.
         kept += 4 * (code.bytes.len() + code.text.len()) as u64;
         Limit::CompileBytes.within(&controls.limits, kept).map_err(Error::from_limit)?;
         module.append(name, remarks, code, context.needs)?;

@@ -115,7 +115,7 @@ fn add_attributes(file: &mut Object, attributes: &Attributes) {
     writer.end_subsection();
     let section = file.add_section(Vec::new(), attributes.section.into(), SectionKind::Other);
     file.set_section_data(section, writer.data(), 1);
-    // Hexagon gives the section the same type.
+    // Hexagon's attributes section has the same type number as Arm's.
     *file.section_flags_mut(section) =
         SectionFlags::Elf { sh_type: elf::SHT_ARM_ATTRIBUTES, sh_flags: elf::SectionFlags(0) };
 }

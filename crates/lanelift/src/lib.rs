@@ -65,6 +65,7 @@ mod saved;
 #[cfg(feature = "spirv")]
 mod shader;
 mod target;
+mod validate;
 #[cfg(feature = "wgsl")]
 mod wgsl;
 

@@ -223,7 +223,7 @@ impl Library {
         self
     }
 
-    /// There is no unwinder to tell.
+    /// Without `std` there is no unwinder to register the tables with.
     #[cfg(not(feature = "std"))]
     pub(crate) fn with_unwind_tables(self) -> Library {
         self
@@ -232,7 +232,7 @@ impl Library {
 
 impl Drop for Library {
     fn drop(&mut self) {
-        // Another thread may get these addresses as soon as they are released.
+        // Deregister the unwind tables first: another thread may reuse these addresses as soon as they are released.
         #[cfg(feature = "std")]
         self.unwind.clear();
         // SAFETY: `install` got this memory, and its addresses are valid only while `self` lives.

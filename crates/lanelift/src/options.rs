@@ -1,15 +1,11 @@
 //! How to compile.
 
-use alloc::format;
 use alloc::string::String;
 use alloc::vec::Vec;
 use core::cell::Cell;
 
 use lanelift_ir::Controls;
-use lanelift_ir::limits::{Limit, Limits};
-
-use crate::passes::{setting_names, switch_names};
-use crate::{Error, ErrorKind};
+use lanelift_ir::limits::Limits;
 
 /// What the compiler aims for.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -87,37 +83,6 @@ impl Default for Options {
 }
 
 impl Options {
-    /// Checks that every name is known and every number in range, as [`crate::Compiler::new`] does.
-    pub fn validate(&self) -> Result<(), Error> {
-        check_names("transformation", &self.disabled, switch_names)?;
-        check_names("setting", &self.settings, setting_names)?;
-        if self.strict_floats && self.fast_floats {
-            let message = "floats cannot be both strict and fast\n  help: turn off `strict_floats` or `fast_floats`";
-            return Err(Error::new(ErrorKind::Argument, message));
-        }
-        if self.allocator == Some(Allocator::Regalloc2) && !cfg!(feature = "regalloc2") {
-            let message =
-                "this build has no regalloc2\n  help: build with the cargo feature `regalloc2`, or use the scan";
-            return Err(Error::new(ErrorKind::Argument, message));
-        }
-        for &limit in Limit::ALL.iter().filter(|&&limit| limit != Limit::CompileBytes) {
-            let (asked, most) = (limit.most(&self.limits), limit.most(&Limits::default()));
-            if let Some(name) = limit.name()
-                && asked > most
-            {
-                let message = format!("the limit `{name}` cannot be raised to {asked}\n  help: give {most} or less");
-                return Err(Error::new(ErrorKind::Argument, message));
-            }
-        }
-        match self.subgroup_size {
-            Some(size) if !size.is_power_of_two() || !(4..=128).contains(&size) => Err(Error::new(
-                ErrorKind::Argument,
-                format!("a subgroup cannot have {size} invocations\n  help: use 4, 8, 16, 32, 64 or 128"),
-            )),
-            _ => Ok(()),
-        }
-    }
-
     pub(crate) fn chosen_allocator(&self) -> lanelift_isel::Allocator {
         match self.allocator {
             Some(Allocator::Regalloc2) => lanelift_isel::Allocator::Regalloc2,
@@ -134,15 +99,5 @@ impl Options {
             rewrites_left: Cell::new(self.rewrite_limit),
             limits: self.limits,
         }
-    }
-}
-
-fn check_names(kind: &str, given: &[String], known: fn() -> Vec<&'static str>) -> Result<(), Error> {
-    match given.iter().find(|name| !known().contains(&name.as_str())) {
-        Some(name) => Err(Error::new(
-            ErrorKind::Argument,
-            format!("there is no {kind} named `{name}`\n  help: the names are {}", known().join(", ")),
-        )),
-        None => Ok(()),
     }
 }

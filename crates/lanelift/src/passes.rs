@@ -22,16 +22,18 @@ pub struct KernelNeeds {
     pub subgroup_size: u32,
 }
 
-/// [`vectorize`], for whoever may have a kernel. The table does not name it, so that a program which only builds
-/// functions links none of the vectoriser.
-pub type Vectorizer = Option<fn(&mut Function, &mut Context) -> Result<(), Error>>;
+type Run = fn(&mut Function, &mut Context) -> Result<(), Error>;
+
+/// [`vectorize`], if the input may hold a kernel. The table does not name that function, so that a program which only
+/// builds functions links none of the vectoriser.
+pub type Vectorizer = Option<Run>;
 
 /// What a pass may consult, and what it reports.
 pub struct Context<'a> {
     pub vectorizer: Vectorizer,
     pub backend: &'a dyn Backend,
     pub options: &'a Options,
-    /// The same, as the backend takes them.
+    /// The options, as the backend takes them.
     pub backend_options: lanelift_isel::Options<'a>,
     /// Sees the function after each of the backend's rewrites.
     pub observe: Observer<'a>,
@@ -44,10 +46,12 @@ pub struct Context<'a> {
 pub struct Pass {
     /// Its name, unique in the table.
     pub name: &'static str,
+    /// The names under which it shows its work before it is done.
+    pub steps: &'static [&'static str],
     /// The transformations that it owns.
     pub switches: &'static [Switch],
     pub when: When,
-    pub run: fn(&mut Function, &mut Context) -> Result<(), Error>,
+    pub run: Run,
 }
 
 /// When a pass runs.
@@ -76,11 +80,19 @@ impl<'a> Context<'a> {
     }
 }
 
+impl Pass {
+    /// A row for a pass that every function goes through.
+    const fn always(name: &'static str, switches: &'static [Switch], run: Run) -> Pass {
+        Pass { name, steps: &[], switches, when: When::Always, run }
+    }
+}
+
 /// A row for one of the optimiser's passes, which cannot fail.
 macro_rules! optimizer {
     ($name:literal, $pass:ident at $stage:ident, $when:ident) => {
         Pass {
             name: $name,
+            steps: &[],
             switches: lanelift_opt::$pass.switches,
             when: When::$when,
             run: |func, context| {
@@ -93,10 +105,11 @@ macro_rules! optimizer {
 }
 
 pub static PASSES: &[Pass] = &[
-    Pass { name: "precision", switches: &[], when: When::Always, run: decide_precision },
+    Pass::always("precision", &[], decide_precision),
     optimizer!("kernel", KERNEL at Early, InKernels),
     Pass {
         name: "vectorize",
+        steps: &[PLAN],
         switches: lanelift_spmd::SWITCHES,
         when: When::InKernels,
         run: |func, context| context.vectorizer.expect("a kernel comes with the vectoriser")(func, context),
@@ -105,10 +118,10 @@ pub static PASSES: &[Pass] = &[
     optimizer!("narrow", NARROW at Early, ForSpeed),
     optimizer!("loops", LOOPS at Late, ForSpeed),
     optimizer!("fuse", FUSE at Late, Always),
-    Pass { name: "infinities", switches: &[], when: When::Always, run: restore_infinities },
-    Pass { name: "legalize", switches: &[lanelift_legalizer::LEGALIZE], when: When::Always, run: legalize },
-    Pass { name: "clean-up", switches: lanelift_opt::PLACE.switches, when: When::Always, run: clean_up },
-    Pass { name: "prepare", switches: &[], when: When::Always, run: prepare },
+    Pass::always("infinities", &[], restore_infinities),
+    Pass::always("legalize", &[lanelift_legalizer::LEGALIZE], legalize),
+    Pass::always("clean-up", lanelift_opt::PLACE.switches, clean_up),
+    Pass::always("prepare", &[], prepare),
 ];
 
 fn decide_precision(func: &mut Function, context: &mut Context) -> Result<(), Error> {
@@ -161,19 +174,24 @@ pub fn pass_names() -> Vec<&'static str> {
     PASSES.iter().map(|pass| pass.name).collect()
 }
 
-/// The name and the switches of the shared passes, and then of those of each backend in this build.
+/// The name and the switches of each step of the shared passes.
+fn shared_steps() -> impl Iterator<Item = (&'static str, &'static [Switch])> {
+    PASSES.iter().flat_map(|pass| pass.steps.iter().map(|&step| (step, &[][..])).chain([(pass.name, pass.switches)]))
+}
+
+/// Those, and then the steps of each backend in this build.
 fn all_passes() -> Vec<(&'static str, &'static [Switch])> {
     let backends: &[fn() -> Vec<_>] = &[
         #[cfg(feature = "aarch64")]
-        lanelift_aarch64::passes,
+        lanelift_isel::list_passes::<lanelift_aarch64::AArch64>,
         #[cfg(feature = "cortex-m")]
-        lanelift_thumb::passes,
+        lanelift_isel::list_passes::<lanelift_thumb::Thumb>,
         #[cfg(feature = "hexagon")]
-        lanelift_hexagon::passes,
+        lanelift_isel::list_passes::<lanelift_hexagon::Hexagon>,
         #[cfg(feature = "x64")]
-        lanelift_x64::passes,
+        lanelift_isel::list_passes::<lanelift_x64::X64>,
     ];
-    PASSES.iter().map(|pass| (pass.name, pass.switches)).chain(backends.iter().flat_map(|list| list())).collect()
+    shared_steps().chain(backends.iter().flat_map(|list| list())).collect()
 }
 
 fn distinct(names: impl Iterator<Item = &'static str>) -> Vec<&'static str> {
@@ -186,19 +204,15 @@ fn distinct(names: impl Iterator<Item = &'static str>) -> Vec<&'static str> {
     all
 }
 
-fn with_plan(names: impl Iterator<Item = &'static str>) -> impl Iterator<Item = &'static str> {
-    names.flat_map(|name| (name == "vectorize").then_some(PLAN).into_iter().chain([name]))
-}
-
 /// The passes of every target.
 pub fn all_pass_names() -> Vec<&'static str> {
-    distinct(with_plan(all_passes().into_iter().map(|(name, _)| name)))
+    distinct(all_passes().into_iter().map(|(name, _)| name))
 }
 
 /// The passes of `target`, in order.
 pub fn passes_of(target: &Target) -> Vec<&'static str> {
     let own = crate::target::backend(target).passes();
-    with_plan(pass_names().into_iter().chain(own.into_iter().map(|(name, _)| name))).collect()
+    shared_steps().chain(own).map(|(name, _)| name).collect()
 }
 
 fn names_of(is_wanted: fn(On) -> bool) -> Vec<&'static str> {

@@ -122,7 +122,7 @@ struct Contents {
 }
 
 impl Contents {
-    /// Whether what the rest of the library takes for granted holds.
+    /// Whether the fields satisfy the invariants that the rest of the library relies on.
     fn is_consistent(&self) -> bool {
         let MachineCode { bytes, align, pools, lines, .. } = &self.code;
         let views = self.interface.bindings.iter().flat_map(|binding| &binding.views);

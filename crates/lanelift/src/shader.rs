@@ -27,7 +27,7 @@ pub struct Specialization {
     pub symbol: Option<String>,
 }
 
-/// A shader from WGSL gives no place, since its SPIR-V is nothing that the caller has.
+/// An error in a shader from WGSL gets no word offset, since the caller never sees its SPIR-V.
 fn convert(error: lanelift_spirv::Error, is_wgsl: bool) -> Error {
     let kind = match error.kind() {
         lanelift_spirv::ErrorKind::Invalid => ErrorKind::Invalid,

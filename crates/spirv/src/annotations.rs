@@ -1,7 +1,6 @@
 //! Decorations and debug names, by the id or the member they are attached to.
 
 use alloc::collections::BTreeMap;
-use alloc::string::String;
 use alloc::vec::Vec;
 
 use spirv::{Decoration, Op};
@@ -9,13 +8,9 @@ use spirv::{Decoration, Op};
 use crate::Limit;
 use crate::binary::{Id, Instruction};
 use crate::error::{Result, ensure};
-use crate::module::Module;
 
 /// An id, or one member of a structure type.
 type Target = (Id, Option<u32>);
-
-/// Reflection repeats names, so a very long one is cut to this many bytes.
-const LONGEST_NAME: usize = 256;
 
 #[derive(Default)]
 pub(crate) struct Annotations {
@@ -26,10 +21,10 @@ pub(crate) struct Annotations {
 }
 
 impl Annotations {
-    pub fn read(module: &Module) -> Result<Self> {
+    pub fn read<'m>(globals: impl Iterator<Item = Instruction<'m>>) -> Result<Self> {
         let mut annotations = Self::default();
         let mut count = 0;
-        for inst in module.instructions(module.globals()) {
+        for inst in globals {
             annotations.add(&inst, &mut count).map_err(|error| error.at(&inst))?;
         }
         Ok(annotations)
@@ -72,6 +67,11 @@ impl Annotations {
         all.into_iter().try_for_each(|(decoration, value)| self.decorate(target, decoration, value, count))
     }
 
+    /// The position of the instruction that names an id or one of its members.
+    pub fn name_index(&self, id: Id, member: Option<u32>) -> Option<usize> {
+        self.names.get(&(id, member)).copied()
+    }
+
     pub fn get(&self, id: Id, decoration: Decoration) -> Option<u32> {
         self.decorations.get(&((id, None), decoration as u32)).copied()
     }
@@ -82,15 +82,5 @@ impl Annotations {
 
     pub fn of_member(&self, id: Id, member: u32, decoration: Decoration) -> Option<u32> {
         self.decorations.get(&((id, Some(member)), decoration as u32)).copied()
-    }
-}
-
-impl Module {
-    /// The debug name of an id or of one of its members; empty if it has none.
-    pub(crate) fn name(&self, id: Id, member: Option<u32>) -> String {
-        let Some(&index) = self.annotations.names.get(&(id, member)) else { return String::new() };
-        let words = self.instruction(index).operands.iter().skip(1 + usize::from(member.is_some()));
-        let bytes = words.flat_map(|word| word.to_le_bytes()).take_while(|&byte| byte != 0).take(LONGEST_NAME);
-        String::from_utf8_lossy(&bytes.collect::<Vec<_>>()).into_owned()
     }
 }

@@ -6,7 +6,7 @@ use alloc::vec::Vec;
 use spirv::{MAGIC_NUMBER, Op};
 
 use crate::Limit;
-use crate::error::{Result, ensure, invalid, unsupported};
+use crate::error::{Error, Place, Result, ensure, invalid, unsupported};
 
 /// A SPIR-V id. Zero is never a valid one, and stands for "none".
 pub(crate) type Id = u32;
@@ -84,6 +84,13 @@ impl<'m> Instruction<'m> {
         }
         // Names end up in messages and listings, where a control character could forge a line or drive a terminal.
         Ok(String::from_utf8_lossy(&bytes).replace(char::is_control, "\u{fffd}"))
+    }
+}
+
+impl Error {
+    /// Blames `inst`, unless a more exact place is known already.
+    pub(crate) fn at(self, inst: &Instruction<'_>) -> Self {
+        self.at_place(Place { word: inst.word, opcode: inst.op as u16, id: (inst.id != 0).then_some(inst.id) })
     }
 }
 

@@ -7,7 +7,6 @@ use core::fmt;
 use lanelift_ir::limits::Exceeded;
 use spirv::Op;
 
-use crate::binary::Instruction;
 use crate::names;
 
 pub(crate) type Result<T> = core::result::Result<T, Error>;
@@ -52,11 +51,6 @@ impl Error {
     #[cold]
     pub(crate) fn new(kind: ErrorKind, message: fmt::Arguments<'_>) -> Self {
         Self(Box::new(Details { kind, place: None, message: alloc::fmt::format(message), help: None }))
-    }
-
-    /// Blames `inst`, unless a more exact place is known already.
-    pub(crate) fn at(self, inst: &Instruction<'_>) -> Self {
-        self.at_place(Place { word: inst.word, opcode: inst.op as u16, id: (inst.id != 0).then_some(inst.id) })
     }
 
     pub(crate) fn at_place(mut self, place: Place) -> Self {

@@ -127,7 +127,7 @@ impl Module {
         // Outside a function, there is no telling which entry points an unknown instruction bears on.
         module.check_known(module.globals())?;
         module.read_preamble()?;
-        module.annotations = Annotations::read(&module)?;
+        module.annotations = Annotations::read(module.instructions(module.globals()))?;
         module.constants = module.read_spec_constants();
         Ok(module)
     }
@@ -178,6 +178,16 @@ impl Module {
     /// The instructions before the first function.
     pub(crate) fn globals(&self) -> Range<usize> {
         0..self.functions.first().map_or(self.headers.len(), |function| function.start)
+    }
+
+    /// The debug name of an id or of one of its members; empty if it has none.
+    pub(crate) fn name(&self, id: Id, member: Option<u32>) -> String {
+        // Reflection repeats names, so a very long one is cut to this many bytes.
+        const LONGEST_NAME: usize = 256;
+        let Some(index) = self.annotations.name_index(id, member) else { return String::new() };
+        let words = self.instruction(index).operands.iter().skip(1 + usize::from(member.is_some()));
+        let bytes = words.flat_map(|word| word.to_le_bytes()).take_while(|&byte| byte != 0).take(LONGEST_NAME);
+        String::from_utf8_lossy(&bytes.collect::<Vec<_>>()).into_owned()
     }
 
     /// The position of the instruction that defines `id`.

@@ -1,5 +1,7 @@
 //! Writes allocated machine IR to the code buffer.
 
+mod prologue;
+
 use alloc::vec;
 use alloc::vec::Vec;
 
@@ -69,7 +71,7 @@ pub fn far_jump(address: u64) -> Vec<u8> {
     [&ENDBR64, load.encode().bytes(), jump.encode().bytes()].concat()
 }
 
-pub struct Emitter<'a, 'b> {
+struct Emitter<'a, 'b> {
     buffer: &'a mut Buffer<'b>,
     layout: &'a Layout,
     /// How many instructions come before each block, and how many were emitted.
@@ -126,7 +128,7 @@ impl Emitter<'_, '_> {
     }
 
     /// Emits a real instruction, given all its operands.
-    pub fn put(&mut self, op: Op, size: Size, args: &[Arg]) {
+    fn put(&mut self, op: Op, size: Size, args: &[Arg]) {
         self.real(Inst::new(op, size, args));
     }
 
@@ -167,11 +169,11 @@ impl Emitter<'_, '_> {
         }
     }
 
-    pub fn frame_change(&mut self, change: FrameChange) {
+    fn frame_change(&mut self, change: FrameChange) {
         self.buffer.frame_change(change);
     }
 
-    pub fn label_here(&mut self) -> Label {
+    fn label_here(&mut self) -> Label {
         let label = self.buffer.new_label();
         self.buffer.bind(label);
         label
@@ -183,7 +185,7 @@ impl Emitter<'_, '_> {
         }
     }
 
-    pub fn jump(&mut self, cond: Option<Cond>, label: Label) {
+    fn jump(&mut self, cond: Option<Cond>, label: Label) {
         let site = self.jumps;
         self.jumps += 1;
         let is_near = match (self.buffer.bound_offset(label), self.starts.get(label.index())) {

@@ -26,11 +26,9 @@ mod shuffles;
 
 use alloc::vec::Vec;
 
-use lanelift_ir::Function;
-use lanelift_isel::{Backend, Error, MachineCode, Observer, Options, Platform, Protection};
+use lanelift_isel::{Backend, Platform, Protection};
 
 pub use crate::cpu::X64;
-pub use crate::passes::passes;
 
 impl Backend for X64 {
     fn platform(&self) -> Platform {
@@ -48,18 +46,6 @@ impl Backend for X64 {
 
     fn features(&self) -> Vec<&'static str> {
         self.feature_names()
-    }
-
-    fn passes(&self) -> Vec<(&'static str, &'static [lanelift_ir::Switch])> {
-        passes()
-    }
-
-    fn prepare(&self, func: &mut Function, options: &Options, observe: Observer) -> Result<(), Error> {
-        lanelift_isel::run_rewrites(self, passes::REWRITES, func, options, observe)
-    }
-
-    fn compile(&self, func: Function, options: &Options, observe: Observer) -> Result<MachineCode, Error> {
-        passes::compile(self, func, options, observe)
     }
 
     fn far_jump(&self, address: u64) -> Vec<u8> {

@@ -55,26 +55,19 @@ struct Writer<'a, 'b> {
     layout: &'a Layout,
     /// The number of the last branch that can grow.
     site: u32,
-    /// The traps that conditional branches lead to, after the last block.
-    traps: Vec<(Label, Trap)>,
     may_be_cortex_a53: bool,
 }
 
 /// Emits `code`, and gives an instruction that has no encoding, if there is one.
 pub fn function(buffer: &mut Buffer, code: &Code<MInst>, layout: &Layout, features: Features) -> Option<Asm> {
     let may_be_cortex_a53 = cpu::may_be_cortex_a53(features);
-    let mut writer = Writer { out: Emitter::new(buffer), layout, site: 0, traps: Vec::new(), may_be_cortex_a53 };
+    let mut writer = Writer { out: Emitter::new(buffer), layout, site: 0, may_be_cortex_a53 };
     writer.prologue();
     for (label, next) in next_blocks(code) {
         writer.out.buffer.bind(label);
         code[label].insts.iter().for_each(|inst| writer.inst(inst, &code[label].succs, next));
     }
-    for (label, trap) in core::mem::take(&mut writer.traps) {
-        writer.make_room(0);
-        writer.out.buffer.bind(label);
-        writer.trap(trap);
-    }
-    writer.out.unencodable
+    writer.finish()
 }
 
 /// A landing pad, `ldr x16, .+12`, `br x16`, padding and the address.
@@ -113,16 +106,6 @@ impl Writer<'_, '_> {
         self.out.put(asm);
     }
 
-    /// Places the constant pool here, behind a jump, if it cannot wait for `bytes` more than an instruction.
-    fn make_room(&mut self, bytes: u32) {
-        if self.out.buffer.pool_is_due(POOL_MARGIN + bytes) {
-            let after = self.out.buffer.new_label();
-            self.jump(after, None);
-            self.out.buffer.flush_pool();
-            self.out.buffer.bind(after);
-        }
-    }
-
     fn inst(&mut self, inst: &MInst, succs: &[Label], next: Option<Label>) {
         self.make_room(if let MInst::JumpTable { .. } = inst { 8 * succs.len() as u32 } else { 0 });
         match *inst {
@@ -143,17 +126,6 @@ impl Writer<'_, '_> {
                     }
                 }
             }
-            MInst::TrapIf(cond, trap) => {
-                let label = self.out.buffer.new_label();
-                self.traps.push((label, trap));
-                self.branch(Test::Flags(cond), label);
-            }
-            MInst::Jump => self.jump(succs[0], next),
-            MInst::Branch(test) => {
-                let (test, taken, other) = test.arranged(succs, next);
-                self.branch(test, taken);
-                self.jump(other, next);
-            }
             MInst::JumpTable { index, temps: [temp] } => {
                 self.branch(Test::Flags(Cond::HS), succs[0]);
                 let table = self.out.buffer.new_label();
@@ -167,14 +139,8 @@ impl Writer<'_, '_> {
                 }
             }
             MInst::Return(_) => self.layout.epilogue(&mut self.out),
-            MInst::Trap(trap) => self.trap(trap),
-            _ => unreachable!("{inst:?} was expanded"),
+            _ => self.control_flow(inst, succs, next),
         }
-    }
-
-    fn trap(&mut self, trap: Trap) {
-        self.out.buffer.trap(trap);
-        self.out.put(asm!(BRK, 1));
     }
 
     /// Loads the address from the GOT. The no-op leaves room for [`compute_address`].
@@ -189,12 +155,6 @@ impl Writer<'_, '_> {
         self.out.put(asm!(NOP));
     }
 
-    fn jump(&mut self, label: Label, next: Option<Label>) {
-        if next != Some(label) {
-            self.out.refer(asm!(B, 0), 0, label, JUMP, None);
-        }
-    }
-
     fn short_branch(&mut self, test: Test, label: Label, site: Option<u32>) {
         let branch = match test {
             Test::Flags(cond) => asm!(B_IF, i32::from(cond.0), 0),
@@ -202,6 +162,41 @@ impl Writer<'_, '_> {
             Test::Loop { .. } => unreachable!("only Thumb has low-overhead loops"),
         };
         self.out.refer(branch, 0, label, BRANCH, site);
+    }
+
+    /// For processors without Armv8.1's atomics.
+    fn compare_exchange(&mut self, atomic: &Atomic) {
+        let (&[address, expected, new], &[old, status]) = (&atomic.inputs[..], &atomic.outputs[..]) else {
+            unreachable!("the other atomics are built on this one");
+        };
+        let (bits, again, done) = (atomic.bits as i32, self.out.label_here(), self.out.buffer.new_label());
+        self.out.put(asm!(LDAXR, bits, old, address));
+        self.out.put(asm!(CMP, bits.max(32), old, expected, 0));
+        self.short_branch(Test::Flags(Cond::NE), done, None);
+        self.out.put(asm!(STLXR, bits, status, new, address));
+        self.short_branch(Test::Zero { cond: Cond::NE, bits: 32, reg: status }, again, None);
+        self.out.buffer.bind(done);
+    }
+}
+
+impl<'a, 'b> Branches<'a, 'b, A64> for Writer<'a, 'b> {
+    fn out(&mut self) -> &mut Emitter<'a, 'b, A64> {
+        &mut self.out
+    }
+
+    fn make_room(&mut self, bytes: u32) {
+        if self.out.buffer.pool_is_due(POOL_MARGIN + bytes) {
+            let after = self.out.buffer.new_label();
+            self.jump(after, None);
+            self.out.buffer.flush_pool();
+            self.out.buffer.bind(after);
+        }
+    }
+
+    fn jump(&mut self, label: Label, next: Option<Label>) {
+        if next != Some(label) {
+            self.out.refer(asm!(B, 0), 0, label, JUMP, None);
+        }
     }
 
     fn branch(&mut self, test: Test, label: Label) {
@@ -217,17 +212,8 @@ impl Writer<'_, '_> {
         }
     }
 
-    /// For processors without Armv8.1's atomics.
-    fn compare_exchange(&mut self, atomic: &Atomic) {
-        let (&[address, expected, new], &[old, status]) = (&atomic.inputs[..], &atomic.outputs[..]) else {
-            unreachable!("the other atomics are built on this one");
-        };
-        let (bits, again, done) = (atomic.bits as i32, self.out.label_here(), self.out.buffer.new_label());
-        self.out.put(asm!(LDAXR, bits, old, address));
-        self.out.put(asm!(CMP, bits.max(32), old, expected, 0));
-        self.short_branch(Test::Flags(Cond::NE), done, None);
-        self.out.put(asm!(STLXR, bits, status, new, address));
-        self.short_branch(Test::Zero { cond: Cond::NE, bits: 32, reg: status }, again, None);
-        self.out.buffer.bind(done);
+    fn trap(&mut self, trap: Trap) {
+        self.out.buffer.trap(trap);
+        self.out.put(asm!(BRK, 1));
     }
 }

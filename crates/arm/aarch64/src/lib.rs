@@ -19,10 +19,7 @@ mod passes;
 use alloc::string::String;
 use alloc::vec::Vec;
 
-use lanelift_ir::Function;
-use lanelift_isel::{Backend, Error, MachineCode, Observer, Options, Platform, TargetSpec};
-
-pub use crate::passes::passes;
+use lanelift_isel::{Backend, Platform, TargetSpec};
 
 /// The backend.
 #[derive(Clone, Copy, Debug)]
@@ -44,18 +41,6 @@ impl Backend for AArch64 {
 
     fn features(&self) -> Vec<&'static str> {
         cpu::names(self.features)
-    }
-
-    fn passes(&self) -> Vec<(&'static str, &'static [lanelift_ir::Switch])> {
-        passes()
-    }
-
-    fn prepare(&self, func: &mut Function, options: &Options, observe: Observer) -> Result<(), Error> {
-        lanelift_isel::run_rewrites(self, passes::REWRITES, func, options, observe)
-    }
-
-    fn compile(&self, func: Function, options: &Options, observe: Observer) -> Result<MachineCode, Error> {
-        passes::compile(self, func, options, observe)
     }
 
     fn far_jump(&self, address: u64) -> Vec<u8> {

@@ -1,10 +1,8 @@
 //! The tables of AArch64's passes.
 
-use alloc::vec::Vec;
-
 use lanelift_arm_common::{MInst, addressing, build, facts, interleave, products, schedule, shifts};
-use lanelift_ir::{Function, Switch};
-use lanelift_isel::{Code, Error, MachineCode, MachineFunction, Observer, Options, Pass, Rewrite};
+use lanelift_ir::{Controls, Function, Switch};
+use lanelift_isel::{Code, Error, MachineCode, MachineFunction, Options, Pass, Pipeline, Rewrite};
 
 use crate::frame::Layout;
 use crate::isa::A64;
@@ -13,7 +11,7 @@ use crate::{AArch64, abi, emit};
 /// The timing is that of an in-order processor, since the schedule matters little to the others.
 const CORTEX_A55: schedule::Timing = schedule::Timing { busy: [1, 2, 1, 1], latency: [1, 5, 2, 4] };
 
-pub static REWRITES: &[Rewrite<AArch64>] = &[
+static REWRITES: &[Rewrite<AArch64>] = &[
     Rewrite {
         name: "interleave",
         switches: &[interleave::INTERLEAVE],
@@ -36,20 +34,15 @@ pub static REWRITES: &[Rewrite<AArch64>] = &[
 static PASSES: &[Pass<Selected>] = &[
     Pass { name: "constrain", switches: &[], run: constrain },
     Pass { name: "allocate", switches: &[], run: allocate },
-    Pass { name: "layout", switches: &[], run: layout },
+    Pass::LAYOUT,
     Pass { name: "copies", switches: &[], run: copies },
     Pass { name: "address-modes", switches: &[addressing::ADDRESSING], run: address_modes },
     Pass { name: "order-loops", switches: &[schedule::SCHEDULE], run: order_loops },
     Pass { name: "frame", switches: &[], run: frame },
 ];
 
-/// The name and the switches of each step, in order.
-pub fn passes() -> Vec<(&'static str, &'static [Switch])> {
-    lanelift_isel::list_passes(REWRITES, &[facts::EXTRACT, facts::FP16_MOVES], PASSES)
-}
-
 /// A function whose instructions have been selected.
-struct Selected {
+pub struct Selected {
     code: Code<MInst>,
     has_vectors: bool,
     layout: Option<Layout>,
@@ -63,17 +56,25 @@ impl MachineFunction for Selected {
     }
 }
 
-pub fn compile(target: &AArch64, func: Function, options: &Options, observe: Observer) -> Result<MachineCode, Error> {
-    let has_vectors = build::value_types(&func).any(|ty| ty.is_vector());
-    let code = lanelift_isel::lower(target, &func, options.controls)?;
-    drop(func);
-    let mut func = Selected { code, has_vectors, layout: None };
-    lanelift_isel::run_passes(&mut func, PASSES, options, observe)?;
-    let layout = func.layout.as_ref().expect("a pass lays out the frame");
-    let emitted = lanelift_arm_common::assemble(&func.code, options, |buffer| {
-        emit::function(buffer, &func.code, layout, target.features)
-    })?;
-    Ok(MachineCode { stack_bytes: layout.stack_bytes(), ..emitted })
+impl Pipeline for AArch64 {
+    type Selected = Selected;
+
+    const REWRITES: &[Rewrite<Self>] = REWRITES;
+    const SELECTION: &[Switch] = &[facts::EXTRACT, facts::FP16_MOVES];
+    const PASSES: &[Pass<Selected>] = PASSES;
+
+    fn select(&self, func: &Function, controls: &Controls) -> Result<Selected, Error> {
+        let has_vectors = build::value_types(func).any(|ty| ty.is_vector());
+        Ok(Selected { code: lanelift_isel::lower(self, func, controls)?, has_vectors, layout: None })
+    }
+
+    fn emit(&self, func: Selected, options: &Options) -> Result<MachineCode, Error> {
+        let layout = func.layout.as_ref().expect("a pass lays out the frame");
+        let emitted = lanelift_arm_common::assemble(&func.code, options, |buffer| {
+            emit::function(buffer, &func.code, layout, self.features)
+        })?;
+        Ok(MachineCode { stack_bytes: layout.stack_bytes(), ..emitted })
+    }
 }
 
 /// Tells the allocator what calls change, and where interleaved vectors must be.
@@ -89,12 +90,6 @@ fn constrain(func: &mut Selected, _: &Options) -> Result<(), Error> {
 
 fn allocate(func: &mut Selected, options: &Options) -> Result<(), Error> {
     func.code.allocate(&abi::banks(func.has_vectors), options)?;
-    Ok(())
-}
-
-fn layout(func: &mut Selected, _: &Options) -> Result<(), Error> {
-    func.code.simplify();
-    func.code.arrange();
     Ok(())
 }
 

@@ -1,14 +1,12 @@
 //! A real instruction: a row of a table, and its operands.
 
-use alloc::vec::Vec;
-
 use core::fmt;
 
-use lanelift_arm_isa::{Effect, Form, Kind, MAX_OPERANDS, Op, Role};
+use lanelift_arm_isa::{Effect, Kind, MAX_OPERANDS, Op, Role};
 use lanelift_ir::{FloatCC, IntCC};
 use lanelift_isel::{Access, Constraint, HasOperands, Operands, Reg, StackAddress, StackArea, for_each_operand};
 
-use crate::{CORE, MInst, VECTOR};
+use crate::{CORE, VECTOR};
 
 /// A condition on the flags, numbered as it is encoded.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -152,31 +150,6 @@ impl From<StackAddress> for Address {
     }
 }
 
-/// What the shared passes need to know about an instruction set.
-pub trait Isa {
-    /// A core register that is never allocated.
-    const SCRATCH: Reg;
-
-    /// What the instruction table calls a physical register, or the part of it that starts at `word`.
-    fn number(reg: Reg, word: u8) -> i32;
-
-    /// An instruction as it lies in memory. Only the first [`Form::bytes`] count.
-    fn bytes(form: &Form, bits: u32) -> [u8; 4];
-
-    /// Appends code for `to = from + amount` on addresses, which keeps the flags. If `to` is `from` or the stack
-    /// pointer, a large amount goes through [`Isa::SCRATCH`].
-    fn add(to: Reg, from: Reg, amount: i32, out: &mut Vec<MInst>);
-
-    /// The register and the amount, if `asm` adds a constant or another register to an address in place.
-    fn as_increment(asm: &Asm) -> Option<(Reg, Arg)>;
-
-    /// `access`, whose offset is zero, in a form that then adds `step` to its base.
-    fn stepping(access: &Asm, step: Arg) -> Option<Asm>;
-
-    /// One instruction for two like accesses from one base, if `high` is just above `low` in memory.
-    fn paired(low: &Asm, high: &Asm) -> Option<Asm>;
-}
-
 /// An instruction of the machine.
 #[derive(Clone, Copy, Debug)]
 pub struct Asm {
@@ -255,15 +228,6 @@ impl Asm {
     /// Whether the instruction can hold its offset, if it has one.
     pub fn reaches(&self) -> bool {
         self.address().is_none_or(|address| address.offset == 0 || self.op.takes(self.size(), address.offset))
-    }
-
-    /// The operands as the table wants them, once registers and the frame are settled.
-    pub fn numbers<I: Isa>(&self) -> [i32; MAX_OPERANDS] {
-        self.args.map(|arg| match arg {
-            Arg::Number(number) => number,
-            Arg::Reg(operand) => I::number(operand.reg, operand.word),
-            Arg::Frame(_) => unreachable!("the frame is laid out"),
-        })
     }
 
     /// The physical registers that this reads and writes.

@@ -6,9 +6,9 @@ use core::fmt::{self, Display};
 use core::marker::PhantomData;
 
 use lanelift_arm_isa::{Form, Spelling};
-use lanelift_isel::{Buffer, Code, Error, Label, MachineCode, Options, Patch};
+use lanelift_isel::{Buffer, Code, Error, Label, MachineCode, Options, Patch, Trap};
 
-use crate::{Asm, Isa, MInst};
+use crate::{Asm, Isa, MInst, Test};
 
 /// A code buffer that takes instructions of the set `I`.
 pub struct Emitter<'a, 'b, I> {
@@ -16,13 +16,15 @@ pub struct Emitter<'a, 'b, I> {
     pub buffer: &'a mut Buffer<'b>,
     /// An instruction that had no encoding, which is a bug in the backend.
     pub unencodable: Option<Asm>,
+    /// The traps that conditional branches lead to. They go after the last block.
+    traps: Vec<(Label, Trap)>,
     isa: PhantomData<I>,
 }
 
 impl<'a, 'b, I: Isa> Emitter<'a, 'b, I> {
     /// An emitter that appends to `buffer`.
     pub fn new(buffer: &'a mut Buffer<'b>) -> Self {
-        Self { buffer, unencodable: None, isa: PhantomData }
+        Self { buffer, unencodable: None, traps: Vec::new(), isa: PhantomData }
     }
 
     /// Appends `asm` in its shortest form that keeps the flags.
@@ -76,6 +78,53 @@ impl<'a, 'b, I: Isa> Emitter<'a, 'b, I> {
     fn put_form(&mut self, form: &Form, bits: u32, numbers: &[i32], spelling: Spelling) {
         let text = fmt::from_fn(|out| form.print(out, numbers, spelling));
         self.buffer.put(&I::bytes(form, bits)[..form.bytes() as usize], text);
+    }
+}
+
+/// How a backend writes jumps, branches and traps. The machine IR's control flow is written in terms of those.
+pub trait Branches<'a, 'b: 'a, I: 'a> {
+    /// Where the instructions go.
+    fn out(&mut self) -> &mut Emitter<'a, 'b, I>;
+
+    /// Places the constant pool here, behind a jump, if it cannot wait for `bytes` more than an instruction.
+    fn make_room(&mut self, bytes: u32);
+
+    /// Jumps to `label`, unless that is the `next` block.
+    fn jump(&mut self, label: Label, next: Option<Label>);
+
+    /// Branches to `label` if `test` holds.
+    fn branch(&mut self, test: Test, label: Label);
+
+    /// Stops the program.
+    fn trap(&mut self, trap: Trap);
+
+    /// Writes a jump, a branch or a trap of a block that has the successors `succs` and comes before `next`.
+    fn control_flow(&mut self, inst: &MInst, succs: &[Label], next: Option<Label>) {
+        match *inst {
+            MInst::TrapIf(cond, trap) => {
+                let label = self.out().buffer.new_label();
+                self.out().traps.push((label, trap));
+                self.branch(Test::Flags(cond), label);
+            }
+            MInst::Jump => self.jump(succs[0], next),
+            MInst::Branch(test) => {
+                let (test, taken, other) = test.arranged(succs, next);
+                self.branch(test, taken);
+                self.jump(other, next);
+            }
+            MInst::Trap(trap) => self.trap(trap),
+            _ => unreachable!("{inst:?} was expanded"),
+        }
+    }
+
+    /// Ends the function with the traps that were put off, and gives [`Emitter::unencodable`].
+    fn finish(&mut self) -> Option<Asm> {
+        for (label, trap) in core::mem::take(&mut self.out().traps) {
+            self.make_room(0);
+            self.out().buffer.bind(label);
+            self.trap(trap);
+        }
+        self.out().unencodable
     }
 }
 

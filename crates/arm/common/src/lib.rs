@@ -15,6 +15,7 @@ mod emit;
 pub mod facts;
 mod inst;
 pub mod interleave;
+mod isa;
 mod methods;
 pub mod native;
 pub mod products;
@@ -23,9 +24,10 @@ pub mod schedule;
 pub mod shifts;
 pub mod shuffles;
 
-pub use asm::{Address, Arg, Asm, Cond, Guard, Isa, Merging, Operand, Touched};
-pub use emit::{Emitter, assemble, next_blocks};
+pub use asm::{Address, Arg, Asm, Cond, Guard, Merging, Operand, Touched};
+pub use emit::{Branches, Emitter, assemble, next_blocks};
 pub use inst::{Arm, Atomic, AtomicKind, MInst, Pseudo, Test, expand_copies, rewrite_blocks};
+pub use isa::Isa;
 
 use lanelift_isel::{Reg, RegClass};
 

@@ -170,12 +170,12 @@ pub(crate) fn right_shift(amount: i32, size: i32) -> Option<u32> {
     (1..=size).contains(&amount).then(|| (2 * size - amount) as u32)
 }
 
-/// A lane index above a one that gives the lane size.
+/// A lane index, above a set bit whose position gives the lane size.
 pub(crate) fn marked_lane(lane: i32, size: i32) -> Option<u32> {
     (0..16).contains(&lane).then(|| ((2 * lane + 1) * size / 8) as u32)
 }
 
-/// A lane value with one interesting byte: that byte, and above it the `cmode` that says where it goes.
+/// A lane value that one byte determines: that byte, and above it the `cmode` that says where it goes.
 pub(crate) fn lane_constant(value: i32, size: i32) -> Option<u32> {
     let value = value as u32;
     let first_mode = match size {

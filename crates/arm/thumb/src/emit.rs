@@ -30,8 +30,6 @@ struct Writer<'a, 'b> {
     end: u32,
     /// The number of the next branch that can grow.
     site: u32,
-    /// The traps that conditional branches lead to, after the last block.
-    traps: Vec<(Label, Trap)>,
 }
 
 /// Emits `code`, and gives an instruction that has no encoding, if there is one.
@@ -42,8 +40,7 @@ pub fn function(buffer: &mut Buffer, code: &Code<MInst>, cpu: &Cpu, layout: &Lay
         starts[label.index()] = count;
         count += code[label].insts.len() as u32;
     }
-    let mut writer =
-        Writer { out: Emitter::new(buffer), code, cpu, layout, starts, end: 0, site: 0, traps: Vec::new() };
+    let mut writer = Writer { out: Emitter::new(buffer), code, cpu, layout, starts, end: 0, site: 0 };
     writer.prologue();
     let mut live = Vec::new();
     for (label, next) in next_blocks(code) {
@@ -55,12 +52,7 @@ pub fn function(buffer: &mut Buffer, code: &Code<MInst>, cpu: &Cpu, layout: &Lay
             writer.inst(inst, &code[label].succs, next, flags_are_live);
         }
     }
-    for (label, trap) in core::mem::take(&mut writer.traps) {
-        writer.make_room(0);
-        writer.out.buffer.bind(label);
-        writer.trap(trap);
-    }
-    writer.out.unencodable
+    writer.finish()
 }
 
 /// `ldr.w pc, [pc]` and the address. Functions are aligned to a word.
@@ -95,16 +87,6 @@ impl Writer<'_, '_> {
         self.out.put_all(|out| Thumb2::add(SP, SP, -rest, out));
     }
 
-    /// Places the constant pool here, behind a jump, if it cannot wait for `bytes` more than an instruction.
-    fn make_room(&mut self, bytes: u32) {
-        if self.out.buffer.pool_is_due(POOL_MARGIN + bytes) {
-            let after = self.out.buffer.new_label();
-            self.out.refer(asm!(B, AHEAD), WIDE, after, patch::JUMP[WIDE], None);
-            self.out.buffer.flush_pool();
-            self.out.buffer.bind(after);
-        }
-    }
-
     fn inst(&mut self, inst: &MInst, succs: &[Label], next: Option<Label>, flags_are_live: bool) {
         if inst.real().is_none_or(|asm| asm.guard == Guard::None) {
             self.make_room(if let MInst::JumpTable { .. } = inst { 4 * succs.len() as u32 } else { 0 });
@@ -132,17 +114,6 @@ impl Writer<'_, '_> {
                     }
                 }
             }
-            MInst::TrapIf(cond, trap) => {
-                let label = self.out.buffer.new_label();
-                self.traps.push((label, trap));
-                self.branch(Test::Flags(cond), label);
-            }
-            MInst::Jump => self.jump(succs[0], next),
-            MInst::Branch(test) => {
-                let (test, taken, other) = test.arranged(succs, next);
-                self.branch(test, taken);
-                self.jump(other, next);
-            }
             MInst::JumpTable { index, temps: [temp] } => {
                 self.branch(Test::Flags(Cond::HS), succs[0]);
                 [asm!(LSL_IMM, temp, index, 2), asm!(JUMP_AHEAD, temp), asm!(NOP)]
@@ -156,15 +127,8 @@ impl Writer<'_, '_> {
                 let layout = self.layout;
                 self.out.put_all(|out| layout.epilogue(out));
             }
-            MInst::Trap(trap) => self.trap(trap),
-            _ => unreachable!("{inst:?} was expanded"),
+            _ => self.control_flow(inst, succs, next),
         }
-    }
-
-    fn trap(&mut self, trap: Trap) {
-        self.out.buffer.trap(trap);
-        // Linux takes `udf #1` for a breakpoint, so the code is not in the instruction.
-        self.out.put(asm!(UDF, 254));
     }
 
     /// Loads the address from the GOT. Only a word of data can hold the distance to that.
@@ -207,6 +171,71 @@ impl Writer<'_, '_> {
         };
         let too_short = reaches.iter().filter(|&&reach| reach < distance).count();
         (Some(self.site), too_short + usize::from(buffer.growth(self.site)))
+    }
+
+    // Atomics.
+
+    fn atomic(&mut self, atomic: &Atomic) {
+        let (address, operands) = (atomic.inputs[0], &atomic.inputs[1..]);
+        let (old, status) = (atomic.outputs[0], atomic.outputs[atomic.outputs.len() - 1]);
+        let is_pair = matches!(atomic.kind, AtomicKind::CompareExchangePair);
+        let masks_interrupts = is_pair && !self.cpu.has(A_PROFILE);
+        let size = atomic.bits.ilog2() as usize - 3;
+        self.out.put(asm!(DMB));
+        let (again, done) = (self.out.label_here(), self.out.buffer.new_label());
+        if masks_interrupts {
+            self.out.put(asm!(READ_PRIMASK, status));
+            self.out.put(asm!(CPSID));
+        }
+        self.out.put(match is_pair {
+            true if masks_interrupts => asm!(LDRD, old, atomic.outputs[1], address, 0),
+            true => asm!(LDREXD, old, atomic.outputs[1], address),
+            false => asm!([LDREXB, LDREXH, LDREX][size], old, address),
+        });
+        let new = match atomic.kind {
+            AtomicKind::Update(None) => operands,
+            AtomicKind::Update(Some(op)) => {
+                self.out.put(asm!(op, atomic.outputs[1], old, operands[0], 0));
+                &atomic.outputs[1..]
+            }
+            AtomicKind::CompareExchange | AtomicKind::CompareExchangePair => {
+                let (expected, new) = operands.split_at(operands.len() / 2);
+                for (&found, &expected) in atomic.outputs.iter().zip(expected) {
+                    self.out.put(asm!(CMP, found, expected, 0));
+                    self.short_branch(Cond::NE, done);
+                }
+                new
+            }
+        };
+        self.out.put(match is_pair {
+            true if masks_interrupts => asm!(STRD, new[0], new[1], address, 0),
+            true => asm!(STREXD, status, new[0], new[1], address),
+            false => asm!([STREXB, STREXH, STREX][size], status, new[0], address),
+        });
+        if !masks_interrupts {
+            self.out.put(asm!(CMP_IMM, status, 0));
+            self.short_branch(Cond::NE, again);
+        }
+        self.out.buffer.bind(done);
+        if masks_interrupts {
+            self.out.put(asm!(WRITE_PRIMASK, status));
+        }
+        self.out.put(asm!(DMB));
+    }
+}
+
+impl<'a, 'b> Branches<'a, 'b, Thumb2> for Writer<'a, 'b> {
+    fn out(&mut self) -> &mut Emitter<'a, 'b, Thumb2> {
+        &mut self.out
+    }
+
+    fn make_room(&mut self, bytes: u32) {
+        if self.out.buffer.pool_is_due(POOL_MARGIN + bytes) {
+            let after = self.out.buffer.new_label();
+            self.out.refer(asm!(B, AHEAD), WIDE, after, patch::JUMP[WIDE], None);
+            self.out.buffer.flush_pool();
+            self.out.buffer.bind(after);
+        }
     }
 
     fn jump(&mut self, label: Label, next: Option<Label>) {
@@ -258,53 +287,9 @@ impl Writer<'_, '_> {
         }
     }
 
-    // Atomics.
-
-    fn atomic(&mut self, atomic: &Atomic) {
-        let (address, operands) = (atomic.inputs[0], &atomic.inputs[1..]);
-        let (old, status) = (atomic.outputs[0], atomic.outputs[atomic.outputs.len() - 1]);
-        let is_pair = matches!(atomic.kind, AtomicKind::CompareExchangePair);
-        let masks_interrupts = is_pair && !self.cpu.has(A_PROFILE);
-        let size = atomic.bits.ilog2() as usize - 3;
-        self.out.put(asm!(DMB));
-        let (again, done) = (self.out.label_here(), self.out.buffer.new_label());
-        if masks_interrupts {
-            self.out.put(asm!(READ_PRIMASK, status));
-            self.out.put(asm!(CPSID));
-        }
-        self.out.put(match is_pair {
-            true if masks_interrupts => asm!(LDRD, old, atomic.outputs[1], address, 0),
-            true => asm!(LDREXD, old, atomic.outputs[1], address),
-            false => asm!([LDREXB, LDREXH, LDREX][size], old, address),
-        });
-        let new = match atomic.kind {
-            AtomicKind::Update(None) => operands,
-            AtomicKind::Update(Some(op)) => {
-                self.out.put(asm!(op, atomic.outputs[1], old, operands[0], 0));
-                &atomic.outputs[1..]
-            }
-            AtomicKind::CompareExchange | AtomicKind::CompareExchangePair => {
-                let (expected, new) = operands.split_at(operands.len() / 2);
-                for (&found, &expected) in atomic.outputs.iter().zip(expected) {
-                    self.out.put(asm!(CMP, found, expected, 0));
-                    self.short_branch(Cond::NE, done);
-                }
-                new
-            }
-        };
-        self.out.put(match is_pair {
-            true if masks_interrupts => asm!(STRD, new[0], new[1], address, 0),
-            true => asm!(STREXD, status, new[0], new[1], address),
-            false => asm!([STREXB, STREXH, STREX][size], status, new[0], address),
-        });
-        if !masks_interrupts {
-            self.out.put(asm!(CMP_IMM, status, 0));
-            self.short_branch(Cond::NE, again);
-        }
-        self.out.buffer.bind(done);
-        if masks_interrupts {
-            self.out.put(asm!(WRITE_PRIMASK, status));
-        }
-        self.out.put(asm!(DMB));
+    fn trap(&mut self, trap: Trap) {
+        self.out.buffer.trap(trap);
+        // Linux takes `udf #1` for a breakpoint, so the code is not in the instruction.
+        self.out.put(asm!(UDF, 254));
     }
 }

@@ -27,12 +27,10 @@ mod regs;
 use alloc::string::String;
 use alloc::vec::Vec;
 
-use lanelift_ir::Function;
 use lanelift_ir::target::Traits;
-use lanelift_isel::{Backend, Error, MachineCode, Observer, Options, Platform, TargetSpec};
+use lanelift_isel::{Backend, Platform, TargetSpec};
 
 use crate::cpu::Cpu;
-pub use crate::passes::passes;
 
 /// The backend.
 #[derive(Clone, Copy, Debug)]
@@ -60,18 +58,6 @@ impl Backend for Thumb {
 
     fn has_float_control(&self) -> bool {
         self.cpu.has(cpu::FLOAT_REGISTERS)
-    }
-
-    fn passes(&self) -> Vec<(&'static str, &'static [lanelift_ir::Switch])> {
-        passes()
-    }
-
-    fn prepare(&self, func: &mut Function, options: &Options, observe: Observer) -> Result<(), Error> {
-        lanelift_isel::run_rewrites(self, passes::REWRITES, func, options, observe)
-    }
-
-    fn compile(&self, func: Function, options: &Options, observe: Observer) -> Result<MachineCode, Error> {
-        passes::compile(self, func, options, observe)
     }
 
     fn far_jump(&self, address: u64) -> Vec<u8> {

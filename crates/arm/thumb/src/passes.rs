@@ -3,8 +3,8 @@
 use alloc::vec::Vec;
 
 use lanelift_arm_common::{MInst, addressing, facts, interleave, products, schedule, shifts};
-use lanelift_ir::{Function, Switch};
-use lanelift_isel::{Code, Error, MachineCode, MachineFunction, Observer, Options, Pass, Rewrite};
+use lanelift_ir::{Controls, Function, Switch};
+use lanelift_isel::{Code, Error, MachineCode, MachineFunction, Options, Pass, Pipeline, Rewrite};
 
 use crate::cpu::{Cpu, HELIUM, LOW_OVERHEAD_LOOPS, NEON};
 use crate::frame::{Layout, STACK_ALIGN};
@@ -17,7 +17,7 @@ use crate::{Thumb, abi, blocks, emit, halves, lower, prepare, regs};
 const CORTEX_M55: schedule::Timing = schedule::Timing { busy: [1, 2, 2, 2], latency: [1, 1, 1, 2] };
 const CORTEX_A7: schedule::Timing = schedule::Timing { busy: [1, 2, 2, 2], latency: [1, 4, 4, 6] };
 
-pub static REWRITES: &[Rewrite<Thumb>] = &[
+static REWRITES: &[Rewrite<Thumb>] = &[
     Rewrite {
         name: "interleave",
         switches: &[interleave::INTERLEAVE],
@@ -69,7 +69,7 @@ static PASSES: &[Pass<Selected>] = &[
     Pass { name: "hardware-loops", switches: &[loops::HARDWARE_LOOPS], run: hardware_loops },
     Pass { name: "allocate", switches: &[], run: allocate },
     Pass { name: "predicate-tails", switches: &[], run: predicate_tails },
-    Pass { name: "layout", switches: &[], run: layout },
+    Pass::LAYOUT,
     Pass { name: "copies", switches: &[], run: copies },
     Pass { name: "order-helium", switches: &[schedule::SCHEDULE], run: order_helium },
     Pass { name: "address-modes", switches: &[addressing::ADDRESSING], run: address_modes },
@@ -78,13 +78,8 @@ static PASSES: &[Pass<Selected>] = &[
     Pass { name: "conditional-blocks", switches: &[], run: conditional_blocks },
 ];
 
-/// The name and the switches of each step, in order.
-pub fn passes() -> Vec<(&'static str, &'static [Switch])> {
-    lanelift_isel::list_passes(REWRITES, &[facts::EXTRACT, facts::FP16_MOVES], PASSES)
-}
-
 /// A function whose instructions have been selected.
-struct Selected {
+pub struct Selected {
     cpu: Cpu,
     code: Code<MInst>,
     width: Width,
@@ -101,16 +96,26 @@ impl MachineFunction for Selected {
     }
 }
 
-pub fn compile(target: &Thumb, func: Function, options: &Options, observe: Observer) -> Result<MachineCode, Error> {
-    let (cpu, width) = (target.cpu, Width::of(&func));
-    let code = lanelift_isel::lower(&lower::Target::new(cpu, width), &func, options.controls)?;
-    drop(func);
-    let mut func = Selected { cpu, code, width, tails: Vec::new(), layout: None };
-    lanelift_isel::run_passes(&mut func, PASSES, options, observe)?;
-    let layout = func.layout.as_ref().expect("a pass lays out the frame");
-    let emitted =
-        lanelift_arm_common::assemble(&func.code, options, |buffer| emit::function(buffer, &func.code, &cpu, layout))?;
-    Ok(MachineCode { stack_bytes: layout.stack_bytes(), ..emitted })
+impl Pipeline for Thumb {
+    type Selected = Selected;
+
+    const REWRITES: &[Rewrite<Self>] = REWRITES;
+    const SELECTION: &[Switch] = &[facts::EXTRACT, facts::FP16_MOVES];
+    const PASSES: &[Pass<Selected>] = PASSES;
+
+    fn select(&self, func: &Function, controls: &Controls) -> Result<Selected, Error> {
+        let (cpu, width) = (self.cpu, Width::of(func));
+        let code = lanelift_isel::lower(&lower::Target::new(cpu, width), func, controls)?;
+        Ok(Selected { cpu, code, width, tails: Vec::new(), layout: None })
+    }
+
+    fn emit(&self, func: Selected, options: &Options) -> Result<MachineCode, Error> {
+        let layout = func.layout.as_ref().expect("a pass lays out the frame");
+        let emitted = lanelift_arm_common::assemble(&func.code, options, |buffer| {
+            emit::function(buffer, &func.code, &self.cpu, layout)
+        })?;
+        Ok(MachineCode { stack_bytes: layout.stack_bytes(), ..emitted })
+    }
 }
 
 /// Tells the allocator what calls change, and where arguments and interleaved vectors must be.
@@ -145,12 +150,6 @@ fn allocate(func: &mut Selected, options: &Options) -> Result<(), Error> {
 
 fn predicate_tails(func: &mut Selected, options: &Options) -> Result<(), Error> {
     func.tails.iter().for_each(|tail| tails::predicate(&mut func.code, tail, options.controls));
-    Ok(())
-}
-
-fn layout(func: &mut Selected, _: &Options) -> Result<(), Error> {
-    func.code.simplify();
-    func.code.arrange();
     Ok(())
 }
 

@@ -69,7 +69,7 @@ impl<'a> Literal<'a> {
 
     fn as_shape(&self) -> Result<Vec<u64>, String> {
         let size = |size: &Literal| match size {
-            // Python 2 wrote `3L`.
+            // Files from Python 2 have an `L` after long integers, as in `3L`.
             Literal::Word(size) => size.trim_end_matches('L').parse().ok(),
             _ => None,
         };

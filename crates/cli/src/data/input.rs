@@ -157,7 +157,7 @@ impl<'a> Numbers<'a> {
         Ok(())
     }
 
-    /// Rows may differ only where the kernel's type is not an array of like elements.
+    /// Refuses a table whose rows differ in length or look misread, if the kernel's type is an array.
     fn check_rows(&self, to: &Destination) -> std::result::Result<(), String> {
         let (Numbers::Table(path, table), Some(row)) = (self, to.layout.row()) else { return Ok(()) };
         let [first, others @ ..] = &table.rows[..] else { return Ok(()) };
@@ -186,7 +186,7 @@ impl<'a> Numbers<'a> {
             )?;
         }
         if table.may_be_one_column() && row == 1 && matches!(to.layout.element(), Some(ScalarType::Float(_))) {
-            // Nobody writes the integers `05` and `-0`.
+            // A cell such as `05` or `-0` is unlikely as an integer, but natural as a part of `1,05` or `-0,5`.
             let is_likely = table.cells.iter().any(|cell| cell == "-0" || cell.len() > 1 && cell.starts_with('0'));
             let help = "write fractions with a point, or name the two columns in a header";
             doubt(first.line, "the commas may be decimal commas, not separators between two columns", help, is_likely)?;
@@ -220,7 +220,7 @@ impl<'a> Numbers<'a> {
         ))
     }
 
-    /// The bytes of the memory, if the kernel's type can hold just so many numbers.
+    /// The size in bytes of the kernel's type when it holds these numbers, or why their count does not fit it.
     fn size(&self, to: &Destination) -> std::result::Result<usize, String> {
         let (count, fixed) = (self.count(), to.layout.count());
         let misfit = |wanted: String| {

@@ -5,10 +5,10 @@ use std::iter::from_fn;
 use lanelift::ScalarType;
 use lanelift_spirv::Parts;
 
-/// Structures that hold each other twice double at each level.
+/// Bounds the size of a layout, which doubles at each level where a structure has two members of one type.
 const MOST_PARTS: usize = 1 << 18;
 
-/// A type whose scalars are described by a `T`. No part of it is without scalars.
+/// A type whose scalars are described by a `T`. Every member has at least one scalar.
 #[derive(Clone)]
 pub enum Layout<T = ScalarType> {
     Scalar(T),
@@ -19,7 +19,7 @@ pub enum Layout<T = ScalarType> {
 #[derive(Clone)]
 pub struct Array<T = ScalarType> {
     pub element: Box<Layout<T>>,
-    /// A runtime array has none.
+    /// The number of elements, unless it is a runtime array.
     pub length: Option<u64>,
     pub stride: u64,
 }
@@ -38,7 +38,7 @@ impl<T: Copy> Layout<T> {
 
     /// The offset and type of each scalar in the order of declaration. A runtime array never ends.
     pub fn scalars(&self) -> impl Iterator<Item = (u64, T)> {
-        // Each level has its offset and the number of its next part.
+        // A stack of the layouts being walked, each with its offset and the index of its next member or element.
         let mut levels = vec![(self, 0u64, 0u64)];
         from_fn(move || {
             loop {
@@ -71,7 +71,7 @@ impl<T: Copy> Layout<T> {
         }
     }
 
-    /// What is left without the structures of one member around it.
+    /// The layout inside any enclosing structures that have a single member.
     pub fn unwrapped(&self) -> &Layout<T> {
         match self {
             Layout::Struct(members) if members.len() == 1 => members[0].layout.unwrapped(),

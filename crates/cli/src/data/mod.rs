@@ -269,7 +269,8 @@ impl Bound<'_> {
         Ok((bytes, Appearance { layout: Some(layout), form, header: None }))
     }
 
-    /// Gives raw bytes the layout of their first view, unless they end within a number or that holds none.
+    /// Gives a buffer of raw bytes the type of the first variable that is bound to it, unless that type has no
+    /// numbers or the bytes end within one.
     fn settle_layout(&mut self, shader: &Shader, slot: Slot, bytes: usize) {
         let is_whole = |layout: &Layout| layout.packed().is_none_or(|ty| bytes.is_multiple_of(ty.bytes() as usize));
         let first_view = || Layout::of_block(shader.buffer_layouts(slot.0, slot.1).next()?).ok().filter(is_whole);

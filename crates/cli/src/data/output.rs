@@ -33,7 +33,7 @@ impl Form {
 pub struct Values<'a> {
     memory: &'a [u8],
     layout: &'a Layout,
-    /// Stands in for a packed layout, so that what lies past its end is shown too.
+    /// An endless array that replaces a layout of like scalars without padding, so that the whole buffer is shown.
     flat: Option<Layout>,
     form: &'a Form,
 }
@@ -77,7 +77,7 @@ impl<'a> Values<'a> {
             _ if count.saturating_sub(first).is_multiple_of(each) => (first, each),
             _ => (0, 1),
         };
-        // Other programs do not read a NaN's bits.
+        // A NaN is written as `nan`, since other programs cannot read our spelling of its bits.
         let cell =
             |(ty, bits): (ScalarType, u64)| if number::is_nan(ty, bits) { "nan".into() } else { ty.format_value(bits) };
         table::write(self.scalars().map(cell), first, columns, separator)
@@ -94,7 +94,7 @@ impl<'a> Values<'a> {
             count += 1;
         }
         if self.layout.element().is_none() && self.with_count(count).is_none() {
-            // No structured type ends within an element.
+            // The buffer ends within an element, which no NumPy type can describe, so it is written as bytes.
             let bytes = Header::format(&Layout::Scalar(ScalarType::Uint(8)), false, &[self.memory.len() as u64]);
             return npy::write(&bytes, self.memory);
         }

@@ -128,7 +128,7 @@ impl Table {
             return Err("there are no numbers in it".into());
         };
         let names = self.header.len();
-        // A name may hold a space, so there it may count as several.
+        // If spaces separate the columns, a name with a space in it counts as several, so extra names are allowed.
         if names > 0 && !self.is_free_form && (names < cells || names > cells && self.separator != b' ') {
             let help = "name every column or none, and write fractions with a point, not a decimal comma";
             return Err(format!("{line}: there are {cells} cells, but the header above has {names}\n  help: {help}"));

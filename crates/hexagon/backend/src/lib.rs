@@ -32,11 +32,8 @@ use alloc::format;
 use alloc::string::String;
 use alloc::vec::Vec;
 
-use lanelift_ir::Function;
 use lanelift_ir::target::Machine;
-use lanelift_isel::{Attributes, Backend, Error, MachineCode, Observer, Options, Platform, TargetSpec};
-
-pub use crate::passes::passes;
+use lanelift_isel::{Attributes, Backend, Platform, TargetSpec};
 
 const ELF_MACHINE: u16 = 164;
 const IEEE_VECTORS: &str = "hvx-ieee-fp";
@@ -122,18 +119,6 @@ impl Backend for Hexagon {
         const NAMES: [(u8, &str); 5] = [(0, "hexagon"), (66, "hvxv66"), (68, "hvxv68"), (69, "hvxv69"), (73, "hvxv73")];
         let versions = NAMES.iter().filter(|row| row.0 <= self.version).map(|row| row.1);
         versions.chain(self.has_ieee_vectors.then_some(IEEE_VECTORS)).collect()
-    }
-
-    fn passes(&self) -> Vec<(&'static str, &'static [lanelift_ir::Switch])> {
-        passes()
-    }
-
-    fn prepare(&self, func: &mut Function, options: &Options, observe: Observer) -> Result<(), Error> {
-        lanelift_isel::run_rewrites(self, passes::REWRITES, func, options, observe)
-    }
-
-    fn compile(&self, func: Function, options: &Options, observe: Observer) -> Result<MachineCode, Error> {
-        passes::compile(self, func, options, observe)
     }
 
     fn far_jump(&self, address: u64) -> Vec<u8> {

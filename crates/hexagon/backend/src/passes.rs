@@ -4,8 +4,8 @@ use alloc::vec::Vec;
 use core::fmt;
 use core::mem::take;
 
-use lanelift_ir::{Function, Switch};
-use lanelift_isel::{Code, Error, MachineCode, MachineFunction, Observer, Options, Pass, Rewrite, for_each_operand};
+use lanelift_ir::{Controls, Function};
+use lanelift_isel::{Code, Error, MachineCode, MachineFunction, Options, Pass, Pipeline, Rewrite, for_each_operand};
 
 use crate::flatten::{Item, Listing};
 use crate::frame::Layout;
@@ -18,7 +18,7 @@ use crate::ssa::counted::HARDWARE_LOOPS;
 use crate::ssa::{accumulate, count_uses, counted, increment, redundancy};
 use crate::{Hexagon, abi, emit, pairs, regs, schedule};
 
-pub static REWRITES: &[Rewrite<Hexagon>] = &[
+static REWRITES: &[Rewrite<Hexagon>] = &[
     Rewrite {
         name: "extract",
         switches: &[extract::EXTRACT, extract::ALLOW_OFFSET_ZERO, extract::REQUIRE_MASK],
@@ -49,13 +49,8 @@ static PASSES: &[Pass<Selected>] = &[
     Pass { name: "packets", switches: &[SCHEDULE], run: packets },
 ];
 
-/// The name and the switches of each step, in order.
-pub fn passes() -> Vec<(&'static str, &'static [Switch])> {
-    lanelift_isel::list_passes(REWRITES, &[], PASSES)
-}
-
 /// A function whose instructions have been selected.
-struct Selected {
+pub struct Selected {
     code: Code<MInst>,
     /// How often each virtual register is read, until allocation.
     uses: Vec<u32>,
@@ -104,19 +99,27 @@ impl MachineFunction for Selected {
     }
 }
 
-pub fn compile(target: &Hexagon, func: Function, options: &Options, observe: Observer) -> Result<MachineCode, Error> {
-    let code = lanelift_isel::lower(target, &func, options.controls)?;
-    drop(func);
-    let mut func = Selected { code, uses: Vec::new(), layout: None, listing: None, lines: Vec::new() };
-    lanelift_isel::run_passes(&mut func, PASSES, options, observe)?;
-    let (layout, listing) = func.layout.zip(func.listing).expect("the passes make both");
-    let emitted =
-        lanelift_isel::assemble(&func.code, options, 4, |buffer| emit::function(buffer, &listing, &func.lines))?;
-    // Firmware does without the checker, which would bring the whole table along.
-    if cfg!(not(target_os = "none")) && options.verify {
-        emit::check(&emitted, target.version)?;
+impl Pipeline for Hexagon {
+    type Selected = Selected;
+
+    const REWRITES: &[Rewrite<Self>] = REWRITES;
+    const PASSES: &[Pass<Selected>] = PASSES;
+
+    fn select(&self, func: &Function, controls: &Controls) -> Result<Selected, Error> {
+        let code = lanelift_isel::lower(self, func, controls)?;
+        Ok(Selected { code, uses: Vec::new(), layout: None, listing: None, lines: Vec::new() })
     }
-    Ok(MachineCode { stack_bytes: layout.stack_bytes(), ..emitted })
+
+    fn emit(&self, func: Selected, options: &Options) -> Result<MachineCode, Error> {
+        let (layout, listing) = func.layout.zip(func.listing).expect("the passes make both");
+        let emitted =
+            lanelift_isel::assemble(&func.code, options, 4, |buffer| emit::function(buffer, &listing, &func.lines))?;
+        // Firmware does without the checker, which would bring the whole table along.
+        if cfg!(not(target_os = "none")) && options.verify {
+            emit::check(&emitted, self.version)?;
+        }
+        Ok(MachineCode { stack_bytes: layout.stack_bytes(), ..emitted })
+    }
 }
 
 fn share(func: &mut Selected, _: &Options) -> Result<(), Error> {

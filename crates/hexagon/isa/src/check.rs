@@ -134,7 +134,7 @@ impl Packet {
         (0..insts.len()).all(|at| !aliases(&insts[at]) && !insts[..at].iter().any(|other| clash(other, &insts[at])))
     }
 
-    /// Whether the packet makes what `consumer` takes from it.
+    /// Whether the packet has a producer for each `.new` or `.tmp` operand of `consumer`.
     fn supplies(&self, consumer: &Instruction) -> bool {
         let writers = |reg| self.instructions.iter().filter(move |inst| inst.written().any(|other| other == reg));
         let predicate = (Kind::Predicate, consumer.operands[0]);
@@ -160,7 +160,7 @@ impl Packet {
     }
 }
 
-/// A predicated instruction's register, sense and age.
+/// A predicated instruction's predicate register, whether that is negated, and whether it is `.new`.
 fn guard(inst: &Instruction) -> (i32, bool, bool) {
     (inst.operands[0], inst.negated || inst.op.syntax.starts_with("if (!"), inst.has_new_predicate())
 }

@@ -265,7 +265,7 @@ pub struct Row {
     pub is_predicated: bool,
     pub(crate) ones: u32,
     pub(crate) zeros: u32,
-    /// The positions of the bits for `[!]`, `[.new]` and `[:t]`, or 32.
+    /// The positions of the bits for `[!]`, `[.new]` and `[:t]`, each 32 if the row lacks that option.
     pub(crate) options: [u8; 3],
     field_count: u8,
     fields: [Field; MAX_FIELDS],

@@ -161,7 +161,7 @@ impl Builder {
     /// A block's parameters.
     #[track_caller]
     pub fn params(&self, block: Block) -> Vec<Value> {
-        // The caller will index these, so they are given even after a misuse.
+        // The caller will index the result, and would panic on an empty one. So give it even after a misuse.
         self.attempt("params", |state| state.own::<ir::Block>(block.0).map(drop));
         let state = self.0.borrow();
         let params = state.own::<ir::Block>(block.0).map_or(&[][..], |block| &state.func[block].params);
@@ -278,7 +278,7 @@ fn read(state: &mut State, operation: &str, operands: &[Value]) -> Checked<InstD
     let data = ir::text::parse_operation(operation, &mut state.func, &operands).map_err(|error| error.message)?;
     let method = match (data.opcode, data.opcode.info().imm) {
         (Opcode::TargetOp, _) => return Err("only a backend can make this operation".into()),
-        // A kernel runs without `unsafe`, so its bounds checks must not rest on its author's word.
+        // Safe Rust can run a kernel, so a false promise must not be able to remove its bounds checks.
         _ if state.interface.is_some() && data.flags & Flags::UNCHECKED != Flags::NONE => {
             return Err("a kernel cannot promise `nowrap`".into());
         }

@@ -77,7 +77,7 @@ use crate::error::argument;
 use crate::passes::Vectorizer;
 use crate::{Compiler, Error, Interface, Kernel, Module};
 
-/// Something of one builder's. What a failed call gives belongs to none.
+/// An index, tagged with the builder that made it. The result of a failed call belongs to no builder.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 struct Handle {
     owner: usize,

@@ -77,7 +77,7 @@ impl Builder {
             return T::default();
         }
         state.site = Location::caller();
-        // A step may round a constant.
+        // A step may round a float constant, which must not depend on the caller's rounding mode.
         lanelift_jit::floats::with_defaults(|| step(state)).unwrap_or_else(|fault| {
             state.record_misuse(what, &fault);
             T::default()

@@ -26,7 +26,7 @@ pub fn on_large_stack<T: Send>(work: impl FnOnce() -> Result<T, Error> + Send) -
 /// Bounds the depth of the syntax tree, and of the declarations that depend on each other, without parsing.
 pub fn check_limits(text: &str) -> Result<(), Exceeded> {
     Limit::WgslBytes.check(text.len())?;
-    // `floor` is the depth to which a comma falls back. A `<` may open a list of types, so it raises that too.
+    // A comma resets `depth` to `floor`, where its list began. A `<` may begin a list of types, so it raises `floor`.
     let (mut outer, mut depth, mut floor, mut declarations) = (Vec::new(), 0, 0u32, 0);
     let (mut is_after_block, mut has_overrides) = (false, false);
     let (mut expressions, mut most_expressions) = (0u32, 0);
@@ -38,7 +38,7 @@ pub fn check_limits(text: &str) -> Result<(), Exceeded> {
                 (declarations, expressions) = (declarations + 1, 0);
             }
         }
-        // An operation and one operand.
+        // An operator or a bracket adds at most two expressions: itself and one operand.
         expressions += 2 * u32::from("+-*/%&|^!~([".contains(token));
         most_expressions = most_expressions.max(expressions);
         has_overrides |= outer.is_empty() && token == "override";

@@ -96,7 +96,7 @@ impl Wgsl {
             let entry = entry?.into();
             let info = Validator::new(ValidationFlags::all(), Capabilities::all()).validate(&module);
             let info = info.map_err(|error| {
-                // These go from the function inwards.
+                // `naga` lists the outermost span first, and the innermost is the place to report.
                 let labels: Vec<_> = error.spans().map(|(span, label)| (*span, label.as_str())).collect();
                 refusal(original, &causes(error.as_inner()), labels.into_iter().rev())
             })?;

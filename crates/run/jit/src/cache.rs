@@ -52,17 +52,3 @@ pub fn synchronize_threads() {
         windows_sys::Win32::System::Threading::FlushProcessWriteBuffers();
     }
 }
-
-#[cfg(all(test, target_arch = "aarch64", target_os = "linux"))]
-mod tests {
-    /// No emulator keeps stale instructions. But Linux grants the barrier only to a process that registered for it.
-    #[test]
-    fn installing_code_asks_linux_to_synchronise_every_thread() {
-        let barrier = libc::MEMBARRIER_CMD_PRIVATE_EXPEDITED_SYNC_CORE;
-        // SAFETY: no command touches memory.
-        let call = |command: libc::c_int| unsafe { libc::syscall(libc::SYS_membarrier, command, 0, 0) };
-        crate::memory::install(&[0; 4]).unwrap();
-        let offered = call(libc::MEMBARRIER_CMD_QUERY).max(0);
-        assert_eq!(call(barrier) == 0, offered & libc::c_long::from(barrier) != 0);
-    }
-}

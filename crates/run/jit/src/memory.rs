@@ -111,3 +111,17 @@ fn add_to_chunk(code: &[u8], slots: Slots) -> Option<NonNull<u8>> {
     publish(&chunk[first * ALIGN..][..code.len()]);
     Some(NonNull::from(&chunk[first * ALIGN]))
 }
+
+#[cfg(all(test, target_arch = "aarch64", target_os = "linux"))]
+mod tests {
+    /// No emulator keeps stale instructions. But Linux grants the barrier only to a process that registered for it.
+    #[test]
+    fn installing_code_asks_linux_to_synchronise_every_thread() {
+        let barrier = libc::MEMBARRIER_CMD_PRIVATE_EXPEDITED_SYNC_CORE;
+        // SAFETY: no command touches memory.
+        let call = |command: libc::c_int| unsafe { libc::syscall(libc::SYS_membarrier, command, 0, 0) };
+        super::install(&[0; 4]).unwrap();
+        let offered = call(libc::MEMBARRIER_CMD_QUERY).max(0);
+        assert_eq!(call(barrier) == 0, offered & libc::c_long::from(barrier) != 0);
+    }
+}

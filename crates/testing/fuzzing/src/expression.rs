@@ -1,7 +1,10 @@
 //! Expressions over every opcode, whose results have only one right answer.
 //!
-//! Three things would spoil that. Traps are avoided by taming operands. The bits of a NaN that arithmetic made are
-//! settled before anything can see them. Relaxed and approximate operations are left to [`crate::relaxed`].
+//! Three things would spoil that. Operands that would trap are replaced. A NaN that arithmetic made is *settled*,
+//! that is, given fixed bits, before anything can see them. Relaxed and approximate operations are left to [`relaxed`].
+
+pub mod memory;
+mod relaxed;
 
 use std::cell::RefCell;
 use std::collections::{BTreeMap, BTreeSet};
@@ -12,8 +15,8 @@ use lanelift_ir::*;
 use lanelift_testkit::cases;
 
 use crate::choices::Choices;
-use crate::memory::Memory;
 use crate::shape::{Shape, is_operation};
+use memory::Memory;
 
 /// The types that one program favours, so that its values meet each other.
 pub struct Palette {
@@ -27,7 +30,7 @@ pub struct Expressions<'a, 'f> {
     pub b: &'a Builder<'f>,
     pub choices: &'a Choices<'a>,
     pub palette: Palette,
-    /// A kernel has none.
+    /// What loads and stores may use. Expressions in a kernel have none.
     pub memory: Option<&'a Memory>,
     pub shapes: &'a [Shape],
     /// The values that may be used here. The first is an `i32`.
@@ -174,7 +177,7 @@ impl Expressions<'_, '_> {
     /// Adds an expression of any type, or an effect, and keeps its result.
     pub fn statement(&self) -> Option<Value> {
         let shape = match self.choices.below(16) {
-            0 | 1 => return Some(self.keep(crate::relaxed::whole_number(self))),
+            0 | 1 => return Some(self.keep(relaxed::whole_number(self))),
             2..=9 => self.choices.pick(self.shapes),
             _ => Shape::of(self.choices.pick(Opcode::ALL)),
         };
@@ -326,7 +329,7 @@ impl Expressions<'_, '_> {
         self.push(InstData::new(opcode, ty, args))[0]
     }
 
-    /// Appends an instruction, and follows the NaNs through it.
+    /// Appends an instruction, and records whether its result may be a NaN with unspecified bits.
     fn push(&self, mut data: InstData) -> Args {
         use Opcode::*;
         let computes = data.opcode.has(Props::RELAXABLE);

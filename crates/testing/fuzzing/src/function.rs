@@ -9,8 +9,8 @@ use lanelift_ir::types::{I32, I64};
 use lanelift_ir::*;
 
 use crate::choices::Choices;
+use crate::expression::memory::Memory;
 use crate::expression::{Expressions, Palette};
-use crate::memory::Memory;
 use crate::target::Target;
 
 /// The two functions that every generated one calls.

@@ -328,7 +328,7 @@ impl Generator<'_, '_> {
         self.b.switch_to(self.b.new_block(&[]));
     }
 
-    /// What indices are made of.
+    /// One term of an index: an id, a loop counter, a push constant or a small number.
     fn term(&self) -> Value {
         use Builtin::*;
         let counter = self.loops.borrow().iter().map(|&(counter, _)| counter).nth_back(self.below(2) as usize);

@@ -7,7 +7,6 @@ mod choices;
 mod expression;
 mod function;
 mod kernel;
-mod memory;
 /// The program's reader of NumPy files.
 #[path = "../../../cli/src/data"]
 #[allow(dead_code, reason = "only reading is fuzzed")]
@@ -18,7 +17,6 @@ mod data {
     pub mod number;
 }
 mod readers;
-mod relaxed;
 mod shape;
 mod target;
 

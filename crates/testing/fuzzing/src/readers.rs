@@ -89,14 +89,14 @@ fn spirv_pieces(file: &[u8]) -> Pieces {
         Some(last.end..last.end + 4 * usize::from(words)).filter(|range| range.end <= file.len())
     };
     let large: Vec<_> = std::iter::successors(Some(0..file.len().min(20)), next).collect();
-    // A long instruction is the shader's source text.
+    // Long instructions hold the shader's source text, which is not worth editing.
     let words = large.iter().filter(|range| range.len() <= 64).flat_map(|range| range.clone().step_by(4));
     let small = words.map(|start| start..file.len().min(start + 4)).collect();
     Pieces { large, small, spell: |number| number.to_le_bytes().into() }
 }
 
 fn saved_pieces(file: &[u8]) -> Pieces {
-    // Its fields lie at any offset, before and after the code.
+    // A saved kernel's fields are unaligned, and lie before and after the code, so edit near the two ends.
     let starts = (0..file.len().saturating_sub(4)).filter(|&start| start < 500 || start + 300 > file.len());
     Pieces {
         large: ranges(file.chunks(61)),

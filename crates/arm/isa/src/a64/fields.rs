@@ -96,7 +96,7 @@ fn print_element(out: &mut dyn Write, word: i32, size: i32) -> fmt::Result {
     write!(out, "v{}.{}", word / 4, letter(size))
 }
 
-/// A register of which a lane follows.
+/// A vector register whose lane index is the next operand.
 pub const fn element(place: Place) -> Field {
     Field::new(VECTOR, unsigned::<4>, print_element, place)
 }
@@ -287,7 +287,7 @@ pub const fn pair_offset<const BITS: i32>() -> Field {
 }
 
 pub const UNSCALED: Field = displacement(signed::<1, 9>, &[(12, 9)]);
-/// Steps that can only be what the access transfers.
+/// Post-increments that have no bits of their own, since they must equal the bytes transferred.
 pub const LANE_STEP: Field = number(|step, size| (step == size / 8).then_some(0), &[]);
 pub const fn list_step<const COUNT: i32>() -> Field {
     number(|step, _| (step == 16 * COUNT).then_some(0), &[])

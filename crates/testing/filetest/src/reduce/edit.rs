@@ -31,7 +31,7 @@ pub fn shrink(case: Case, interpreter: &Runner, still_fails: &dyn Fn(&Case) -> b
     }
 }
 
-/// What every edit must lower, which is why they come to an end.
+/// The size of a case. An edit is kept only if it lowers this, so reduction ends.
 fn weight(case: &Case) -> usize {
     let of_function = |func: &Function| {
         let blocks = func.layout.iter().map(|&block| 1 + func[block].params.len() + func[block].edges.len());

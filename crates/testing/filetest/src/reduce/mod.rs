@@ -31,7 +31,7 @@ enum Trial {
 
 #[derive(Clone)]
 struct Case {
-    /// The first is the one on trial.
+    /// The function that shows the fault, and then its callees.
     functions: Vec<Function>,
     trial: Trial,
 }

@@ -20,7 +20,7 @@ enum Form {
     Plain,
     /// One operand has the same constant in every lane.
     Constant,
-    /// The float operation is relaxed, and its operands are tame.
+    /// The float operation is relaxed, and its operands are small, positive and exact.
     Relaxed,
     /// The access is aligned to its lanes.
     Aligned,

@@ -5,7 +5,7 @@ use std::cell::{Cell, RefCell};
 use lanelift_ir::types::I32;
 use lanelift_ir::*;
 
-use crate::expression::Expressions;
+use super::Expressions;
 
 /// The size of the work area, in values of the largest type.
 const WORK_VALUES: u32 = 8;

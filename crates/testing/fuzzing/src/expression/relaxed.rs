@@ -5,7 +5,7 @@ use lanelift_ir::float::Format;
 use lanelift_ir::types::{F16, F32, F64};
 use lanelift_ir::*;
 
-use crate::expression::Expressions;
+use super::Expressions;
 
 /// A whole number, as a float or an integer, that relaxed operations computed.
 pub fn whole_number(scope: &Expressions) -> Value {

@@ -25,7 +25,7 @@ const CASES: &[Case] = &[
     Case("x - y", |x, y, _| (x - y, 2.0 * ulp(SINGLE, x.max(y)))),
     Case("x * z", |x, _, z| within_ulps(2.0, x * z)),
     Case("x * y * z * x * y", |x, y, z| within_ulps(16.0, x * y * z * x * y)),
-    // Only the error of the difference shows, not that of multiplying it as it is.
+    // The difference must be normalised before it is multiplied, so only its own error shows.
     Case("(x - y) * (x - y)", |x, y, _| ((x - y) * (x - y), 5.0 * (x - y).abs() * ulp(SINGLE, x.max(y)))),
     Case("ceil(x * 3.0 - y * 2.0)", |x, y, _| (x * 3.0 - y * 2.0, 0.0)),
     Case("int(x - y)", |x, y, _| (x - y, 0.0)),
