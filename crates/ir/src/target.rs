@@ -214,6 +214,16 @@ pub trait Machine {
         true
     }
 
+    /// Whether the backend orders instructions before it allocates registers, and minds how many they need.
+    fn schedules_for_pressure(&self) -> bool {
+        false
+    }
+
+    /// Whether comparisons of scalars write registers that can be combined, and not flags.
+    fn has_predicate_registers(&self) -> bool {
+        false
+    }
+
     /// Whether vector sums and products have a quicker form that is not exact, for those flagged [`Flags::FAST`].
     fn has_fast_floats(&self) -> bool {
         false

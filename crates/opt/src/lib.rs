@@ -5,6 +5,7 @@
 
 extern crate alloc;
 
+mod conditions;
 mod dead;
 pub mod dots;
 pub mod facts;
@@ -15,6 +16,7 @@ mod infinities;
 pub mod loops;
 mod narrow;
 mod precision;
+mod pressure;
 mod private;
 mod select;
 mod simplify;
@@ -73,11 +75,12 @@ pub const KERNEL: Pass =
 /// Does vector arithmetic in the narrowest lanes that hold it.
 pub const NARROW: Pass = Pass { switches: &[narrow::NARROW, halves::WIDE_HALVES], run: narrow };
 /// Gives loops the form that backends expect: tested at the end, counted down, and with nothing invariant inside.
-pub const LOOPS: Pass = Pass { switches: &[loops::ROTATE, loops::HOIST, loops::COUNT_DOWN], run: optimize_loops };
+pub const LOOPS: Pass =
+    Pass { switches: &[loops::ROTATE, loops::HOIST, loops::COUNT_DOWN, loops::REPEAT], run: optimize_loops };
 /// Makes one `fma` of a relaxed multiply and the only add that uses it.
 pub const FUSE: Pass = Pass { switches: &[fuse::FUSE], run: fuse::fuse_multiplies };
 /// Moves each instruction out of loops if it can be, and otherwise down to where it is needed.
-pub const PLACE: Pass = Pass { switches: &[sink::SINK], run: place };
+pub const PLACE: Pass = Pass { switches: &[sink::SINK, conditions::SHORT_CIRCUIT, pressure::PRESSURE], run: place };
 
 /// The most times that simplification repeats. A further round is needed only after the control flow has changed.
 const MAX_ROUNDS: u32 = 4;
@@ -137,6 +140,9 @@ fn optimize_loops(func: &mut Function, context: Context) {
     if nest.is_some() || func.layout_insts().any(is_product) {
         simplify(func, context);
     }
+    if nest.is_some() && loops::Nest::canonical(func).is_some_and(|nest| loops::repeat_bodies(func, &nest, context)) {
+        simplify(func, context);
+    }
 }
 
 fn place(func: &mut Function, context: Context) {
@@ -145,4 +151,6 @@ fn place(func: &mut Function, context: Context) {
         sink::sink(func, &nest, context.controls);
         remove_dead_code(func, context.controls);
     }
+    conditions::split(func, context);
+    pressure::relieve(func, context);
 }

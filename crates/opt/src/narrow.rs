@@ -127,14 +127,12 @@ impl Narrower {
             return;
         }
         let Some(result) = func.results(inst).next() else { return };
+        let is_wide = |value: Value| u32::from(self.widths[value.index()]) >= data.ty.lane_bits();
         let widest_operand = data_operands(data).map(|arg| u32::from(self.widths[arg.index()])).max();
         self.widths[result.index()] = match data.opcode {
             Splat | Vconst => 0,
-            Uextend | Sextend
-                if func.args_of(data.args[0], Ireduce).is_some_and(|wide| func.args_of(wide[0], Ugather).is_some()) =>
-            {
-                64
-            }
+            // A field of a wide value is best masked where it is.
+            Uextend | Sextend if func.args_of(data.args[0], Ireduce).is_some_and(|wide| is_wide(wide[0])) => 64,
             Uextend | Sextend => func.ty(data.args[0]).lane_bits(),
             Uload | Sload => data.memory_type().lane_bits(),
             _ => {

@@ -22,7 +22,8 @@ pub enum FloatMode {
 }
 
 /// Applies `mode`, then takes `fast` from whatever ends in an index, a comparison or a rounding: `int(9.0 - 3.0)`
-/// could be 5, which is no small error but another element. Takes linear time.
+/// could be 5, which is no small error but another element. Such a quotient gets `in_order`, and so stays a division.
+/// Takes linear time.
 pub fn decide_precision(func: &mut Function, machine: &dyn Machine, mode: FloatMode) {
     let mut has_fast_arithmetic = false;
     for inst in (0..func.inst_count()).map(Inst::new) {
@@ -43,7 +44,20 @@ pub fn decide_precision(func: &mut Function, machine: &dyn Machine, mode: FloatM
         }
     }
     if has_fast_arithmetic {
-        keep_exact_where_it_shows(func);
+        walk_sensitive(func, |_| true, |data| data.flags = data.flags.without(Flags::FAST));
+    }
+    let is_relaxed_quotient = |data: &InstData| data.opcode == Fdiv && data.flags.has(Flags::RELAXED);
+    if func.layout_insts().any(|inst| is_relaxed_quotient(&func[inst])) {
+        // A product with a reciprocal may just miss a whole number. Rounding to the nearest finds it again.
+        walk_sensitive(
+            func,
+            |data| data.opcode != Nearest,
+            |data| {
+                if is_relaxed_quotient(data) {
+                    data.flags = data.flags | Flags::IN_ORDER;
+                }
+            },
+        );
     }
 }
 
@@ -88,9 +102,11 @@ fn region(data: &InstData) -> Option<Region> {
 }
 
 /// Walks back from the sensitive values through operands, block parameters, and floats that pass through memory.
-fn keep_exact_where_it_shows(func: &mut Function) {
+/// It stops at an instruction that does not `pass` errors on.
+fn walk_sensitive(func: &mut Function, passes: fn(&InstData) -> bool, mut visit: impl FnMut(&mut InstData)) {
     let cfg = Cfg::new(func);
-    let mut pending: Vec<Value> = func.layout_insts().flat_map(|inst| sensitive_values(func, inst)).collect();
+    let insts = func.layout_insts().filter(|&inst| passes(&func[inst]));
+    let mut pending: Vec<Value> = insts.flat_map(|inst| sensitive_values(func, inst)).collect();
     let mut stored_floats: BTreeMap<Option<Region>, Vec<Value>> = BTreeMap::new();
     for data in func.layout_insts().map(|inst| &func[inst]).filter(|data| data.opcode.has(Props::WRITES)) {
         stored_floats.entry(region(data)).or_default().extend(data.args.iter().filter(|&&arg| func.ty(arg).is_float()));
@@ -114,10 +130,11 @@ fn keep_exact_where_it_shows(func: &mut Function) {
                     pending.append(stored_floats.entry(region(&func[inst])).or_default());
                 }
             }
-            ValueDef::Result(inst) => {
-                func[inst].flags = func[inst].flags.without(Flags::FAST);
+            ValueDef::Result(inst) if passes(&func[inst]) => {
+                visit(&mut func[inst]);
                 pending.extend(&func[inst].args);
             }
+            ValueDef::Result(_) => {}
         }
     }
 }

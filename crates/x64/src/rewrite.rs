@@ -12,7 +12,7 @@ pub fn custom(b: &Builder, data: &InstData) -> Option<Value> {
         Opcode::Ishl | Opcode::Ushr => shift_bytes(b, data.opcode, x, data.args[1]),
         Opcode::Sshr => shift_signed(b, x, |x| b.ushr(x, data.args[1])),
         Opcode::SshrLanes => shift_signed(b, x, |x| b.ushr_lanes(x, data.args[1])),
-        Opcode::Popcnt if ty.lanes() == 16 => count_byte_ones(b, x),
+        Opcode::Popcnt => count_byte_ones(b, x),
         Opcode::Permute if ty.lane_bits() == 8 => permute_as_words(b, x, data.args[1]),
         Opcode::Permute => permute_as_narrower(b, x, data.args[1]),
         Opcode::Reduce => reduce_by_halves(b, data.imm.reduce_op().opcode(), x, data.args[1]),
@@ -46,8 +46,9 @@ fn shift_signed(b: &Builder, x: Value, shift: impl Fn(Value) -> Value) -> Value 
 
 /// Looks each nibble up in a table.
 fn count_byte_ones(b: &Builder, x: Value) -> Value {
-    let table = b.lanes(b.ty(x), |nibble| nibble.count_ones().into());
-    b.iadd(b.permute(table, x), b.permute(table, b.ushr(x, 4)))
+    let table = b.lanes(b.ty(x), |byte| (byte % 16).count_ones().into());
+    let look_up = |nibbles| b.value(native(PICK_BYTES, b.ty(x), &[table, nibbles]));
+    b.iadd(look_up(b.band(x, 15)), look_up(b.ushr(x, 4)))
 }
 
 /// Only the steps down to 128 bits cross within the register, which is slow.

@@ -46,6 +46,8 @@ fn has_reduction(op: &Operation) -> bool {
 }
 
 static TABLE: &[Row] = &[
+    // A dot product sums the counts of four bytes, and can add to a total as it does.
+    Row::new(Action::Custom, &[Popcnt], &[I32X4]).needs(DOT_PRODUCT),
     // Integers of every shape.
     Row::legal(&[Iadd, Isub, Ineg, Iabs, Ishl, Ushr, Sshr, Popcnt, Icmp], ANY),
     Row::legal(&[Band, Bor, Bxor, Bnot], ANY).when(on_ints_or_masks),
@@ -128,6 +130,10 @@ impl Machine for AArch64 {
     }
 
     fn custom(&self, b: &Builder, data: &InstData) -> Option<Args> {
+        if data.opcode == Popcnt {
+            let counts = b.bitcast(I32X4, b.popcnt(b.bitcast(I8X16, data.args[0])));
+            return Some(Args::from_slice(&[b.udot4(counts, 0x0101_0101)]));
+        }
         lanelift_arm_common::rewrite::permute_as_bytes(b, data)
     }
 

@@ -84,7 +84,8 @@ fn constrain(func: &mut Selected, _: &Options) -> Result<(), Error> {
             call.clobbers = abi::caller_saved(func.has_vectors);
         }
     }
-    interleave::assign_registers(&mut func.code, 16, 16, 1);
+    // From v16 round to v7: those that need no saving.
+    interleave::assign_registers(&mut func.code, 16, 24, 1);
     Ok(())
 }
 

@@ -145,7 +145,7 @@ pub fn value_types(func: &Function) -> impl Iterator<Item = Type> {
     params.chain(func.layout_insts().flat_map(|inst| func.results(inst))).map(|value| func.ty(value))
 }
 
-/// The base, the index and its shift, if `address` is their sum and nothing else uses it.
+/// The base, the index and its shift, if `address` is their sum and only accesses use it.
 pub fn index_of<T: Target>(
     lower: &Lower<T>,
     address: Value,
@@ -153,7 +153,7 @@ pub fn index_of<T: Target>(
 ) -> Option<(Value, Value, i32)> {
     let func = lower.func;
     let &[x, y] = func.args_of(address, Opcode::Iadd)? else { return None };
-    if !lower.is_sole_use(address) {
+    if !lower.is_foldable_address(address) {
         return None;
     }
     let scaled = |base, index| {

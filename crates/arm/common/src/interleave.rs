@@ -7,7 +7,7 @@ use lanelift_ir::{
     Args, Block, Controls, Flags, Function, Imm, Inst, InstData, Native, NativeId, Opcode, Props, Switch, Value,
     ValueDef,
 };
-use lanelift_isel::{Code, Reg};
+use lanelift_isel::{Code, Reg, for_each_operand};
 
 use crate::native::*;
 use crate::{Arg, MInst, Pseudo, VECTOR};
@@ -230,18 +230,33 @@ fn stored_fields(joiner: &Joiner, first: Inst, second: Inst) -> Option<Args> {
     Some(Args::from_slice(&[even?[0], odd?[0], even?[1], odd?[1]]))
 }
 
-/// Pins each interleaving access to neighbouring registers, before allocation. Those of one block take turns through
-/// `count` registers that are `spacing` apart from number `first` on, so that one's values can stay while the next
-/// loads.
+/// Pins each interleaving access to neighbouring registers, before allocation. It takes them from the `count` that are
+/// `spacing` apart from number `first` on, where it disturbs the fewest values that other accesses of its block pinned.
 pub fn assign_registers(code: &mut Code<MInst>, first: u8, count: u8, spacing: u8) {
-    // The turn carries on from block to block, since loaded values often outlive theirs.
+    // Equally good places take turns from block to block, since loaded values often outlive theirs.
     let mut next: u8 = 0;
     for block in &mut code.blocks {
+        if !block.insts.iter().any(|inst| matches!(inst, MInst::Pseudo(Pseudo::Interleaved { .. }))) {
+            continue;
+        }
+        // The first and the last instruction that names each register.
+        let mut spans: BTreeMap<Reg, [usize; 2]> = BTreeMap::new();
+        for (position, inst) in block.insts.iter_mut().enumerate() {
+            inst.operands(&mut for_each_operand(|reg, _| spans.entry(*reg).or_insert([position; 2])[1] = position));
+        }
+        let mut busy_until = [0; 32];
         for inst in &mut block.insts {
             let MInst::Pseudo(Pseudo::Interleaved { access, pinned }) = inst else { continue };
-            next = next.next_multiple_of(pinned.len().next_power_of_two() as u8) % count;
+            let size = pinned.len().next_power_of_two() as u8;
+            let clashes = |start: &u8| {
+                let places = pinned.iter().zip(&busy_until[usize::from(*start)..]);
+                places.filter(|&(value, &until)| until > spans[&value.reg][0]).count()
+            };
+            let starts = (0..count / size).map(|turn| (next.next_multiple_of(size) + turn * size) % count);
+            next = starts.min_by_key(clashes).expect("a list fits the registers");
             for value in pinned.iter_mut() {
-                value.physical = Reg::physical(VECTOR, first + next * spacing);
+                value.physical = Reg::physical(VECTOR, (first + next * spacing) % 32);
+                busy_until[usize::from(next)] = spans[&value.reg][1];
                 next += 1;
             }
             let list = access.op.base_position().expect("the access has an address") - 1;

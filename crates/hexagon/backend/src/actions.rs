@@ -129,6 +129,14 @@ impl Machine for Hexagon {
         Row::look_up(TABLE, features, op)
     }
 
+    fn has_predicate_registers(&self) -> bool {
+        true
+    }
+
+    fn schedules_for_pressure(&self) -> bool {
+        true
+    }
+
     fn has_fast_floats(&self) -> bool {
         self.version >= 68
     }

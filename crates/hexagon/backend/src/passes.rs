@@ -12,13 +12,18 @@ use crate::frame::Layout;
 use crate::liveness::Liveness;
 use crate::machine_inst::MInst;
 use crate::predicate::PREDICATE_BRANCHES;
-use crate::prepare::{dots, extract, halves, qfloat, ranges, windows};
+use crate::prepare::{aligned, dots, extract, halves, qfloat, ranges, windows};
 use crate::schedule::{Line, PIPELINE, SCHEDULE};
 use crate::ssa::counted::HARDWARE_LOOPS;
 use crate::ssa::{accumulate, count_uses, counted, increment, redundancy};
 use crate::{Hexagon, abi, emit, pairs, regs, schedule};
 
 static REWRITES: &[Rewrite<Hexagon>] = &[
+    Rewrite {
+        name: "aligned-loops",
+        switches: &[aligned::ALIGNED_LOOPS],
+        run: |_, func, controls| aligned::version_loops(func, controls),
+    },
     Rewrite {
         name: "extract",
         switches: &[extract::EXTRACT, extract::ALLOW_OFFSET_ZERO, extract::REQUIRE_MASK],

@@ -194,6 +194,11 @@ impl<S: Selector> Lower<'_, S> {
         self.uses.count(value) == 1 && self.is_local(value)
     }
 
+    /// Whether `value` is defined in this block, and every use can fold it as an address.
+    pub fn is_foldable_address(&self, value: Value) -> bool {
+        (self.uses.count(value) == 1 || self.uses.is_only_an_address(value)) && self.is_local(value)
+    }
+
     /// Whether `value` is defined in this block.
     pub fn is_local(&self, value: Value) -> bool {
         self.uses.is_local(self.func, value, self.root)

@@ -16,6 +16,8 @@ struct Place {
 /// Who uses each value, and where each instruction is.
 pub struct Uses {
     counts: SecondaryMap<Value, u32>,
+    /// How many of those are as the whole address of a scalar integer access.
+    as_address: SecondaryMap<Value, u32>,
     /// An instruction that has the value as an operand.
     users: SecondaryMap<Value, Option<Inst>>,
     places: SecondaryMap<Inst, Place>,
@@ -28,6 +30,7 @@ fn is_plain_load(data: &InstData) -> bool {
 impl Uses {
     pub fn new(func: &Function) -> Self {
         let mut users = lanelift_ir::side_table(func.value_count());
+        let mut as_address = lanelift_ir::side_table(func.value_count());
         let mut places = lanelift_ir::side_table(func.inst_count());
         for &block in &func.layout {
             let mut place = Place { block: block.as_u32(), barriers: 0 };
@@ -36,9 +39,13 @@ impl Uses {
                 places[inst] = place;
                 place.barriers += u32::from(data.has_effect() && !is_plain_load(data));
                 data.args.iter().for_each(|&arg| users[arg] = Some(inst));
+                let is_plain = is_plain_load(data) || matches!(data.opcode, Opcode::Store | Opcode::Istore);
+                if is_plain && data.ty.is_int() && !data.ty.is_vector() && data.imm.displacement() == 0 {
+                    as_address[data.args[data.args.len() - 1]] += 1;
+                }
             }
         }
-        Self { counts: func.use_counts(), users, places }
+        Self { counts: func.use_counts(), as_address, users, places }
     }
 
     pub fn block_of(&self, inst: Inst) -> lanelift_ir::Block {
@@ -47,6 +54,10 @@ impl Uses {
 
     pub fn count(&self, value: Value) -> u32 {
         self.counts[value]
+    }
+
+    pub fn is_only_an_address(&self, value: Value) -> bool {
+        self.as_address[value] == self.counts[value]
     }
 
     /// Whether `inst` must be lowered even if nothing asks for its results. A load with a user need not: the user

@@ -54,6 +54,11 @@ fn swap_fields(b: &Expander, x: Value, width: u32) -> Value {
 fn count_ones(b: &Expander, x: Value) -> Value {
     let ty = b.ty(x);
     let bytes = lanelift_ir::types::I8.with_lanes(ty.bytes());
+    let halves = ty.narrowed().filter(|&halves| ty.is_vector() && halves != bytes && !b.has(Popcnt, bytes));
+    if let Some(halves) = halves.filter(|&halves| b.has(Popcnt, halves)) {
+        let counts = b.bitcast(ty, b.popcnt(b.bitcast(halves, x)));
+        return b.band(b.iadd(counts, b.ushr(counts, halves.lane_bits())), 0x7f);
+    }
     let in_bytes = if ty.is_vector() && ty != bytes && b.has(Popcnt, bytes) {
         b.bitcast(ty, b.popcnt(b.bitcast(bytes, x)))
     } else {
@@ -61,6 +66,9 @@ fn count_ones(b: &Expander, x: Value) -> Value {
         let nibbles = b.iadd(b.band(pairs, even_fields(2)), b.band(b.ushr(pairs, 2), even_fields(2)));
         b.band(b.iadd(nibbles, b.ushr(nibbles, 4)), even_fields(4))
     };
+    if ty.lane_bits() == 32 && (!ty.is_vector() || b.target.traits.vector_multiply_cost <= 2) {
+        return b.ushr(b.imul(in_bytes, 0x0101_0101), 24);
+    }
     b.band(powers_below(ty.lane_bits()).skip(3).fold(in_bytes, |x, step| b.iadd(x, b.ushr(x, step))), 0x7f)
 }
 

@@ -75,13 +75,13 @@ fn bit_by_bit(b: &Expander, x: Value, y: Value) -> [Value; 2] {
 /// One step for each bit that the quotient can have.
 fn by_significant_bits(b: &Expander, x: Value, y: Value) -> [Value; 2] {
     let steps = b.smax(b.isub(b.uresize(I32, b.clz(y)), b.uresize(I32, b.clz(x))), 0);
-    let start = [b.bits(b.ty(x), 0), x, b.ishl(y, steps), b.iadd(steps, 1)];
-    let [quotient, remainder, ..] = b.do_while(start, |[quotient, remainder, divisor, left]| {
+    let start = [b.bits(b.ty(x), 0), x, b.ishl(y, steps), b.ishl(b.bits(b.ty(x), 1), steps), b.iadd(steps, 1)];
+    let [quotient, remainder, ..] = b.do_while(start, |[quotient, remainder, divisor, bit, left]| {
         let fits = b.icmp(Uge, remainder, divisor);
-        let quotient = b.bor(b.ishl(quotient, 1), b.uextend(b.ty(x), fits));
+        let quotient = b.select(fits, b.iadd(quotient, bit), quotient);
         let remainder = b.select(fits, b.isub(remainder, divisor), remainder);
         let left = b.with(Flags::COUNTS_DOWN, || b.iadd(left, -1));
-        ([quotient, remainder, b.ushr(divisor, 1), left], left)
+        ([quotient, remainder, b.ushr(divisor, 1), b.ushr(bit, 1), left], left)
     });
     [quotient, remainder]
 }

@@ -3,6 +3,7 @@
 mod copy;
 mod hoist;
 mod induction;
+mod repeat;
 mod rotate;
 mod unroll;
 
@@ -11,8 +12,10 @@ use lanelift_ir::entity::SecondaryMap;
 use lanelift_ir::{Args, Block, Builder, Function, IntCC, Loop, Opcode, Value};
 use smallvec::SmallVec;
 
+pub use copy::Copier;
 pub(crate) use hoist::{HOIST, hoist};
 pub(crate) use induction::{COUNT_DOWN, reduce_inductions};
+pub(crate) use repeat::{REPEAT, repeat_bodies};
 pub(crate) use rotate::{ROTATE, rotate};
 pub(crate) use unroll::{UNROLL, unroll};
 
@@ -58,7 +61,7 @@ impl Nest {
     }
 
     /// Like [`Nest::new`], but returns `None` quickly for a function with no cycle.
-    pub(crate) fn canonical(func: &mut Function) -> Option<Nest> {
+    pub fn canonical(func: &mut Function) -> Option<Nest> {
         let cfg = Cfg::new(func);
         let has_back_edge = |&block: &Block| {
             cfg.preds(block).last().is_some_and(|pred| cfg.position(pred.block) >= cfg.position(block))

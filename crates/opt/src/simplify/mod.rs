@@ -171,8 +171,9 @@ impl Simplifier<'_> {
         if data.args.is_empty() && data.opcode != Opcode::Builtin {
             return None;
         }
-        // These flags mark a loop's counter or an address, which later passes look for.
-        let is_marked = data.flags.has(Flags::COUNTS_DOWN) || data.flags.has(Flags::NOWRAP);
+        // These flags mark a loop's counter, which backends look for, or an address, which strength reduction does.
+        let is_marked =
+            data.flags.has(Flags::COUNTS_DOWN) || data.flags.has(Flags::NOWRAP) && self.context.stage == Stage::Early;
         if let Some(constant) = self.fold(inst, fact) {
             return Some(constant);
         }

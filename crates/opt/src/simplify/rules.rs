@@ -1,7 +1,7 @@
 //! The rules in `isle/opt`, and the terms that they leave to Rust.
 
 use lanelift_ir::float::Format;
-use lanelift_ir::{Function, InstData};
+use lanelift_ir::{Flags, Function, InstData};
 
 use self::prelude::*;
 use super::Simplifier;
@@ -164,6 +164,44 @@ impl rules::Context for Simplifier<'_> {
         (inverse & format.infinity() != 0 && inverse & format.infinity() != format.infinity()).then_some(inverse as i64)
     }
 
+    fn may_use_reciprocal(&mut self, quotient: Value, divisor: Value) -> Option<()> {
+        let (data, format) = (self.func.def(quotient)?, Format::of(self.func.ty(divisor)));
+        let is_normal = |bits: u64| bits & format.infinity() != 0 && bits & format.infinity() != format.infinity();
+        let suits = |&bits: &u64| is_normal(bits) && is_normal(format.encode(1.0 / format.decode(bits)));
+        holds(!data.flags.has(Flags::IN_ORDER) && data.ty.lane_bits() <= 32 && self.lanes(divisor)?.iter().all(suits))
+    }
+
+    fn reciprocal(&mut self, divisor: Value) -> Value {
+        let (ty, mut lanes) = (self.func.ty(divisor), self.lanes(divisor).expect("the rule matched a constant"));
+        lanes.iter_mut().for_each(|bits| *bits = Format::of(ty).encode(1.0 / Format::of(ty).decode(*bits)));
+        self.constant_with_lanes(ty, &lanes)
+    }
+
+    fn spare_bits(&mut self, wide: Type, narrow: Type) -> Value {
+        self.constant(I32, (wide.lane_bits() - narrow.lane_bits()).into())
+    }
+
+    fn clamped(&mut self, value: Value) -> Option<(Value, Value, Value)> {
+        use Opcode::*;
+        let outer = self.func.def(value).filter(|data| matches!(data.opcode, Smin | Smax | Umin))?;
+        let inner = self.func.args_of(outer.args[0], if outer.opcode == Smax { Smin } else { Smax })?;
+        let (low, high) = if outer.opcode == Smax { (outer.args[1], inner[1]) } else { (inner[1], outer.args[1]) };
+        let [least, most] = [low, high].map(|limit| self.func.constant(limit).map(|bits| outer.ty.signed(bits)));
+        (least? <= most? && (outer.opcode != Umin || least? >= 0)).then_some((inner[0], low, high))
+    }
+
+    fn same_number(&mut self, ty: Type, x: Value) -> Value {
+        self.constant(ty, self.func.constant(x).expect("the rule matched a constant") & ty.lane_ones())
+    }
+
+    fn narrowed(&mut self, ty: Type) -> Option<Type> {
+        ty.narrowed()
+    }
+
+    fn narrows_in_registers(&mut self) -> Option<()> {
+        holds(self.context.machine.widening() != lanelift_ir::target::Widening::WhileLoading)
+    }
+
     fn low_bits(&mut self, ty: Type, x: Value) -> Option<i64> {
         self.func.constant(x).map(|bits| ty.signed(bits))
     }
@@ -178,6 +216,10 @@ impl rules::Context for Simplifier<'_> {
 
     fn is_early(&mut self) -> Option<()> {
         holds(self.context.stage == Stage::Early)
+    }
+
+    fn is_late(&mut self) -> Option<()> {
+        holds(self.context.stage == Stage::Late)
     }
 
     fn in_kernel(&mut self) -> Option<()> {

@@ -88,6 +88,10 @@ crate::row::rows! {
         VRINTZ_F "frintz %1, %2" 0x4ea1_9800 [FLOATS2, out(VD), VN] on Multiplier;
         VCVT_FROM_S "scvtf %1, %2" 0x4e21_d800 [FLOATS2, out(VD), VN] on Multiplier;
         VCVT_FROM_U "ucvtf %1, %2" 0x6e21_d800 [FLOATS2, out(VD), VN] on Multiplier;
+        VCVTN_TO_S "fcvtns %1, %2" 0x4e21_a800 [FLOATS2, out(VD), VN] on Multiplier;
+        VCVTN_TO_U "fcvtnu %1, %2" 0x6e21_a800 [FLOATS2, out(VD), VN] on Multiplier;
+        VCVTM_TO_S "fcvtms %1, %2" 0x4e21_b800 [FLOATS2, out(VD), VN] on Multiplier;
+        VCVTM_TO_U "fcvtmu %1, %2" 0x6e21_b800 [FLOATS2, out(VD), VN] on Multiplier;
         VCVT_TO_S "fcvtzs %1, %2" 0x4ea1_b800 [FLOATS2, out(VD), VN] on Multiplier;
         VCVT_TO_U "fcvtzu %1, %2" 0x6ea1_b800 [FLOATS2, out(VD), VN] on Multiplier;
 

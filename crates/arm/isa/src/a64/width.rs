@@ -56,6 +56,10 @@ crate::row::rows! {
             | "sqxtun2 %1, %2" 0x6e21_2800 [TO_32, out(HIGH_D), WIDE_N];
         VSHRN "shrn %1, %2, #%3" 0x0f00_8400 [IMPLIED_TO_32, out(LOW_D), WIDE_N, RIGHT]
             | "shrn2 %1, %2, #%3" 0x4f00_8400 [IMPLIED_TO_32, out(HIGH_D), WIDE_N, RIGHT];
+        VQSHRN_S "sqshrn %1, %2, #%3" 0x0f00_9400 [IMPLIED_TO_32, out(LOW_D), WIDE_N, RIGHT]
+            | "sqshrn2 %1, %2, #%3" 0x4f00_9400 [IMPLIED_TO_32, out(HIGH_D), WIDE_N, RIGHT];
+        VQSHRUN_S "sqshrun %1, %2, #%3" 0x2f00_8400 [IMPLIED_TO_32, out(LOW_D), WIDE_N, RIGHT]
+            | "sqshrun2 %1, %2, #%3" 0x6f00_8400 [IMPLIED_TO_32, out(HIGH_D), WIDE_N, RIGHT];
         VRSHRN "rshrn %1, %2, #%3" 0x0f00_8c00 [IMPLIED_TO_32, out(LOW_D), WIDE_N, RIGHT]
             | "rshrn2 %1, %2, #%3" 0x4f00_8c00 [IMPLIED_TO_32, out(HIGH_D), WIDE_N, RIGHT];
 

@@ -57,6 +57,10 @@ crate::row::rows! {
         VSHRNT "vshrnt.i%w %1, %2, #%3" 0xee80_1fc1 [SIZE_TO_16, inout(QD), QM, RIGHT];
         VRSHRNB "vrshrnb.i%w %1, %2, #%3" 0xfe80_0fc1 [SIZE_TO_16, inout(QD), QM, RIGHT];
         VRSHRNT "vrshrnt.i%w %1, %2, #%3" 0xfe80_1fc1 [SIZE_TO_16, inout(QD), QM, RIGHT];
+        VCVTN_TO_S "vcvtn.s%0.f%0 %1, %2" 0xffb3_0140 [SIZE18_FROM_16, out(QD), QM] on Multiplier;
+        VCVTN_TO_U "vcvtn.u%0.f%0 %1, %2" 0xffb3_01c0 [SIZE18_FROM_16, out(QD), QM] on Multiplier;
+        VCVTM_TO_S "vcvtm.s%0.f%0 %1, %2" 0xffb3_0340 [SIZE18_FROM_16, out(QD), QM] on Multiplier;
+        VCVTM_TO_U "vcvtm.u%0.f%0 %1, %2" 0xffb3_03c0 [SIZE18_FROM_16, out(QD), QM] on Multiplier;
         VCVTB_TO_F32 "vcvtb.f32.f16 %0, %1" 0xfe3f_0e01 [out(QD), QM] on Multiplier;
         VCVTB_TO_F16 "vcvtb.f16.f32 %0, %1" 0xee3f_0e01 [inout(QD), QM] on Multiplier;
         VCVTT_TO_F32 "vcvtt.f32.f16 %0, %1" 0xfe3f_1e01 [out(QD), QM] on Multiplier;

@@ -62,6 +62,8 @@ crate::row::rows! {
         VQMOVN_U "vqmovn.u%w %1, %2" 0xffb2_02c0 [SIZE18, out(DD), QM];
         VQMOVUN_S "vqmovun.s%w %1, %2" 0xffb2_0240 [SIZE18, out(DD), QM];
         VSHRN "vshrn.i%w %1, %2, #%3" 0xef80_0810 [SIZE_TO_32, out(DD), QM, RIGHT];
+        VQSHRN_S "vqshrn.s%w %1, %2, #%3" 0xef80_0910 [SIZE_TO_32, out(DD), QM, RIGHT];
+        VQSHRUN_S "vqshrun.s%w %1, %2, #%3" 0xff80_0810 [SIZE_TO_32, out(DD), QM, RIGHT];
         VRSHRN "vrshrn.i%w %1, %2, #%3" 0xef80_0850 [SIZE_TO_32, out(DD), QM, RIGHT];
         VCVT_TO_F32 "vcvt.f32.f16 %0, %1" 0xffb6_0700 [out(QD), DM] on Multiplier;
         VCVT_TO_F16 "vcvt.f16.f32 %0, %1" 0xffb6_0600 [out(DD), QM] on Multiplier;

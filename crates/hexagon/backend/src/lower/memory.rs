@@ -49,7 +49,8 @@ fn scalar(context: &mut Context, ops: [Op; 2], place: Place, flags: Flags, value
         Place::Stack(address) => (ops[0], &[Src::Stack(address), 0.into()]),
         Place::At(address, offset) => {
             let (base, offset) = split(context, address, offset);
-            let sum = if offset == 0 && context.is_sole_use(base) { func.args_of(base, Opcode::Iadd) } else { None };
+            let sum =
+                if offset == 0 && context.is_foldable_address(base) { func.args_of(base, Opcode::Iadd) } else { None };
             match (func.def(base), sum) {
                 (Some(data), _) if data.opcode == Opcode::StackAddr => {
                     let at = data.imm.slot_offset();

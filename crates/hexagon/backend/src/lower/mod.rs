@@ -256,6 +256,19 @@ impl rules::Context for Context<'_> {
         memory::load(self, data.ty, is_signed, Place::At(data.args[0], data.imm.displacement()), data.flags)
     }
 
+    fn updates_memory(&mut self, opcode: &Opcode, offset: i32) -> Option<()> {
+        let is_simple = matches!(opcode, Opcode::Iadd | Opcode::Isub | Opcode::Band | Opcode::Bor);
+        let is_near = (0..256).contains(&offset) && offset % 4 == 0;
+        (is_simple && is_near && !self.func[self.root()].flags.has(Flags::VOLATILE)).then_some(())
+    }
+
+    fn update_at(&mut self, op: Op, address: Value, offset: i32, x: Value) -> Regs {
+        // It reads as well as writes, so it keeps its place among all other accesses.
+        self.build_with(op, &[address.into(), offset.into(), x.into()], |inst| {
+            inst.memory = crate::inst::Memory::Volatile
+        })
+    }
+
     fn store_to(&mut self, bits: u32, value: Value, address: Value, offset: i32) -> Regs {
         let flags = self.func[self.root()].flags;
         memory::store(self, in_memory(bits), value.into(), Place::At(address, offset), flags)

@@ -1,5 +1,6 @@
 //! Hexagon's own rewrites of legal IR.
 
+pub mod aligned;
 pub mod dots;
 pub mod extract;
 pub mod halves;

@@ -14,10 +14,10 @@ use crate::regs::VECTOR_BYTES;
 /// A load that lies between two others, made from those.
 pub const WINDOWS: Switch = Switch::new("windows");
 
-/// The base and offset of a plain load of an unaligned vector.
+/// The base and offset of a plain load of a vector.
 fn window(func: &Function, inst: Inst) -> Option<(Value, i32)> {
     let data = &func[inst];
-    let is_plain = data.flags.has(Flags::NOTRAP) && !data.flags.has(Flags::ALIGNED) && !data.flags.has(Flags::VOLATILE);
+    let is_plain = data.flags.has(Flags::NOTRAP) && !data.flags.has(Flags::VOLATILE);
     (data.opcode == Opcode::Load && data.ty.is_vector() && is_plain).then(|| (data.args[0], data.imm.displacement()))
 }
 
