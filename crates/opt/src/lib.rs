@@ -24,7 +24,7 @@ mod sink;
 mod table;
 
 use lanelift_ir::target::Machine;
-use lanelift_ir::{Controls, Function, Inst, Opcode, Switch};
+use lanelift_ir::{Block, Controls, Function, Inst, Opcode, Switch};
 
 pub use dead::{remove_dead_code, remove_unused};
 pub use flow::{make_jump, tidy};
@@ -100,6 +100,17 @@ pub fn simplify(func: &mut Function, context: Context) {
 
 fn simplify_kernel(func: &mut Function, context: Context) {
     simplify(func, context);
+    flatten_kernel(func, context, loops::Keep::ForPlanner);
+}
+
+/// Unrolls the loops that [`KERNEL`] has left to the vectoriser's planner, except those that `kept` has the headers of.
+/// The kernel is to be simplified already. Says whether it has changed.
+pub fn finish_kernel(func: &mut Function, context: Context, kept: &[Block]) -> bool {
+    flatten_kernel(func, context, loops::Keep::Headers(kept))
+}
+
+fn flatten_kernel(func: &mut Function, context: Context, keep: loops::Keep) -> bool {
+    let mut changed = false;
     for _ in 0..MAX_UNROLL_ROUNDS {
         let converted = select::convert_branches(func, context.controls);
         let rotated = loops::Nest::canonical(func).is_some_and(|nest| loops::rotate(func, &nest, context.controls));
@@ -108,13 +119,15 @@ fn simplify_kernel(func: &mut Function, context: Context) {
             simplify(func, context);
         }
         let promoted = private::promote(func, context.controls);
-        let unrolled = loops::unroll(func, context.controls);
+        let unrolled = loops::unroll(func, context.controls, keep);
+        changed |= converted || rotated || promoted || unrolled;
         if !promoted && !unrolled {
             break;
         }
         flow::tidy(func, context.controls);
         simplify(func, context);
     }
+    changed
 }
 
 fn narrow(func: &mut Function, context: Context) {

@@ -23,7 +23,9 @@ use lanelift_ir::limits::Exceeded;
 use lanelift_ir::{Function, Switch};
 use lanelift_opt::Context;
 
+pub use crate::plan::rewrite::{Rewritten, alternatives};
 use crate::plan::{Plan, lanes};
+pub use crate::prepare::normalize;
 
 /// The transformations within [`vectorize`].
 pub const SWITCHES: &[Switch] = &[
@@ -34,6 +36,13 @@ pub const SWITCHES: &[Switch] = &[
     plan::LANE_AXIS,
     plan::PERIODS,
     plan::WORST_PLAN,
+    plan::rewrite::REASSEMBLE,
+    plan::rewrite::FORWARD_TILES,
+    plan::rewrite::IDLE_BARRIERS,
+    plan::rewrite::FLATTEN,
+    plan::rewrite::COMBINE,
+    plan::rewrite::SPREAD,
+    plan::rewrite::EARLY_EXIT,
     driver::FAST_BODY,
     driver::JAM,
     body::PACK_FIELDS,

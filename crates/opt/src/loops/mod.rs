@@ -17,7 +17,7 @@ pub(crate) use hoist::{HOIST, hoist};
 pub(crate) use induction::{COUNT_DOWN, reduce_inductions};
 pub(crate) use repeat::{REPEAT, repeat_bodies};
 pub(crate) use rotate::{ROTATE, rotate};
-pub(crate) use unroll::{UNROLL, unroll};
+pub(crate) use unroll::{Keep, UNROLL, unroll};
 
 /// The flow of a function whose loops are canonical: each is entered by one jump, from its *preheader*, and
 /// repeated by one edge, from a *latch* that lies in no inner loop.
@@ -161,10 +161,15 @@ impl Nest {
 fn merge_edges(func: &mut Function, edges: &[Pred], target: Block) {
     let block = func.add_block();
     func[block].cold = func[target].cold;
-    let args: Args = match edges {
-        [only] => core::mem::take(&mut only.edge_mut(func).args),
-        _ => func[target].params.clone().into_iter().map(|param| func.add_param(block, func.ty(param))).collect(),
-    };
+    let given: SmallVec<[Args; 2]> = edges.iter().map(|pred| core::mem::take(&mut pred.edge_mut(func).args)).collect();
+    let mut args = given[0].clone();
+    // A value that all edges agree on needs no parameter, which would hide that a counter starts from a constant.
+    for (index, arg) in args.iter_mut().enumerate() {
+        if given.iter().any(|own| own[index] != *arg) {
+            *arg = func.add_param(block, func.ty(*arg));
+            edges.iter().zip(&given).for_each(|(pred, own)| pred.edge_mut(func).args.push(own[index]));
+        }
+    }
     edges.iter().for_each(|pred| pred.edge_mut(func).block = block);
     Builder::new(func, block).jump(target, &args);
 }

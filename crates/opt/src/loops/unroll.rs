@@ -2,9 +2,7 @@
 
 use lanelift_ir::entity::SecondaryMap;
 use lanelift_ir::target::Operation;
-use lanelift_ir::{
-    Block, Builtin, Controls, Function, Imm, InstData, Loop, Opcode, Props, Region, RegionData, Switch, Value,
-};
+use lanelift_ir::{Block, Controls, Function, Imm, InstData, Loop, Opcode, Props, Region, RegionData, Switch, Value};
 use smallvec::SmallVec;
 
 use super::Nest;
@@ -21,27 +19,35 @@ const BUDGET: usize = 320;
 const GENEROUS_BUDGET: usize = 2048;
 /// The budget of a loop that only fills or copies a private array which stays in memory.
 const COPY_BUDGET: usize = 64;
-/// The fewest iterations for which [`walks_own_row`] keeps a loop. The vectoriser loads shorter rows whole and unzips
-/// them.
+/// The fewest iterations over a buffer that the planner may want as a loop. It loads shorter rows whole.
 const MIN_ROW: usize = 12;
-const MIN_STORED_ROW: usize = 17;
 /// No loop is unrolled in a function that has grown to this.
 const MAX_FUNCTION: usize = 16 * 1024;
 
+/// Which loops stay, though they fit their budgets.
+#[derive(Clone, Copy)]
+pub enum Keep<'a> {
+    /// The outermost of those over workgroup memory, and long ones over buffers, unless a hint or a private array asks otherwise.
+    ForPlanner,
+    /// Those with these headers.
+    Headers(&'a [Block]),
+}
+
 /// Unrolls each loop that fits its budget, and returns whether there was one.
-pub fn unroll(func: &mut Function, controls: &Controls) -> bool {
+pub fn unroll(func: &mut Function, controls: &Controls, keep: Keep) -> bool {
     let Some(nest) = Nest::canonical(func) else { return false };
     let mut copier = Copier::default();
     let mut growth_left = MAX_FUNCTION.saturating_sub(func.layout_insts().count());
     let stays_in_memory = arrays_in_memory(func, &nest);
+    let is_hinted = |block: Block| func[block].unroll && nest.loops.headed_by(block).is_some();
+    let wanted =
+        loops_with(&nest, |block| is_hinted(block) || has(func, block, |data| indexes_private_array(func, data)));
+    let has_barrier = loops_with(&nest, |block| has(func, block, |data| data.opcode == Opcode::Barrier));
     for (this, data) in nest.loops.all.iter().filter(|(_, data)| data.is_innermost) {
         let blocks = nest.loops.blocks(this);
         let insts = || blocks.iter().flat_map(|&block| &func[block].insts).map(|&inst| &func[inst]);
-        let weight = |opcode: Opcode| if opcode.has(Props::APPROXIMATE) { 16 } else { 1 };
-        let size: usize = insts().map(|data| weight(data.opcode)).sum();
-        let mut regions =
-            insts().filter_map(|data| Some(&func.kernel.as_ref()?.regions[data.imm.region_access()?.region]));
-        let is_wanted = func[data.header].unroll || regions.any(|region| matches!(region, RegionData::Private { .. }));
+        let size: usize = insts().map(weight).sum();
+        let is_wanted = wanted[this];
         let mut accesses = insts().filter_map(|data| data.imm.region_access());
         let is_bulk_copy = !func[data.header].unroll
             && accesses.any(|access| stays_in_memory[access.region])
@@ -52,8 +58,19 @@ pub fn unroll(func: &mut Function, controls: &Controls) -> bool {
             (false, false) => BUDGET,
         });
         let Some(trips) = trip_count(func, &nest, this, budget / size) else { continue };
-        let is_left_to_vectoriser = !is_wanted && walks_own_row(func, blocks, trips);
-        if is_left_to_vectoriser || !controls.allow(UNROLL) {
+        let is_inner =
+            data.parent.is_some_and(|it| !has_barrier[it] && trip_count(func, &nest, it, MAX_ELEMENTS).is_some());
+        let is_planned = |data: &InstData| match region(func, data) {
+            Some(RegionData::Workgroup { .. }) => !is_inner,
+            Some(RegionData::Buffer { .. }) => trips >= MIN_ROW,
+            _ => false,
+        };
+        let is_waiting = |around: Loop| wanted[around] && trip_count(func, &nest, around, MAX_ELEMENTS).is_some();
+        let is_kept = match keep {
+            Keep::ForPlanner => !nest.loops.enclosing(data.header).any(is_waiting) && insts().any(is_planned),
+            Keep::Headers(headers) => headers.contains(&data.header),
+        };
+        if is_kept || !controls.allow(UNROLL) {
             continue;
         }
         growth_left -= trips * size;
@@ -67,6 +84,39 @@ pub fn unroll(func: &mut Function, controls: &Controls) -> bool {
         }
     }
     copier.finish(func)
+}
+
+/// What a copy of an instruction counts for. All copies share a constant.
+fn weight(data: &InstData) -> usize {
+    match data.imm {
+        Imm::Bits(_) => 0,
+        _ if data.opcode.has(Props::APPROXIMATE) => 16,
+        _ => 1,
+    }
+}
+
+fn region<'a>(func: &'a Function, data: &InstData) -> Option<&'a RegionData> {
+    Some(&func.kernel.as_ref()?.regions[data.imm.region_access()?.region])
+}
+
+fn indexes_private_array(func: &Function, data: &InstData) -> bool {
+    let is_indexed = data.args.last().is_some_and(|&offset| func.constant(offset).is_none());
+    is_indexed && matches!(region(func, data), Some(RegionData::Private { .. }))
+}
+
+fn has(func: &Function, block: Block, is_wanted: impl Fn(&InstData) -> bool) -> bool {
+    func[block].insts.iter().any(|&inst| is_wanted(&func[inst]))
+}
+
+/// The loops with such a block outside their inner loops.
+fn loops_with(nest: &Nest, is_such: impl Fn(Block) -> bool) -> SecondaryMap<Loop, bool> {
+    let mut found = SecondaryMap::new();
+    for &block in &nest.loops.order {
+        if let Some(this) = nest.loops.innermost(block) {
+            found[this] |= is_such(block);
+        }
+    }
+    found
 }
 
 /// Whether an instruction is of a kind that a loop needs in order to fill or copy an array.
@@ -107,31 +157,6 @@ fn arrays_in_memory(func: &Function, nest: &Nest) -> SecondaryMap<Region, bool> 
         }
     }
     stays_in_memory
-}
-
-/// Whether a loop has an index like `id * trips + counter`. Written out, its accesses would all be gathers; as a
-/// loop, the vectoriser can make lanes of its iterations.
-fn walks_own_row(func: &Function, blocks: &[Block], trips: usize) -> bool {
-    let is_row_start = |value: Value| {
-        let factor = |data: &InstData| match data.opcode {
-            Opcode::Imul => func.constant(data.args[1]),
-            Opcode::Ishl => func.constant(data.args[1]).map(|amount| 1 << (amount % 32)),
-            _ => None,
-        };
-        let is_id = |value| func.def(value).is_some_and(|data| data.imm == Imm::Builtin(Builtin::GlobalX));
-        func.def(value).is_some_and(|data| factor(data).is_some_and(|it| it >= trips as u64) && is_id(data.args[0]))
-    };
-    let is_in_row = |data: &InstData| match (data.opcode, &data.args[..]) {
-        (Opcode::Iadd, &[x, y]) => {
-            [[x, y], [y, x]].iter().any(|it| is_row_start(it[0]) && func[blocks[0]].params.contains(&it[1]))
-        }
-        _ => false,
-    };
-    // A short row that is stored is a window, with no need of gathers.
-    let stores = func[blocks[0]].insts.iter().any(|&inst| func[inst].opcode == Opcode::RegionStore);
-    trips >= if stores { MIN_STORED_ROW } else { MIN_ROW }
-        && blocks.len() == 1
-        && func[blocks[0]].insts.iter().any(|&inst| is_in_row(&func[inst]))
 }
 
 /// The number of iterations, if it is constant and at most `most`. It is found by evaluating the latch's test, which

@@ -83,8 +83,9 @@ struct Form {
 
 impl Plan {
     pub fn new(mut func: Function, context: Context, subgroup_size: u32) -> Plan {
-        let usage = Usage::of(&func);
         prepare::normalize(&mut func);
+        func = rewrite::alternatives(&func, context).swap_remove(0).func;
+        let usage = Usage::of(&func);
         let wants_worst = context.controls.enabled(WORST_PLAN);
         let mut planner = Planner { context, subgroup_size, wants_worst, best: None };
         let table_bytes = |region: &RegionData| if let RegionData::Table { data } = region { data.len() } else { 0 };

@@ -1,17 +1,61 @@
 //! Rewrites from one scalar kernel to another, which undo the ways in which programs for GPUs are spelled.
+//!
+//! Each makes a [`model::Model`] of the kernel, which has its values as expressions in a normal form, and decides on
+//! those. All but `reassemble` may compare pairs of accesses, so a large kernel gets only that.
+
+mod barriers;
+mod combine;
+mod exit;
+mod expr;
+mod flatten;
+mod forward;
+mod idle_loops;
+mod model;
+mod radix;
+mod reassemble;
+mod rebuild;
+mod rows;
+mod spread;
+mod uniform;
 
 use alloc::vec;
 use alloc::vec::Vec;
 
-use lanelift_ir::{Function, Region};
+use lanelift_ir::{Block, Function, Imm, Region, Switch};
 use lanelift_opt::Context;
+
+use crate::prepare::normalize;
+
+/// Indices that were taken apart, as the sums that they come to.
+pub const REASSEMBLE: Switch = Switch::for_speed("reassemble");
+/// Reads of what a workgroup has staged in its memory, as reads of where that came from.
+pub const FORWARD_TILES: Switch = Switch::for_speed("forward-tiles");
+/// No barriers that order nothing, and no workgroup arrays that are not shared.
+pub const IDLE_BARRIERS: Switch = Switch::for_speed("idle-barriers");
+/// One loop for a loop over forwarded tiles and the loop within each.
+pub const FLATTEN: Switch = Switch::for_speed("flatten-tiles");
+/// One short phase for the rounds of a reduction or a prefix sum.
+pub const COMBINE: Switch = Switch::for_speed("combine-rounds");
+/// An invocation for each of the elements that one had.
+pub const SPREAD: Switch = Switch::for_speed("spread");
+/// The tests that all effects depend on, at the entry.
+pub const EARLY_EXIT: Switch = Switch::for_speed("early-exit");
+
+/// The greatest global ids of any kernel, and of one that runs in place of another.
+const ANY_IDS: [u32; 3] = [u32::MAX; 3];
+const GREATEST_IDS: [u32; 3] = [(1 << 30) - 1; 3];
+/// The most instructions of a kernel that is rewritten.
+const MAX_INSTS: usize = 4 * 1024;
+/// How often a rewrite is repeated, for arrays that are filled from others and for nests of loops.
+const MAX_ROUNDS: usize = 3;
 
 /// A kernel that may run in place of another, with the same counts of workgroups. Unless it is the first of the
 /// [`alternatives`], it may do so only if its global ids are all below 2^30, and its buffers are as it asks.
+#[derive(Clone)]
 pub struct Rewritten {
     /// Simplified and normalised.
     pub func: Function,
-    /// What was done, for the printed plan.
+    /// What was done last, for the printed plan.
     pub how: &'static str,
     /// Pairs of buffers that must not overlap.
     pub apart: Vec<[Region; 2]>,
@@ -19,12 +63,163 @@ pub struct Rewritten {
     pub apart_or_same: Vec<[Region; 2]>,
 }
 
+impl Rewritten {
+    /// Another kernel with the same conditions.
+    fn with(&self, func: Function, how: &'static str) -> Rewritten {
+        Rewritten { func, how, apart: self.apart.clone(), apart_or_same: self.apart_or_same.clone() }
+    }
+
+    fn keep_apart(&mut self, mut pair: [Region; 2]) {
+        pair.sort_unstable();
+        self.apart_or_same.retain(|&other| other != pair);
+        if !self.apart.contains(&pair) {
+            self.apart.push(pair);
+        }
+    }
+
+    fn keep_apart_or_same(&mut self, mut pair: [Region; 2]) {
+        pair.sort_unstable();
+        if !self.apart.contains(&pair) && !self.apart_or_same.contains(&pair) {
+            self.apart_or_same.push(pair);
+        }
+    }
+}
+
 /// A few ways to write a normalised kernel. The first is the kernel as written, and has no conditions.
-pub fn alternatives(func: &Function, _context: Context) -> Vec<Rewritten> {
-    vec![Rewritten { func: func.clone(), how: "as written", apart: Vec::new(), apart_or_same: Vec::new() }]
+pub fn alternatives(func: &Function, context: Context) -> Vec<Rewritten> {
+    let rewriter = Rewriter { context };
+    let mut given = Rewritten { func: func.clone(), how: "as written", apart: Vec::new(), apart_or_same: Vec::new() };
+    let rows = rows::headers(&mut given.func);
+    let mut plain = given.clone();
+    rewriter.unroll(&mut plain.func, &rows);
+    let mut all = vec![rewriter.finish(plain.clone(), ANY_IDS)];
+    if func.layout_insts().count() > MAX_INSTS || context.controls.is_quick {
+        return all;
+    }
+    if let Some(unstaged) = rewriter.unstage(&given) {
+        (given, plain) = (unstaged.clone(), unstaged);
+        let rows = rows::headers(&mut plain.func);
+        rewriter.unroll(&mut plain.func, &rows);
+        all.push(rewriter.finish(plain.clone(), GREATEST_IDS));
+    }
+    let size = |kernel: &Rewritten| kernel.func.layout_insts().count();
+    if !rows.is_empty() {
+        let mut unrolled = given.with(given.func.clone(), "with its rows unrolled");
+        rewriter.unroll(&mut unrolled.func, &[]);
+        if size(&unrolled) != size(&plain) {
+            all.push(rewriter.finish(unrolled, GREATEST_IDS));
+        }
+    }
+    if size(&plain) <= MAX_INSTS {
+        all.extend(rewriter.combine(&plain).map(|combined| rewriter.finish(combined, GREATEST_IDS)));
+        all.extend(rewriter.spread(&plain).map(|spread| rewriter.finish(spread, GREATEST_IDS)));
+    }
+    all
 }
 
 /// Puts together the indices that were taken apart, and says whether there was one. Leaves dead code.
-pub fn reassemble(_func: &mut Function) -> bool {
-    false
+pub fn reassemble(func: &mut Function) -> bool {
+    reassemble::run(func, ANY_IDS)
+}
+
+struct Rewriter<'a> {
+    context: Context<'a>,
+}
+
+impl Rewriter<'_> {
+    /// What `rewrite` gives, if its switch allows.
+    fn attempt<T>(&self, switch: Switch, rewrite: impl FnOnce() -> Option<T>) -> Option<T> {
+        if !self.context.controls.enabled(switch) {
+            return None;
+        }
+        let result = rewrite()?;
+        self.context.controls.spend().then_some(result)
+    }
+
+    fn tidy(&self, func: &mut Function) {
+        lanelift_opt::simplify(func, self.context);
+        // Branches that lead nowhere go last, and leave their tests behind.
+        lanelift_opt::remove_dead_code(func, self.context.controls);
+        normalize(func);
+    }
+
+    fn reassemble(&self, func: &mut Function, greatest_ids: [u32; 3]) {
+        if self.context.controls.allow(REASSEMBLE) && reassemble::run(func, greatest_ids) {
+            self.tidy(func);
+        }
+    }
+
+    fn unroll(&self, func: &mut Function, kept: &[Block]) {
+        if lanelift_opt::finish_kernel(func, self.context, kept) {
+            normalize(func);
+        }
+    }
+
+    fn finish(&self, mut kernel: Rewritten, greatest_ids: [u32; 3]) -> Rewritten {
+        self.reassemble(&mut kernel.func, greatest_ids);
+        if kernel.func.layout_insts().count() <= MAX_INSTS
+            && let Some(func) = self.attempt(EARLY_EXIT, || exit::run(&kernel.func, greatest_ids))
+        {
+            kernel.func = func;
+            self.tidy(&mut kernel.func);
+        }
+        kernel
+    }
+
+    /// The kernel with as little workgroup memory and as few barriers as can be, if that is less than it had.
+    fn unstage(&self, given: &Rewritten) -> Option<Rewritten> {
+        let mut latest: Option<Rewritten> = None;
+        for _ in 0..MAX_ROUNDS {
+            let Some(mut new) = self.attempt(FORWARD_TILES, || forward::run(latest.as_ref().unwrap_or(given))) else {
+                break;
+            };
+            self.tidy(&mut new.func);
+            if idle_loops::remove(&mut new.func) {
+                self.tidy(&mut new.func);
+            }
+            latest = Some(new);
+        }
+        let forwarded = latest.as_ref().map(|kernel| kernel.how);
+        if let Some(mut new) = self.attempt(IDLE_BARRIERS, || barriers::run(latest.as_ref().unwrap_or(given))) {
+            self.tidy(&mut new.func);
+            latest = Some(Rewritten { how: forwarded.unwrap_or(new.how), ..new });
+        }
+        let mut kernel = latest?;
+        for _ in 0..MAX_ROUNDS {
+            let Some(func) = self.attempt(FLATTEN, || flatten::run(&kernel.func)) else { break };
+            kernel.func = func;
+            self.reassemble(&mut kernel.func, GREATEST_IDS);
+            self.tidy(&mut kernel.func);
+        }
+        Some(kernel)
+    }
+
+    fn combine(&self, plain: &Rewritten) -> Option<Rewritten> {
+        let mut new = plain.with(self.attempt(COMBINE, || combine::run(&plain.func))?, "with its rounds combined");
+        self.tidy(&mut new.func);
+        if let Some(fewer) = self.attempt(IDLE_BARRIERS, || barriers::run(&new)) {
+            new = Rewritten { how: new.how, ..fewer };
+            self.tidy(&mut new.func);
+        }
+        Some(new)
+    }
+
+    /// Along x, that gives neighbouring lanes neighbouring elements. Along y or z it would only undo a tile of
+    /// registers, unless it rids the kernel of its local ids.
+    fn spread(&self, plain: &Rewritten) -> Option<Rewritten> {
+        let mut latest: Option<Rewritten> = None;
+        for axis in 0..3 {
+            let old = latest.as_ref().unwrap_or(plain);
+            let uses_local_id =
+                old.func.layout_insts().any(|inst| old.func[inst].imm == Imm::Builtin(expr::LOCAL[axis]));
+            if (axis == 0 || uses_local_id)
+                && let Some(mut new) = self.attempt(SPREAD, || spread::run(old, axis))
+            {
+                self.tidy(&mut new.func);
+                self.unroll(&mut new.func, &[]);
+                latest = Some(new);
+            }
+        }
+        latest
+    }
 }

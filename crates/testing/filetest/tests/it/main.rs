@@ -10,6 +10,7 @@ mod maths;
 mod opcodes;
 mod plans;
 mod progress;
+mod rewrites;
 mod runner;
 mod selection;
 mod shaders;
