@@ -50,7 +50,6 @@ pub enum Base {
 pub struct Dispatch {
     pub pointer: Type,
     pub scratch: Value,
-    pub group_count: [Value; 3],
     /// Where each region in use is, and its size in bytes.
     regions: SecondaryMap<Region, Option<(Base, Value)>>,
     /// The scratch memory that all chunks share.
@@ -60,16 +59,17 @@ pub struct Dispatch {
 }
 
 impl Dispatch {
-    /// Reads the structure at `address`, and places the `used` regions.
+    /// Reads the structure at `address`, and places the `used` regions. Tables come first, so that all versions of a
+    /// kernel share them.
     pub fn new(b: &Builder, address: Value, kernel: &Kernel, used: impl Fn(Region) -> bool, lanes: u32) -> Dispatch {
         let pointer = b.ty(address);
         let field = |ty, base, words: u32, bytes: u32| {
             b.with(CONSTANT, || b.load(ty, (words * pointer.bytes() + bytes) as i32, base))
         };
         let [buffers, push, scratch] = [0, 1, 2].map(|index| field(pointer, address, index, 0));
-        let group_count = [0, 4, 8].map(|bytes| field(I32, address, 3, bytes));
         let (mut regions, mut shared, mut private) = (SecondaryMap::new(), Arena::default(), Arena::default());
-        for (region, data) in kernel.regions.iter().filter(|&(region, _)| used(region)) {
+        let those = |tables| kernel.regions.iter().filter(move |it| matches!(it.1, RegionData::Table { .. }) == tables);
+        for (region, data) in those(true).chain(those(false)).filter(|&(region, _)| used(region)) {
             let size = data.fixed_bytes().unwrap_or(0);
             let mut in_scratch =
                 || b.iadd(scratch, shared.take(u64::from(size).next_multiple_of(SCRATCH_ALIGN.into()), SCRATCH_ALIGN));
@@ -89,7 +89,7 @@ impl Dispatch {
             };
             regions[region] = Some((base, b.bits(I32, size.min(Kernel::MAX_BUFFER_BYTES).into())));
         }
-        Dispatch { pointer, scratch, group_count, regions, shared, private }
+        Dispatch { pointer, scratch, regions, shared, private }
     }
 
     /// Code has no data section, so the tables in use are made anew for each call.
@@ -108,6 +108,11 @@ impl Dispatch {
     pub fn bytes(&self, region: Region) -> Value {
         self.regions[region].expect("the region is in use").1
     }
+}
+
+/// Reads the count of workgroups along each axis from the dispatch at `address`.
+pub fn group_count(b: &Builder, address: Value) -> [Value; 3] {
+    [0, 4, 8].map(|bytes| b.with(CONSTANT, || b.load(I32, (3 * b.ty(address).bytes() + bytes) as i32, address)))
 }
 
 /// Reads where the cancel flag is from the dispatch at `address`. The pointer follows three others and three words.
@@ -137,4 +142,11 @@ fn write_table(b: &Builder, address: Value, data: &[u8]) {
         }
         start = end;
     }
+}
+
+/// The number that an index must be below for `reach` bytes at `scale` times it to lie within `bytes`.
+pub fn room_within(b: &Builder, bytes: Value, scale: u32, reach: u32) -> Value {
+    let scale = scale.min(1 << 31);
+    let padded = if reach <= scale { b.iadd(bytes, scale - reach) } else { b.usub_sat(bytes, reach - scale) };
+    b.with(Flags::NOTRAP, || b.udiv(padded, scale))
 }

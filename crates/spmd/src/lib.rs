@@ -43,9 +43,13 @@ pub const SWITCHES: &[Switch] = &[
     plan::rewrite::COMBINE,
     plan::rewrite::SPREAD,
     plan::rewrite::EARLY_EXIT,
-    driver::FAST_BODY,
+    plan::LAPS,
+    plan::GUESSES,
+    plan::proof::RANGE_TEST,
+    plan::FAST_BODY,
     driver::JAM,
-    body::PACK_FIELDS,
+    plan::access::SHUFFLES,
+    plan::access::PACK_FIELDS,
 ];
 
 /// What a kernel checks as it runs.
@@ -75,7 +79,7 @@ pub fn vectorize(
     observe: &mut dyn FnMut(&dyn Display),
 ) -> Result<Needs, Exceeded> {
     let subgroup_size = prepare::fix_subgroup_size(func, context);
-    let plan = Plan::new(core::mem::take(func), context, subgroup_size);
+    let plan = Plan::new(core::mem::take(func), context, subgroup_size, checks.bounds);
     observe(&plan);
     let (vectorized, scratch_bytes) = driver::build(plan, context, checks)?;
     *func = vectorized;

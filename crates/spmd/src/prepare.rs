@@ -7,14 +7,20 @@ use lanelift_ir::Builtin::*;
 use lanelift_ir::entity::SecondaryMap;
 use lanelift_ir::types::I32;
 use lanelift_ir::{
-    Args, Builder, Builtin, Flags, Function, Imm, InstData, IntCC, Kernel, Opcode, Props, RegionData, Value,
+    Args, Builder, Builtin, Flags, Function, Imm, InstData, IntCC, Kernel, Opcode, Props, RegionData, Value, ValueDef,
 };
 use lanelift_opt::Context;
 
-use crate::plan::lanes::{Grouping, Layout};
+/// The ids that the driver counts have this range, so that sums of a few do not wrap.
+pub const ID_RANGE: u32 = 1 << 30;
+/// Workgroups whose ids reach this run one at a time. It leaves room for lanes that are off.
+pub const MAX_ID: u32 = ID_RANGE - 2 * lanelift_ir::types::MAX_LANES;
 
-/// The most invocations in one run along x. Runs do not cross a multiple of it, so that ids do not wrap inside one.
-pub const MAX_RUN: u32 = 1 << 30;
+/// Each kind of id, along x, y and z.
+pub const LOCAL: [Builtin; 3] = [LocalX, LocalY, LocalZ];
+pub const GLOBAL: [Builtin; 3] = [GlobalX, GlobalY, GlobalZ];
+pub const GROUP: [Builtin; 3] = [GroupX, GroupY, GroupZ];
+pub const GROUP_COUNT: [Builtin; 3] = [GroupCountX, GroupCountY, GroupCountZ];
 
 /// How a kernel's invocations depend on each other.
 #[derive(Default)]
@@ -24,18 +30,12 @@ pub struct Usage {
     pub workgroup_memory: bool,
     /// It may wait for an earlier workgroup, which must then have run to its end.
     pub waits: bool,
-    /// It tells its place in a workgroup from its workgroup's place, along x.
-    pub local_ids: bool,
-    /// It is a part of a kernel, between two barriers.
-    pub is_phase: bool,
-    /// Its rows end where a quotient changes, so a chunk may start anywhere.
-    pub has_periods: bool,
 }
 
 impl Usage {
     /// Whether it must run a workgroup at a time.
     pub fn cooperates(&self) -> bool {
-        self.barriers || self.subgroups || self.workgroup_memory || self.waits || self.is_phase
+        self.barriers || self.subgroups || self.workgroup_memory || self.waits
     }
 
     pub fn of(func: &Function) -> Usage {
@@ -44,7 +44,6 @@ impl Usage {
         for data in func.layout_insts().map(|inst| &func[inst]) {
             usage.barriers |= data.opcode == Opcode::Barrier;
             usage.subgroups |= data.opcode != Opcode::Barrier && data.opcode.has(Props::CONVERGENT);
-            usage.local_ids |= matches!(data.imm, Imm::Builtin(LocalX | GroupX | LocalIndex));
             let region = data.imm.region_access().map(|access| &kernel(func).regions[access.region]);
             usage.workgroup_memory |= matches!(region, Some(RegionData::Workgroup { .. }));
         }
@@ -84,7 +83,7 @@ pub fn normalize(func: &mut Function) {
             let b = Builder::new(func, block);
             let Some((default, table)) = edges.split_first() else {
                 b.jump(exit, &[]);
-                // Only a kernel with periods returns anything, and always the same.
+                // Only a phase returns anything, from its one exit.
                 results = terminator.args;
                 continue;
             };
@@ -149,18 +148,21 @@ fn spell_out_offsets(func: &mut Function) {
     }
 }
 
-/// Writes the ids in terms of those that the driver counts.
-///
-/// For whole workgroups that is `local_index`. For rows it is `global_x` and `local_x`, the second counted from the
-/// start of a run of workgroups, whose first is `group_x`.
-pub fn derive_ids(func: &mut Function, layout: &Layout) {
-    replace_ids(func, |b, id| derive(b, id, layout));
-    // Ranges must hold for the lanes that are off too.
-    let size = match layout.grouping {
-        Grouping::Workgroups => [layout.invocations().next_multiple_of(layout.lanes), 1, 1],
-        _ => [MAX_RUN * 2, layout.size[1], layout.size[2]],
-    };
-    resize(func, size);
+/// Resolves aliases, and drops the instructions whose results have become such.
+pub fn drop_replaced(func: &mut Function) {
+    for block in func.layout.clone() {
+        let mut insts = take(&mut func[block].insts);
+        insts.retain(|&inst| func.results(inst).all(|result| func.resolve(result) == result));
+        func[block].insts = insts;
+    }
+    func.resolve_aliases();
+}
+
+/// Makes the instruction that gives `value` a constant.
+pub fn make_constant(func: &mut Function, value: Value, bits: u64) {
+    if let ValueDef::Result(inst) = func.value_def(value) {
+        func[inst] = InstData::scalar_constant(func.ty(value), bits);
+    }
 }
 
 pub fn resize(func: &mut Function, size: [u32; 3]) {
@@ -183,7 +185,7 @@ pub fn replace_ids(func: &mut Function, make: impl Fn(&Builder, Builtin) -> Valu
     func.resolve_aliases();
 }
 
-fn quotient(b: &Builder, x: Value, by: u32) -> Value {
+pub fn quotient(b: &Builder, x: Value, by: u32) -> Value {
     match by {
         1 => x,
         _ if by.is_power_of_two() => b.ushr(x, by.ilog2()),
@@ -191,7 +193,7 @@ fn quotient(b: &Builder, x: Value, by: u32) -> Value {
     }
 }
 
-fn remainder(b: &Builder, x: Value, by: u32) -> Value {
+pub fn remainder(b: &Builder, x: Value, by: u32) -> Value {
     match by {
         1 => b.bits(I32, 0),
         _ if by.is_power_of_two() => b.band(x, by - 1),
@@ -204,33 +206,25 @@ pub fn local_index(b: &Builder, [x, y, z]: [Value; 3], [width, height, _]: [u32;
     b.iadd(b.imul(b.iadd(b.imul(z, height), y), width), x)
 }
 
-/// A local id in a workgroup of this size, from the local index. Any other id stays as it is.
+/// A local id in a workgroup of this size, from the local index, which is now `local_x`. Any other id stays as it is.
 pub fn from_local_index(b: &Builder, id: Builtin, [width, height, depth]: [u32; 3]) -> Value {
+    let index = || b.builtin(LocalX);
     match id {
-        LocalX if height * depth == 1 => b.builtin(LocalIndex),
-        LocalX => remainder(b, b.builtin(LocalIndex), width),
-        LocalY if depth == 1 && height > 1 => quotient(b, b.builtin(LocalIndex), width),
-        LocalY => remainder(b, quotient(b, b.builtin(LocalIndex), width), height),
+        LocalIndex => index(),
+        LocalX if height * depth == 1 => index(),
+        LocalX => remainder(b, index(), width),
+        LocalY if depth == 1 && height > 1 => quotient(b, index(), width),
+        LocalY => remainder(b, quotient(b, index(), width), height),
         LocalZ if depth == 1 => b.bits(I32, 0),
-        LocalZ => quotient(b, b.builtin(LocalIndex), width * height),
+        LocalZ => quotient(b, index(), width * height),
         _ => b.builtin(id),
     }
 }
 
-fn derive(b: &Builder, id: Builtin, layout: &Layout) -> Value {
-    let [width, height, depth] = layout.size;
-    let global = |group, size: u32, local| b.iadd(b.imul(b.builtin(group), size), derive(b, local, layout));
-    match (id, layout.grouping) {
-        (GlobalY, _) => global(GroupY, height, LocalY),
-        (GlobalZ, _) => global(GroupZ, depth, LocalZ),
-        (GlobalX, Grouping::Workgroups) => global(GroupX, width, LocalX),
-        (_, Grouping::Workgroups) => from_local_index(b, id, layout.size),
-        (LocalZ, _) if depth == 1 => b.bits(I32, 0),
-        (LocalIndex, _) => {
-            local_index(b, [derive(b, LocalX, layout), b.builtin(LocalY), b.builtin(LocalZ)], layout.size)
-        }
-        (LocalX, Grouping::FusedRows) => remainder(b, b.builtin(LocalX), width),
-        (GroupX, Grouping::FusedRows) => b.iadd(b.builtin(GroupX), quotient(b, b.builtin(LocalX), width)),
-        _ => b.builtin(id),
+/// Sorts a short list. A library's sort would cost firmware kilobytes for each use.
+pub fn sort_few(insts: &mut [lanelift_ir::Inst], key: impl Fn(lanelift_ir::Inst) -> i32) {
+    for end in 1..insts.len() {
+        let place = insts[..end].partition_point(|&inst| key(inst) <= key(insts[end]));
+        insts[place..=end].rotate_right(1);
     }
 }

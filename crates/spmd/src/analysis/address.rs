@@ -4,7 +4,7 @@ use lanelift_ir::types::I32;
 use lanelift_ir::{Function, InstData, Kernel, Opcode, Props, Region, Value};
 use smallvec::{SmallVec, smallvec};
 
-use super::{Shape, Shapes, Source};
+use super::{Shapes, Source};
 
 /// Values, each with a factor, that are summed in 32 bits.
 pub type Terms = SmallVec<[(Value, u32); 2]>;
@@ -12,9 +12,7 @@ pub type Terms = SmallVec<[(Value, u32); 2]>;
 /// The most that a constant which is taken out of an index may move an address. An offset in range, less such
 /// constants, still fits a signed word.
 const MAX_SHIFT: u64 = 1 << 19;
-/// Lanes further apart than this many elements are gathered.
-const MAX_INTERLEAVING: u32 = 16;
-/// How many instructions back a [`Pattern`] is traced.
+/// How many instructions back a [`Clamp`] is traced.
 const MAX_STEPS: usize = 5;
 
 /// `terms + constant`, times `scale`, is the offset of `reach` bytes that lie in `region`.
@@ -39,48 +37,23 @@ pub struct Address {
     pub bounds: SmallVec<[Bound; 1]>,
 }
 
-/// The memory that holds one element of each lane and those between, when lanes are a few elements apart.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Window {
-    /// That each lane's stretch is in range. Its constant is where the stretch begins.
-    pub bound: Bound,
-    /// Elements in each lane's stretch.
-    pub count: u32,
-}
-
 /// A value, and the opcode and the uniform operand that make it.
 pub type Step = (Value, Opcode, Value);
 
-/// A term like `start + id / 2` or `start + clamp(id, 0, last)`.
+/// A term like `start + clamp(id, 0, last)`.
 #[derive(Clone)]
-pub struct Pattern {
+pub struct Clamp {
     pub term: Value,
-    /// From the term back to the counter: sums, and then a division or some clamps.
+    /// From the term back to the counter: sums, and then minima and maxima.
     pub steps: SmallVec<[Step; 4]>,
     /// It rises by one from lane to lane.
     pub counter: Value,
 }
 
-impl Pattern {
+impl Clamp {
     /// The steps that follow the sums.
-    pub fn inner_steps(&self) -> &[Step] {
+    pub fn limits(&self) -> &[Step] {
         &self.steps[self.steps.iter().take_while(|step| step.1 == Opcode::Iadd).count()..]
-    }
-
-    /// Unless it clamps: the logarithms of the lanes that share an element, and of the distance to the next element.
-    pub fn runs(&self, func: &Function) -> Option<(u32, u32)> {
-        use Opcode::*;
-        let amount = |value| func.constant(value).map(|amount| amount as u32 % 32);
-        let (run, spacing) = match *self.inner_steps() {
-            [(_, Ushr | Sshr, down)] => (amount(down)?, 0),
-            [(_, Ishl, up), (_, Ushr | Sshr, down)] => (amount(down)?, amount(up)?),
-            [(_, Band, mask)] => {
-                let run = Some((func.constant(mask)? as u32).wrapping_neg()).filter(|run| run.is_power_of_two())?;
-                (run.ilog2(), run.ilog2())
-            }
-            _ => return None,
-        };
-        (spacing <= run.min(2)).then_some((run, spacing))
     }
 }
 
@@ -127,33 +100,27 @@ impl Address {
         Some(address)
     }
 
-    /// The window of an access whose lanes are `stride` bytes apart, if it is short enough to load whole.
-    pub fn window(&self, stride: i32) -> Option<Window> {
-        let count = u32::try_from(stride).ok().filter(|stride| stride.is_multiple_of(self.size))? / self.size;
-        let start = self.displacement - self.displacement.checked_rem_euclid(stride)?;
-        let bound =
-            Bound { terms: self.terms.clone(), constant: start, scale: 1, reach: stride as u32, region: self.region };
-        let is_aligned = ((self.displacement - start) as u32).is_multiple_of(self.size);
-        ((2..=MAX_INTERLEAVING).contains(&count) && is_aligned).then_some(Window { bound, count })
+    /// That `bytes` from `terms + start` on are in the region.
+    pub fn stretch(&self, start: i32, bytes: u32) -> Bound {
+        Bound { terms: self.terms.clone(), constant: start, scale: 1, reach: bytes, region: self.region }
     }
 
-    /// The index, if it is something uniform plus the lane's number divided or clamped.
-    pub fn pattern(&self, source: &Source, shapes: &Shapes) -> Option<Pattern> {
+    /// The index, if it is something uniform plus the lane's number, clamped.
+    pub fn clamp(&self, source: &Source, shapes: &Shapes) -> Option<Clamp> {
         let (func, is_uniform) = (source.func, |value| shapes.of(value).is_uniform());
         let mut varying = self.terms.iter().filter(|&&(term, _)| !is_uniform(term));
         let &(term, _) = varying.next().filter(|&&(_, scale)| scale == self.size && varying.next().is_none())?;
-        let mut pattern = Pattern { term, steps: SmallVec::new(), counter: term };
-        while shapes.of(pattern.counter) == Shape::Varying && pattern.steps.len() < MAX_STEPS {
-            let data = func.def(pattern.counter)?;
+        let mut clamp = Clamp { term, steps: SmallVec::new(), counter: term };
+        while shapes.of(clamp.counter).is_varying() && clamp.steps.len() < MAX_STEPS {
+            let data = func.def(clamp.counter)?;
             let &[x, y] = &data.args[..] else { return None };
             let (rest, operand) = if is_uniform(x) && data.opcode.has(Props::COMMUTES) { (y, x) } else { (x, y) };
-            pattern.steps.push((is_uniform(operand).then_some(pattern.counter)?, data.opcode, operand));
-            pattern.counter = rest;
+            clamp.steps.push((is_uniform(operand).then_some(clamp.counter)?, data.opcode, operand));
+            clamp.counter = rest;
         }
-        let is_clamp = |step: &Step| matches!(step.1, Opcode::Smin | Opcode::Smax | Opcode::Umin | Opcode::Umax);
-        let is_known = pattern.runs(func).is_some() || pattern.inner_steps().iter().all(is_clamp);
-        (is_known && !pattern.inner_steps().is_empty() && shapes.of(pattern.counter).stride() == Some(1))
-            .then_some(pattern)
+        let is_limit = |step: &Step| matches!(step.1, Opcode::Smin | Opcode::Smax | Opcode::Umin | Opcode::Umax);
+        let is_clamp = !clamp.limits().is_empty() && clamp.limits().iter().all(is_limit);
+        (is_clamp && shapes.of(clamp.counter).stride() == Some(1)).then_some(clamp)
     }
 
     /// The same with `term` replaced by the sum of `parts`.
@@ -168,15 +135,10 @@ impl Address {
         address.bounds.iter_mut().for_each(|bound| replace(&mut bound.terms));
         address
     }
-
-    /// Which element of each lane's stretch of `window` this is.
-    pub fn phase(&self, window: &Window) -> usize {
-        ((self.displacement - window.bound.constant) as u32 / self.size) as usize
-    }
 }
 
 /// `value` as another value plus a constant.
-pub fn split_constant(func: &Function, value: Value) -> (Value, i64) {
+fn split_constant(func: &Function, value: Value) -> (Value, i64) {
     let split = || {
         let &[x, y] = func.args_of(value, Opcode::Iadd)? else { return None };
         Some((x, I32.signed(func.constant(y)?)))

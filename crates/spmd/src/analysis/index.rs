@@ -92,6 +92,17 @@ impl Index {
         self.constant = self.constant.wrapping_add(other.constant.wrapping_mul(factor));
     }
 
+    /// Adds `other` times each of `scales`.
+    pub fn add_scaled(&mut self, other: &Index, scales: &[Value]) {
+        let Some((&value, rest)) = scales.split_last() else { return self.add_times(other, 1) };
+        self.add(Term { value, scales: rest.into(), factor: other.constant });
+        for mut term in other.terms.iter().cloned() {
+            term.scales.extend_from_slice(scales);
+            term.scales.sort_unstable();
+            self.add(term);
+        }
+    }
+
     /// The factor of the term that is `value` without scales; 0 if there is none.
     pub fn factor_of(&self, value: Value) -> u32 {
         self.terms.iter().find(|term| term.value == value && term.scales.is_empty()).map_or(0, |term| term.factor)

@@ -1,31 +1,38 @@
 //! What is known about a kernel before any code is made.
 
 mod address;
-mod assume;
-#[allow(dead_code)]
 mod index;
 mod linear;
 mod order;
 mod shape;
+mod shapes;
 mod strip;
 
-use alloc::collections::BTreeMap;
+use alloc::vec::Vec;
 
 use lanelift_ir::Opcode::*;
 use lanelift_ir::cfg::Cfg;
 use lanelift_ir::entity::SecondaryMap;
 use lanelift_ir::types::{I8, I32};
-use lanelift_ir::{Block, Builtin, Flags, Function, Imm, Inst, IntCC, Loop, Props, RegionData, Value};
+use lanelift_ir::{
+    Block, Builtin, Flags, Function, Imm, Inst, InstData, IntCC, Loop, Props, Region, RegionData, Value, ValueDef,
+};
 use lanelift_opt::facts::{Fact, Facts};
 use lanelift_opt::loops::Nest;
 
-pub use address::{Address, Bound, Pattern, Terms, Window};
-pub use assume::{Assumptions, Exit, Guard, Known, Limit, Proof};
+pub use address::{Address, Bound, Terms};
+pub use index::{Index, Term};
 pub use order::{Mask, Step};
-pub use shape::{Shape, Shapes};
+pub use shape::{Shape, Steps};
+pub use shapes::Shapes;
 pub use strip::{Reduction, Strip};
 
 use crate::prepare::kernel;
+
+/// The iterations of a loop whose count is not known.
+pub const UNKNOWN_TRIPS: u32 = 8;
+/// Keeps estimates of cost from overflowing.
+const MAX_RUNS: u64 = 1 << 20;
 
 /// A kernel, with the analyses that do not depend on the lane count.
 pub struct Source<'a> {
@@ -35,8 +42,6 @@ pub struct Source<'a> {
     /// Holds for every lane, on or off.
     pub facts: Facts,
     pub addresses: SecondaryMap<Inst, Option<Address>>,
-    /// For an access, how many there are of its kind whose places differ from its own by a constant.
-    pub fields: SecondaryMap<Inst, u32>,
     /// Values that are only ever 0 or 1, and so can be masks.
     pub is_bool: SecondaryMap<Value, bool>,
     /// Values that are the same for a whole row of invocations and all through each, and may be computed up front.
@@ -56,9 +61,9 @@ impl<'a> Source<'a> {
         let func = &*func;
         let mut addresses = SecondaryMap::new();
         func.layout_insts().for_each(|inst| addresses[inst] = Address::of(func, &func[inst]));
-        let (homes, facts, fields) = (nest.homes(func), facts(func, &nest), fields(func, &addresses));
+        let (homes, facts) = (nest.homes(func), facts(func, &nest));
         let (is_bool, (is_invariant, is_early)) = (bools(func, &nest.cfg), invariants(func, &nest, follows_barrier));
-        Source { func, nest, homes, facts, addresses, fields, is_bool, is_invariant, is_early }
+        Source { func, nest, homes, facts, addresses, is_bool, is_invariant, is_early }
     }
 
     /// The most times that a loop runs, if constants decide that.
@@ -66,14 +71,8 @@ impl<'a> Source<'a> {
         constant_range(self.func, &self.nest, this).map(|(_, start, step, last)| (last - start) / step + 1)
     }
 
-    /// The window of an access whose lanes are `stride` bytes apart, if it is short or all of it is in use.
-    pub fn whole_window(&self, inst: Inst, stride: i32) -> Option<Window> {
-        let window = self.addresses[inst].as_ref()?.window(stride)?;
-        (matches!(window.count, 2 | 3 | 4 | 8) || self.fields[inst] * 2 >= window.count).then_some(window)
-    }
-
-    /// Whether ranges alone show that an access in `block`, and its window if it has one, is in its region.
-    pub fn is_always_in_range(&self, address: &Address, stride: Option<i32>, block: Block) -> bool {
+    /// Whether ranges alone show that `bounds` hold in `block`, for an access to `address`.
+    pub fn always_hold(&self, address: &Address, bounds: &[Bound], block: Block) -> bool {
         let region = self.region(address);
         let Some(bytes) = region.fixed_bytes().filter(|_| !matches!(region, RegionData::Private { .. })) else {
             return false;
@@ -88,9 +87,36 @@ impl<'a> Source<'a> {
             least >= 0 && most * i128::from(bound.scale) + i128::from(bound.reach) <= bytes.into()
         };
         // A value from a loop that no lane entered is zero, whatever its range.
-        address.terms.iter().all(|&(term, _)| self.loops_left(term, block).next().is_none())
-            && address.bounds.iter().all(holds)
-            && stride.and_then(|stride| address.window(stride)).is_none_or(|window| holds(&window.bound))
+        address.terms.iter().all(|&(term, _)| self.loops_left(term, block).next().is_none()) && bounds.iter().all(holds)
+    }
+
+    /// The regions of the accesses that are `wanted`.
+    pub fn regions_of(&self, wanted: impl Fn(&InstData) -> bool) -> Vec<Region> {
+        let mut regions = Vec::new();
+        for (_, inst) in self.insts().filter(|&(_, inst)| wanted(&self.func[inst])) {
+            let region = self.addresses[inst].as_ref().map(|address| address.region);
+            regions.extend(region.filter(|region| !regions.contains(region)));
+        }
+        regions
+    }
+
+    pub fn is_buffer(&self, region: Region) -> bool {
+        matches!(kernel(self.func).regions[region], RegionData::Buffer { .. })
+    }
+
+    /// Whether the instruction's results are invariant.
+    pub fn is_hoisted(&self, inst: Inst) -> bool {
+        self.func.results(inst).any(|result| self.is_invariant[result])
+    }
+
+    pub fn inst_of(&self, value: Value) -> Option<Inst> {
+        if let ValueDef::Result(inst) = self.func.value_def(value) { Some(inst) } else { None }
+    }
+
+    /// How often a block runs for each invocation, with a guess for the loops whose count is not known.
+    pub fn runs(&self, block: Block) -> u64 {
+        let trips = |this| u64::from(self.trips(this).unwrap_or(UNKNOWN_TRIPS));
+        self.nest.loops.enclosing(block).map(trips).fold(1, u64::saturating_mul).min(MAX_RUNS)
     }
 
     /// The instructions, definitions before uses.
@@ -148,15 +174,21 @@ fn facts(func: &Function, nest: &Nest) -> Facts {
     facts
 }
 
-fn fields(func: &Function, addresses: &SecondaryMap<Inst, Option<Address>>) -> SecondaryMap<Inst, u32> {
-    let accesses = || {
-        let kind = |inst| addresses[inst].as_ref().map(|it| (inst, (it.region, &it.terms, func[inst].opcode)));
-        func.layout_insts().filter_map(kind)
+/// The signed remainder that a select gives unless its sign differs from the divisor's, as a modulo's does.
+pub fn remainder_in_modulo(func: &Function, select: &InstData) -> Option<Value> {
+    let (Select, &[test, raised, remainder]) = (select.opcode, &select.args[..]) else { return None };
+    let divisor = func.args_of(remainder, Srem)?[1];
+    let compares = |test: Value, cond: IntCC| {
+        let data = func.def(test).filter(|data| data.imm == Imm::IntCC(cond))?;
+        (func.constant(data.args[1]) == Some(0)).then_some(data.args[0])
     };
-    let (mut counts, mut fields) = (BTreeMap::new(), SecondaryMap::new());
-    accesses().for_each(|(_, kind)| *counts.entry(kind).or_insert(0) += 1);
-    accesses().for_each(|(inst, kind)| fields[inst] = counts[&kind]);
-    fields
+    let &[first, second] = func.args_of(test, Band)? else { return None };
+    let mut difference = Index::of(func, raised);
+    difference.add_times(&Index::over(func, &[(remainder, 1), (divisor, 1)], &|_| false), u32::MAX);
+    let is_modulo = compares(first, IntCC::Ne)? == remainder
+        && func.args_of(compares(second, IntCC::Slt)?, Bxor)? == [remainder, divisor]
+        && difference == Index::default();
+    is_modulo.then_some(remainder)
 }
 
 /// Starts by taking every `i8` parameter for a truth value, and drops those that turn out not to be.
@@ -220,7 +252,7 @@ fn invariants(
                 Imm::Access(access) if data.opcode == RegionLoad => match kernel(func).regions[access.region] {
                     RegionData::Buffer { .. } => {
                         is_early[*inst] = !stored && !communicates;
-                        !stored
+                        !stored || data.flags.has(Flags::READONLY)
                     }
                     ref region => region.is_read_only(),
                 },

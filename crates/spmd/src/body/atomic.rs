@@ -6,6 +6,7 @@ use lanelift_ir::{Args, AtomicOp, Flags, Imm, Inst, IntCC, ReduceOp, RegionData,
 use super::memory::Access;
 use super::{Body, Lanes, both};
 use crate::abi::PLACED;
+use crate::analysis::Steps;
 
 /// How the operands of several updates combine into one. Float sums round differently in another grouping.
 fn reduction(op: AtomicOp) -> Option<ReduceOp> {
@@ -29,7 +30,7 @@ impl Body<'_, '_> {
         let combines = if let Imm::Update(update) = data.imm { reduction(update.op) } else { None };
         match combines {
             _ if self.lane_count() == 1 => {
-                Lanes::Affine(once(&|| data.args[1..].iter().map(|&arg| self.scalar(arg)).collect()), 0)
+                Lanes::Affine(once(&|| data.args[1..].iter().map(|&arg| self.scalar(arg)).collect()), Steps::NONE)
             }
             Some(op) if is_one_place && is_unused => {
                 let total = || {
@@ -40,7 +41,7 @@ impl Body<'_, '_> {
                         self.mask_for(data.ty, self.active.get()),
                     )
                 };
-                Lanes::Affine(once(&|| Args::from_slice(&[total()])), 0)
+                Lanes::Affine(once(&|| Args::from_slice(&[total()])), Steps::NONE)
             }
             _ => Lanes::Vector(self.in_turn(&access, is_unused)),
         }

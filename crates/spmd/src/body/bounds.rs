@@ -4,20 +4,13 @@ use lanelift_ir::types::{I8, I32, I64};
 use lanelift_ir::{Builder, Flags, IntCC, Region, Type, Value};
 
 use super::{Active, Body, Frame, Lanes, both};
-use crate::abi::Base;
-use crate::analysis::{Address, Bound, Terms};
+use crate::abi::{Base, room_within};
+use crate::analysis::{Address, Bound, Index, Steps, Term, Terms};
 
 impl Frame<'_, '_> {
     /// The number that an index must be below; see [`Bound`]. It is less than 2^31.
     pub fn room(&self, region: Region, scale: u32, reach: u32) -> Value {
-        self.room_within(self.dispatch.bytes(region), scale, reach)
-    }
-
-    /// [`Frame::room`] in a region of `bytes`.
-    pub fn room_within(&self, bytes: Value, scale: u32, reach: u32) -> Value {
-        let (b, scale) = (self.b, scale.min(1 << 31));
-        let padded = if reach <= scale { b.iadd(bytes, scale - reach) } else { b.usub_sat(bytes, reach - scale) };
-        b.with(Flags::NOTRAP, || b.udiv(padded, scale))
+        room_within(self.b, self.dispatch.bytes(region), scale, reach)
     }
 
     pub fn sum(&self, terms: &Terms, operand: &dyn Fn(Value) -> Value) -> Value {
@@ -25,6 +18,17 @@ impl Frame<'_, '_> {
             .iter()
             .map(|&(term, scale)| if scale == 1 { operand(term) } else { self.b.imul(operand(term), scale) });
         scaled.reduce(|x, y| self.b.iadd(x, y)).unwrap_or_else(|| self.b.bits(I32, 0))
+    }
+
+    /// A term of an index, or what it would be with `value` in place of its own.
+    pub fn product(&self, term: &Term, value: Value, operand: &dyn Fn(Value) -> Value) -> Value {
+        term.scales.iter().fold(self.b.imul(value, term.factor), |product, &scale| self.b.imul(product, operand(scale)))
+    }
+
+    pub fn total(&self, index: &Index, operand: &dyn Fn(Value) -> Value) -> Value {
+        let products = index.terms.iter().map(|term| self.product(term, operand(term.value), operand));
+        let sum = products.reduce(|x, y| self.b.iadd(x, y));
+        sum.map_or_else(|| self.b.operand(I32, index.constant), |sum| self.b.iadd(sum, index.constant))
     }
 
     /// Whether one lane's access is in range.
@@ -72,10 +76,10 @@ impl Frame<'_, '_> {
         operand: &dyn Fn(Value) -> Value,
         flags: Flags,
         is_valid: Option<Value>,
+        is_steady: bool,
     ) -> Value {
         let b = self.b;
-        let pointer =
-            self.pointer(address, self.sum(&address.terms, operand), is_valid.is_none() && self.checks_bounds);
+        let pointer = self.pointer(address, self.sum(&address.terms, operand), is_valid.is_none() && is_steady);
         let Some(is_valid) = is_valid else { return b.with(flags, || b.load(ty, address.displacement, pointer)) };
         let pointer = b.select(is_valid, b.iadd(pointer, i64::from(address.displacement)), self.sink());
         b.select(is_valid, b.with(flags, || b.load(ty, 0, pointer)), b.bits(ty, 0))
@@ -94,12 +98,9 @@ impl Body<'_, '_> {
     pub(super) fn sum(&self, terms: &Terms, constant: i32) -> Lanes {
         let b = self.b;
         let (affine, varying): (Terms, Terms) =
-            terms.iter().copied().partition(|&(term, _)| self.shapes.at(term, self.block.get()).stride().is_some());
-        let stride = |&(term, scale): &(Value, u32)| {
-            self.shapes.at(term, self.block.get()).stride().unwrap_or(0).wrapping_mul(scale as i32)
-        };
+            terms.iter().copied().partition(|&(term, _)| !self.shapes.at(term, self.block.get()).is_varying());
         let first = b.iadd(self.frame.sum(&affine, &|term| self.scalar(term)), constant);
-        let affine = Lanes::Affine(first, affine.iter().map(stride).fold(0, i32::wrapping_add));
+        let affine = Lanes::Affine(first, self.shapes.steps_of(&affine, self.block.get()));
         if varying.is_empty() {
             affine
         } else {
@@ -110,11 +111,15 @@ impl Body<'_, '_> {
     /// A test that passes only if every lane is below `limit`, and fails otherwise only if the lanes wrap.
     fn all_below(&self, lanes: Lanes, limit: Value) -> Value {
         let b = self.b;
-        let Lanes::Affine(first, stride) = lanes else {
-            return b.vall_true(b.vicmp(IntCC::Ult, self.to_vector(lanes), self.to_vector(Lanes::Affine(limit, 0))));
+        let Lanes::Affine(first, steps) = lanes else {
+            return b.vall_true(b.vicmp(
+                IntCC::Ult,
+                self.to_vector(lanes),
+                self.to_vector(Lanes::Affine(limit, Steps::NONE)),
+            ));
         };
-        let span = stride.unsigned_abs().saturating_mul(self.lane_count() - 1);
-        let lowest = if stride < 0 { b.isub(first, span) } else { first };
+        let (least, most) = steps.extremes();
+        let (lowest, span) = (b.iadd(first, least as i32), u32::try_from(most - least).unwrap_or(u32::MAX));
         b.icmp(IntCC::Ult, lowest, b.usub_sat(limit, span))
     }
 
@@ -131,36 +136,38 @@ impl Body<'_, '_> {
 
     /// Whether the lanes of an affine value are sure to rise, as signed and as unsigned numbers.
     pub(super) fn never_wraps(&self, value: Value) -> bool {
-        // Only a width that is no power of two lets ids wrap within a run.
-        self.source.builtin(value).is_some() && self.layout.size[0].is_power_of_two()
-            || self.shapes.at(value, self.block.get()).counting_bits(self.lane_count()).is_some()
+        self.outer.is_none() && self.source.facts.get(self.source.func, value).min >= 0
+            || self.shapes.at(value, self.block.get()).never_carries()
     }
 
     /// The lanes of `active` whose access is in range, as a mask for `lane`.
     pub(super) fn lanes_in_range(&self, address: &Address, lane: Type, active: Active) -> Value {
         let (b, ty) = (self.b, self.vector_type(lane).as_mask());
         // Counts of first lanes are kept together, so that they fold into one.
-        let mut skipped = None;
+        let (mut skipped, counting) = (None, Steps::linear(1, self.lane_count()));
         let mut holds = |bound: &Bound| {
             let room = self.frame.room(bound.region, bound.scale, bound.reach);
             let never_wraps = || {
                 let shape = self.shapes.of_terms_at(&bound.terms, self.block.get());
                 let is_id = matches!(bound.terms[..], [(term, 1)] if self.never_wraps(term));
-                bound.constant == 0 && (is_id || shape.counting_bits(self.lane_count()).is_some())
+                bound.constant == 0 && (is_id || shape.never_carries())
             };
             match self.sum(&bound.terms, bound.constant) {
-                Lanes::Affine(first, 0) => b.first_lanes(ty, b.bmask(I32, b.icmp(IntCC::Ult, first, room))),
-                Lanes::Affine(first, 1) if never_wraps() => b.first_lanes(ty, b.usub_sat(room, first)),
-                Lanes::Affine(first, 1) => {
+                Lanes::Affine(first, Steps::NONE) => b.first_lanes(ty, b.bmask(I32, b.icmp(IntCC::Ult, first, room))),
+                Lanes::Affine(first, steps) if steps == counting && never_wraps() => {
+                    b.first_lanes(ty, b.usub_sat(room, first))
+                }
+                Lanes::Affine(first, steps) if steps == counting => {
                     // The first lanes may lie just before the region.
                     let before = b.smax(b.ineg(first), 0);
                     let end = b.usub_sat(b.iadd(room, before), b.iadd(first, before));
                     skipped = Some(skipped.map_or(before, |other| b.umax(other, before)));
                     b.first_lanes(ty, end)
                 }
-                index => {
-                    b.sresize(ty, b.vicmp(IntCC::Ult, self.to_vector(index), self.to_vector(Lanes::Affine(room, 0))))
-                }
+                index => b.sresize(
+                    ty,
+                    b.vicmp(IntCC::Ult, self.to_vector(index), self.to_vector(Lanes::Affine(room, Steps::NONE))),
+                ),
             }
         };
         let mask = address.bounds.iter().fold(active, |mask, bound| Some(self.and(mask, holds(bound))));

@@ -6,7 +6,7 @@ use lanelift_ir::{Block, Edge, Loop, Opcode, Type, Value};
 
 use super::peel::Peeled;
 use super::{Active, Body, Carried, Lanes};
-use crate::analysis::{Mask, Shape, Shapes, Source, Step};
+use crate::analysis::{Mask, Shape, Shapes, Source, Step, Steps};
 
 /// The values that are used after their loop; see [`Body::escapes`].
 pub fn escapes(source: &Source, shapes: &Shapes) -> BTreeMap<(Value, bool), Loop> {
@@ -91,7 +91,6 @@ impl Body<'_, '_> {
             b.brif(b.vany_true(mask), onward, self.towards(None));
             b.switch_to(onward);
         }
-        self.group_accesses(block);
         let (&terminator, body) = func[block].insts.split_last().expect("a block ends in a terminator");
         body.iter().for_each(|&inst| self.emit_inst(inst));
         if let Some((back, peeled)) = func[block].edges.iter().find(|edge| self.repeated_by(edge).is_some()).zip(peeled)
@@ -186,7 +185,7 @@ impl Body<'_, '_> {
     }
 
     fn escaped_shape(&self, value: Value, is_staggered: bool) -> Shape {
-        if is_staggered { Shape::Varying } else { self.shapes.of(value) }
+        if is_staggered { Shape::VARYING } else { self.shapes.of(value) }
     }
 
     pub(super) fn define(&self, value: Value, lanes: Lanes) {
@@ -206,7 +205,7 @@ impl Body<'_, '_> {
             return outer.lanes(value);
         }
         if self.source.is_invariant[value] {
-            return Lanes::Affine(self.known_truth(value).unwrap_or_else(|| self.frame.invariant(value)), 0);
+            return Lanes::Affine(self.frame.invariant(value), Steps::NONE);
         }
         if self.source.loops_left(value, block).next().is_none() {
             return self.values.borrow()[value].expect("a definition comes before its uses");
@@ -216,27 +215,27 @@ impl Body<'_, '_> {
     }
 
     pub(super) fn carrier_type(&self, value: Value, shape: Shape) -> Type {
-        match shape {
-            Shape::Affine { .. } => self.source.func.ty(value),
-            Shape::Varying if self.source.is_bool[value] => self.layout.mask,
-            Shape::Varying => self.vector_type(self.source.func.ty(value)),
+        match shape.affine() {
+            Some(_) => self.source.func.ty(value),
+            None if self.source.is_bool[value] => self.layout.mask,
+            None => self.vector_type(self.source.func.ty(value)),
         }
     }
 
     /// `lanes` in the form that a variable for `value` holds.
     fn pack(&self, value: Value, shape: Shape, lanes: Lanes) -> Value {
-        match (shape, lanes) {
-            (Shape::Affine { .. }, Lanes::Affine(first, _)) => first,
+        match (shape.affine(), lanes) {
+            (Some(_), Lanes::Affine(first, _)) => first,
             _ if self.source.is_bool[value] => self.b.sresize(self.layout.mask, self.to_mask(lanes)),
             _ => self.to_vector(lanes),
         }
     }
 
     pub(super) fn unpack(&self, value: Value, shape: Shape, packed: Value) -> Lanes {
-        match shape {
-            Shape::Affine { stride, .. } => Lanes::Affine(packed, stride),
-            Shape::Varying if self.source.is_bool[value] => Lanes::Mask(packed),
-            Shape::Varying => Lanes::Vector(packed),
+        match shape.affine() {
+            Some(steps) => Lanes::Affine(packed, steps),
+            None if self.source.is_bool[value] => Lanes::Mask(packed),
+            None => Lanes::Vector(packed),
         }
     }
 }

@@ -6,8 +6,9 @@ use alloc::vec::Vec;
 use lanelift_ir::entity::SecondaryMap;
 use lanelift_ir::{Block, Edge, Imm, Inst, Opcode, RegionData};
 
-use super::{Body, Frame, Lanes};
-use crate::analysis::{Assumptions, Proof, Shapes, Source};
+use super::{Body, Chunk, Frame, Lanes};
+use crate::analysis::{Source, Steps};
+use crate::plan::assume::Proof;
 
 /// The instructions of all copies, beyond which the values of those would not stay in registers.
 const BUDGET: usize = 96;
@@ -20,8 +21,8 @@ pub struct Jam<'a> {
 }
 
 impl<'a> Jam<'a> {
-    /// `None` unless the assumptions decide every branch, and the kernel is short.
-    pub fn of(source: &Source<'a>, assumptions: &Assumptions) -> Option<Jam<'a>> {
+    /// `None` unless the kernel has no branch, and is short.
+    pub fn of(source: &Source<'a>) -> Option<Jam<'a>> {
         let (func, mut path, mut size) = (source.func, Vec::new(), 1);
         let mut block = func.entry();
         while source.nest.loops.depth(block) == 0 {
@@ -31,8 +32,7 @@ impl<'a> Jam<'a> {
                 if matches!(region, Some(RegionData::Private { .. })) {
                     return None;
                 }
-                let is_free = |result| source.is_invariant[result] || assumptions.known[result].is_some();
-                size += usize::from(!func.results(inst).any(is_free) && func[inst].opcode != Opcode::IndexOffset);
+                size += usize::from(!source.is_hoisted(inst) && func[inst].opcode != Opcode::IndexOffset);
             }
             let edge = match &func[block].edges[..] {
                 [] => {
@@ -40,7 +40,7 @@ impl<'a> Jam<'a> {
                     return (copies > 1).then_some(Jam { path, copies });
                 }
                 [only] => only,
-                edges => &edges[usize::from(!assumptions.truth(source, func[func.terminator(block)].args[0])?)],
+                _ => return None,
             };
             path.push(edge);
             block = edge.block;
@@ -51,9 +51,9 @@ impl<'a> Jam<'a> {
 
 impl<'a> Frame<'a, '_> {
     /// Emits the copies. `move_to` sets the ids for one.
-    pub fn emit_jammed(&'a self, jam: &Jam, assumptions: &'a Assumptions, move_to: &dyn Fn(u32)) {
+    pub fn emit_jammed(&'a self, jam: &Jam, chunk: &'a Chunk<'a>, move_to: &dyn Fn(u32)) {
         let func = self.source.func;
-        let body = self.body(*self.layout, assumptions, Shapes::new(self.source, self.layout, assumptions), None);
+        let body = self.body(chunk, None);
         let mut values = alloc::vec![SecondaryMap::new(); jam.copies as usize];
         let mut each_copy = |emit: &mut dyn FnMut(u32)| {
             for (copy, values) in (0..).zip(&mut values) {
@@ -86,10 +86,10 @@ impl<'a> Frame<'a, '_> {
 impl Body<'_, '_> {
     /// The few bytes between the places of neighbouring invocations, for a load or store that needs no check.
     fn proven_stride(&self, inst: Inst, block: Block) -> Option<i32> {
-        let address = self.source.addresses[inst].as_ref().filter(|_| !self.frame.is_invariant(inst))?;
+        let address = self.source.addresses[inst].as_ref().filter(|_| !self.source.is_hoisted(inst))?;
         let is_plain = matches!(self.source.func[inst].opcode, Opcode::RegionLoad | Opcode::RegionStore);
-        let stride = self.assumptions.linear.stride_of_terms(self.source, &address.terms, block)??;
-        (is_plain && self.describe(inst).proof == Proof::AllLanes && i16::try_from(stride).is_ok()).then_some(stride)
+        let stride = self.source.stride(&self.source.linear(self.source.func, &address.terms, block)?)?;
+        (is_plain && self.proof(inst, address) == Proof::AllLanes && i16::try_from(stride).is_ok()).then_some(stride)
     }
 
     /// Does an access so many bytes from that of the first copy, whose `pointer` it shares.
@@ -100,7 +100,10 @@ impl Body<'_, '_> {
             (*pointer.get_or_insert_with(|| self.first_pointer(&access)), access.address.displacement + bytes);
         b.with(access.flags, || match access.stored {
             Some(value) => _ = b.store(offset, self.scalar(value), pointer),
-            None => self.define(self.source.func.result(inst), Lanes::Affine(b.load(access.lane, offset, pointer), 0)),
+            None => self.define(
+                self.source.func.result(inst),
+                Lanes::Affine(b.load(access.lane, offset, pointer), Steps::NONE),
+            ),
         });
     }
 }

@@ -1,11 +1,18 @@
 //! Loads and stores: the cheapest form that the shape of the address allows.
 
+use lanelift_ir::target::{Action, Operation};
 use lanelift_ir::types::I32;
-use lanelift_ir::{Args, Flags, Inst, Opcode, ReduceOp, RegionData, Type, Value};
+use lanelift_ir::{Args, Block, Flags, Imm, Inst, InstData, Opcode, ReduceOp, RegionData, Type, Value};
 
 use super::{Body, Lanes, both};
-use crate::analysis::{Address, Proof};
+use crate::analysis::{Address, Steps};
+use crate::plan::access::{Form, is_recomputable};
+use crate::plan::assume::{Proof, conjuncts};
 use crate::plan::lanes::selects;
+use crate::plan::proof::IN_RANGE;
+
+/// How many blocks up it is asked whether a block runs in every iteration.
+const MAX_BLOCKS_ABOVE: usize = 16;
 
 /// One load or store, for all lanes.
 #[derive(Clone, Copy)]
@@ -18,50 +25,101 @@ pub struct Access<'a> {
     pub stored: Option<Value>,
     pub flags: Flags,
     pub proof: Proof,
+    /// It is in range in every iteration of its loop, so its offset does not wrap there.
+    pub is_steady: bool,
 }
 
 impl<'a> Body<'a, '_> {
     pub(super) fn proof(&self, inst: Inst, address: &Address) -> Proof {
         let block = self.block.get();
-        let shape = self.shapes.of_terms_at(&address.terms, block);
-        if !self.frame.checks_bounds {
-            let is_whole = self.active.get().is_none();
-            let is_in_step = address.terms.iter().all(|&(term, _)| !self.shapes.is_staggered(term, block));
-            return if is_whole && is_in_step { Proof::AllLanes } else { Proof::ActiveLanes };
-        }
-        match self.assumptions.proofs[inst] {
-            // The lanes that are off lie beyond the last iteration.
-            _ if self.outer.and(self.active.get()).is_some() && self.proven_by_loop.borrow().contains(&inst) => {
-                Proof::ActiveLanes
-            }
-            _ if self.proven_by_loop.borrow().contains(&inst) => Proof::AllLanes,
-            _ if self.outer.is_none() && self.source.is_always_in_range(address, shape.stride(), block) => {
+        let is_in_step = address.terms.iter().all(|&(term, _)| !self.shapes.is_staggered(term, block));
+        let by_box = match !self.frame.checks_bounds || self.source.func[inst].flags.has(IN_RANGE) {
+            true if self.active.get().is_none() && is_in_step => return Proof::AllLanes,
+            true => Proof::ActiveLanes,
+            false => Proof::None,
+        };
+        match self.proofs[inst] {
+            _ if self.is_guarded(inst) => Proof::AllLanes,
+            _ if self.proven_by_loop.borrow().contains(&inst) => Proof::ActiveLanes,
+            // The ranges of ids hold for the lanes of a whole chunk.
+            _ if self.outer.is_none()
+                && !self.is_padded()
+                && self.source.always_hold(address, &address.bounds, block) =>
+            {
                 Proof::AllLanes
             }
-            // The guards know nothing of the lanes beyond the row.
-            Proof::AllLanes if self.layout.step < self.layout.lanes && !shape.is_uniform() => Proof::ActiveLanes,
-            proof => proof,
+            proof => proof.min(Proof::ActiveLanes).max(by_box),
         }
     }
 
+    /// Whether the chunk has more lanes than invocations, by a constant.
+    fn is_padded(&self) -> bool {
+        self.layout.step < self.layout.lanes
+    }
+
+    /// Whether a guard or a loop's own test covers all lanes of the access, and its window.
+    pub(super) fn is_guarded(&self, inst: Inst) -> bool {
+        // Neither knows anything of the lanes beyond the row, or beyond the last iteration.
+        let has_idle_lanes = self.is_padded() || self.outer.and(self.active.get()).is_some();
+        !has_idle_lanes && (self.proofs[inst] == Proof::AllLanes || self.proven_by_loop.borrow().contains(&inst))
+    }
+
+    /// Whether only invariants decide that `block` runs, in an iteration of its loop or in a chunk.
+    fn runs_steadily(&self, mut block: Block) -> bool {
+        let (source, nest) = (self.source, &self.source.nest);
+        let (this, assumed) = (nest.loops.innermost(block), self.assumed_by_loop.borrow());
+        let is_fixed = |test: Value| source.is_invariant[test] || assumed.iter().any(|it| it.0 == test);
+        for _ in 0..MAX_BLOCKS_ABOVE {
+            if this
+                .map_or(block == source.func.entry(), |it| nest.dominators.dominates(block, nest.back_edge(it).block))
+            {
+                return true;
+            }
+            let Some(parent) = nest.dominators.parent(block) else { return false };
+            let is_decided =
+                |pred: Block| nest.loops.innermost(pred) != this || conjuncts(source, pred).into_iter().all(is_fixed);
+            let below = |pred: Block| pred == parent || matches!(nest.cfg.preds(pred), [only] if only.block == parent);
+            if !is_decided(parent)
+                || !nest.cfg.preds(block).iter().all(|pred| is_decided(pred.block) && below(pred.block))
+            {
+                return false;
+            }
+            block = parent;
+            while let Some(inner) = nest.loops.innermost(block).filter(|&inner| Some(inner) != this) {
+                block = nest.entry(inner).block;
+            }
+        }
+        false
+    }
+
+    /// An access that is about to be emitted.
     pub(super) fn describe(&self, inst: Inst) -> Access<'a> {
-        let data = &self.source.func[inst];
-        let address = self.source.addresses[inst].as_ref().expect("an access has an address");
-        let proof = self.proof(inst, address);
-        if data.opcode == Opcode::RegionStore && matches!(self.source.region(address), RegionData::Buffer { .. }) {
+        let access = self.access_of(inst);
+        if access.stored.is_some() && self.source.is_buffer(access.address.region) {
             self.has_stored.set(true);
         }
+        access
+    }
+
+    pub(super) fn access_of(&self, inst: Inst) -> Access<'a> {
+        let (source, data, block) = (self.source, &self.source.func[inst], self.block.get());
+        let address = source.addresses[inst].as_ref().expect("an access has an address");
+        let proof = self.proof(inst, address);
         // After a store for other lanes, a load that those lanes make later could be merged with this one.
-        let early = if self.source.is_early[inst] && !self.has_stored.get() { Flags::EARLY } else { Flags::NONE };
+        let early = if source.is_early[inst] && !self.has_stored.get() { Flags::EARLY } else { Flags::NONE };
         let flags = data.flags | Flags::NOTRAP | Flags::LANE_ALIGNED | early;
-        Access {
-            inst,
-            address,
-            lane: data.ty,
-            stored: (data.opcode == Opcode::RegionStore).then(|| data.args[0]),
-            flags,
-            proof,
-        }
+        // An offset that does not change in the loop would be moved out of it, to where it may not be in range.
+        let changes = |&(term, _): &(Value, u32)| {
+            !source.is_invariant[term]
+                && source.nest.loops.innermost(source.homes[term]) == source.nest.loops.innermost(block)
+        };
+        let is_reached = proof == Proof::AllLanes
+            || proof == Proof::ActiveLanes && self.is_padded() && self.shapes.keeps_lanes(block);
+        let is_steady = is_reached
+            && self.is_proven_throughout.get()
+            && (self.is_guarded(inst) || address.terms.iter().any(changes) && self.runs_steadily(block));
+        let stored = (data.opcode == Opcode::RegionStore).then(|| data.args[0]);
+        Access { inst, address, lane: data.ty, stored, flags, proof, is_steady }
     }
 
     /// Whether each lane has its own copy of the region. The lanes of a strip are all one invocation's.
@@ -70,24 +128,17 @@ impl<'a> Body<'a, '_> {
     }
 
     pub(super) fn access(&self, inst: Inst) {
-        if self.access_with_group(inst) {
-            return;
+        if let Form::Grouped(number) = self.accesses.forms[inst] {
+            return self.access_with_group(inst, number);
         }
         let access = self.describe(inst);
-        let is_private = self.is_private_to_lanes(access.address);
-        let loaded = match self.shapes.of_terms_at(&access.address.terms, self.block.get()).stride() {
-            Some(0) if is_private && self.lane_count() > 1 => self.private(&access).map(Lanes::Vector),
-            Some(0) => self.uniform(&access).map(|value| Lanes::Affine(value, 0)),
-            Some(stride) if stride == access.address.size as i32 && !is_private => {
-                self.contiguous(&access).map(Lanes::Vector)
-            }
-            _ if is_private => self.scattered(&access).map(Lanes::Vector),
-            Some(stride) if stride == -(access.address.size as i32) && self.frame.machine.permutes_in_registers() => {
-                self.reversed(&access).map(Lanes::Vector)
-            }
-            _ => (self.stretched(&access).or_else(|| self.in_runs(&access)).or_else(|| self.clamped(&access)))
-                .or_else(|| self.scattered(&access))
-                .map(Lanes::Vector),
+        let loaded = match self.accesses.forms[inst] {
+            Form::Uniform => self.uniform(&access).map(|value| Lanes::Affine(value, Steps::NONE)),
+            Form::Private => self.private(&access).map(Lanes::Vector),
+            Form::Contiguous => self.contiguous(&access).map(Lanes::Vector),
+            Form::Reversed => self.reversed(&access).map(Lanes::Vector),
+            Form::Clamped => self.clamped(&access).map(Lanes::Vector),
+            Form::Scattered | Form::Grouped(_) => self.scattered(&access).map(Lanes::Vector),
         };
         loaded.into_iter().for_each(|lanes| self.define(self.source.func.result(inst), lanes));
     }
@@ -104,7 +155,10 @@ impl<'a> Body<'a, '_> {
     pub(super) fn place_is_valid(&self, access: &Access) -> Option<Value> {
         match access.proof {
             Proof::AllLanes => None,
-            Proof::ActiveLanes if !self.frame.checks_bounds || self.active.get().is_none() => self.any_active(),
+            Proof::ActiveLanes if !self.frame.checks_bounds || self.shapes.order.steps[self.block.get()].has_lanes => {
+                self.any_active()
+            }
+            Proof::ActiveLanes if self.active.get().is_none() => None,
             _ => Some(self.frame.in_range(access.address, &|term| self.scalar(term))),
         }
     }
@@ -112,9 +166,34 @@ impl<'a> Body<'a, '_> {
     /// Where lane 0 of an affine access is, less its displacement.
     pub(super) fn first_pointer(&self, access: &Access) -> Value {
         let offset = self.frame.sum(&access.address.terms, &|term| self.scalar(term));
-        let is_in_range =
-            access.proof == Proof::AllLanes && self.frame.checks_bounds && self.is_proven_throughout.get();
-        self.frame.pointer(access.address, offset, is_in_range)
+        self.frame.pointer(access.address, offset, access.is_steady)
+    }
+
+    /// Where one lane of an access is, less its displacement. The lane must be in range.
+    pub(super) fn pointer_of_lane(&self, access: &Access, lane: u32) -> Value {
+        let (b, address, block) = (self.b, access.address, self.block.get());
+        if let Some(steps) = self.shapes.of_terms_at(&address.terms, block).affine() {
+            return b.iadd(self.first_pointer(access), i64::from(steps.offset(lane)));
+        }
+        let offset = match address.terms.iter().all(|&(term, _)| is_recomputable(self.source, self.shapes, term, block))
+        {
+            true => self.frame.sum(&address.terms, &|term| self.in_lane(term, lane)),
+            false => b.extractlane(lane, self.to_vector(self.sum(&address.terms, 0))),
+        };
+        self.frame.pointer(address, offset, access.is_steady)
+    }
+
+    /// One lane of a value that [`is_recomputable`].
+    fn in_lane(&self, value: Value, lane: u32) -> Value {
+        match (self.lanes(value), self.source.func.def(value)) {
+            (Lanes::Affine(first, Steps::NONE), _) => first,
+            (Lanes::Affine(first, steps), _) => self.b.iadd(first, steps.offset(lane)),
+            (_, data) => {
+                let data = data.expect("such a value has an instruction");
+                let args = data.args.iter().map(|&arg| self.in_lane(arg, lane)).collect();
+                self.b.value(InstData { args, flags: Flags::NONE, ..data.clone() })
+            }
+        }
     }
 
     fn uniform(&self, access: &Access) -> Option<Value> {
@@ -126,11 +205,12 @@ impl<'a> Body<'a, '_> {
                 &|term| self.scalar(term),
                 access.flags,
                 is_valid,
+                access.is_steady,
             ));
         };
         let store = || {
             let value = match self.lanes(stored) {
-                Lanes::Affine(value, 0) => value,
+                Lanes::Affine(value, Steps::NONE) => value,
                 // Lanes that store to one place race, so any of them may win.
                 lanes => b.masked_reduce(
                     ReduceOp::Umax,
@@ -175,6 +255,7 @@ impl<'a> Body<'a, '_> {
         );
         let results = match access.proof {
             Proof::AllLanes if may_be_plain && (is_whole || stored.is_none() || !has_masked) => plain(),
+            Proof::ActiveLanes if self.is_padded() && self.shapes.keeps_lanes(self.block.get()) => masked(),
             _ if !may_be_plain || has_masked && !is_whole => masked(),
             _ => self.usually(self.all_in_range(&access.address.bounds), plain, masked),
         };
@@ -212,20 +293,68 @@ impl<'a> Body<'a, '_> {
 
     pub(super) fn scattered(&self, access: &Access) -> Option<Value> {
         let (b, ty) = (self.b, self.vector_type(access.lane));
-        let reason = match self.shapes.of_terms_at(&access.address.terms, self.block.get()).stride() {
-            Some(_) => "is a gather or scatter: neighbouring invocations do not use neighbouring elements",
-            None => "is a gather or scatter: its index is not the invocation's id plus something that all share",
+        let (address, stored) = (access.address, access.stored.map(|value| self.vector(value)));
+        let (mask, shape) =
+            (self.valid_lanes(access, access.lane), self.shapes.of_terms_at(&address.terms, self.block.get()));
+        // Constant offsets stay in a register. Where addresses are wider, lane 0 must be in range for that.
+        let is_near = access.proof == Proof::AllLanes || self.frame.dispatch.pointer == I32;
+        let (base, offsets) = match shape.affine().filter(|_| is_near && !self.is_private_to_lanes(address)) {
+            Some(steps) => {
+                let pointer = b.iadd(self.first_pointer(access), i64::from(address.displacement));
+                if let Some(stride) = shape.stride().filter(|_| self.has_strided(access)) {
+                    return b.with(access.flags, || match stored {
+                        None => Some(b.strided_load(ty, 0, pointer, stride, mask)),
+                        Some(value) => b.results(b.strided_store(0, value, pointer, stride, mask)).first().copied(),
+                    });
+                }
+                (pointer, b.lanes(self.vector_type(I32), |lane| (steps.offset(lane) as u32).into()))
+            }
+            None => (self.frame.base(address.region), self.offsets(access)),
         };
-        let data = &self.source.func[access.inst];
-        if !b.read(|func| func[b.block()].cold) {
-            b.edit(|func| func.remark(self.source.func.loc(access.inst), data, reason));
+        let gather = || b.with(access.flags, || b.gather(ty, 0, base, offsets, mask));
+        match stored {
+            None if shape.is_varying() && self.gathers_in_words(access) => {
+                let bytes = self.frame.dispatch.bytes(address.region);
+                let in_words = || Args::from_slice(&[self.gather_words(access, offsets, mask, bytes)]);
+                let has_word = b.icmp(lanelift_ir::IntCC::Uge, bytes, 4);
+                Some(self.usually(Some(has_word), in_words, || Args::from_slice(&[gather()]))[0])
+            }
+            None => Some(gather()),
+            Some(value) => {
+                b.results(b.with(access.flags, || b.scatter(0, value, base, offsets, mask))).first().copied()
+            }
         }
-        let (base, offsets, mask) =
-            (self.frame.base(access.address.region), self.offsets(access), self.valid_lanes(access, access.lane));
-        let stored = access.stored.map(|value| self.vector(value));
-        b.with(access.flags, || match stored {
-            None => Some(b.gather(ty, 0, base, offsets, mask)),
-            Some(value) => b.results(b.scatter(0, value, base, offsets, mask)).first().copied(),
-        })
+    }
+
+    fn has_strided(&self, access: &Access) -> bool {
+        let opcode = if access.stored.is_some() { Opcode::StridedStore } else { Opcode::StridedLoad };
+        let operation = Operation {
+            flags: access.flags,
+            imm: Imm::Offset(0),
+            ..Operation::new(opcode, self.vector_type(access.lane))
+        };
+        let register = self.frame.machine.register_for(operation.ty).filter(|ty| ty.lanes() <= self.lane_count());
+        register
+            .is_some_and(|ty| self.frame.machine.action(&Operation { ty, other: ty, ..operation }) != Action::Expand)
+    }
+
+    /// Whether the target gathers words at any address, but nothing narrower.
+    fn gathers_in_words(&self, access: &Access) -> bool {
+        let machine = self.frame.machine;
+        access.lane.bytes() < 4
+            && machine.permutes_in_registers()
+            && selects(machine, Opcode::Gather, I32)
+            && !self.is_private_to_lanes(access.address)
+            && !access.flags.has(Flags::VOLATILE)
+    }
+
+    /// Gathers the word that starts with each element, or at the end of the region the last word.
+    fn gather_words(&self, access: &Access, offsets: Value, mask: Value, bytes: Value) -> Value {
+        let (b, words, ty) = (self.b, self.vector_type(I32), self.vector_type(access.lane));
+        let (starts, base) =
+            (b.umin(offsets, b.splat(words, b.iadd(bytes, -4))), self.frame.base(access.address.region));
+        let flags = access.flags.without(Flags::LANE_ALIGNED);
+        let gathered = b.with(flags, || b.gather(words, 0, base, starts, b.sresize(words.as_mask(), mask)));
+        b.cast(ty, b.ireduce(ty.as_int(), b.ushr_lanes(gathered, b.ishl(b.isub(offsets, starts), 3))))
     }
 }

@@ -3,12 +3,13 @@
 mod atomic;
 mod bounds;
 mod flow;
-mod interleaved;
+mod group;
 mod jam;
 mod memory;
 mod packed;
 mod peel;
 mod reordered;
+mod shuffle;
 mod strip;
 mod subgroup;
 mod sum;
@@ -22,21 +23,24 @@ use lanelift_ir::entity::SecondaryMap;
 use lanelift_ir::limits::{self, Exceeded};
 use lanelift_ir::target::Machine;
 use lanelift_ir::types::I32;
-use lanelift_ir::{Block, Builder, Builtin, Controls, Flags, Inst, Loop, Type, Value, Variable, Variables};
+use lanelift_ir::{
+    Args, Block, Builder, Builtin, Controls, Flags, Inst, Loop, Opcode, Region, Type, Value, Variable, Variables,
+};
 
 use crate::abi::Dispatch;
-use crate::analysis::{Assumptions, Shapes, Source, Strip};
+use crate::analysis::{Shapes, Source, Steps, Strip};
+use crate::plan::access::{Accesses, Chooser};
+use crate::plan::assume::Proof;
 use crate::plan::lanes::{Layout, Profile};
+use crate::plan::proof::{IN_RANGE, ONCE};
 
 pub use jam::Jam;
-pub use packed::PACK_FIELDS;
 
 /// What all bodies of a phase share.
 #[derive(Clone, Copy)]
 pub struct Frame<'a, 'f> {
     pub b: &'a Builder<'f>,
     pub source: &'a Source<'a>,
-    pub layout: &'a Layout,
     pub machine: &'a dyn Machine,
     pub dispatch: &'a Dispatch,
     pub checks_bounds: bool,
@@ -51,17 +55,28 @@ pub struct Frame<'a, 'f> {
     /// The current chunk's own scratch memory.
     pub private: &'a Cell<Value>,
     pub sink: &'a OnceCell<Value>,
+    /// The loads that are done once for the call, by region, offset and type.
+    pub fixed_loads: &'a RefCell<Vec<((Region, i32, Type), Value)>>,
     pub variables: &'a RefCell<Variables>,
     pub zeros: &'a RefCell<BTreeMap<Type, Value>>,
     /// For each barrier, the block that ends with it, by a jump to the one that follows it.
     pub barriers: &'a RefCell<Vec<Block>>,
 }
 
+/// One body, as the plan has it.
+pub struct Chunk<'a> {
+    pub layout: Layout,
+    pub shapes: Shapes<'a>,
+    pub accesses: Accesses,
+    /// What the guards show.
+    pub proofs: SecondaryMap<Inst, Proof>,
+}
+
 /// A kernel's value, for all lanes.
 #[derive(Clone, Copy, Debug)]
 enum Lanes {
-    /// Lane 0, and what each lane adds to the one before.
-    Affine(Value, i32),
+    /// Lane 0, and what the others add to it.
+    Affine(Value, Steps),
     Vector(Value),
     /// A truth value.
     Mask(Value),
@@ -90,8 +105,9 @@ struct Body<'a, 'f> {
     layout: Layout,
     /// The block that the body begins in.
     start: Block,
-    assumptions: &'a Assumptions,
-    shapes: Shapes<'a>,
+    shapes: &'a Shapes<'a>,
+    accesses: &'a Accesses,
+    proofs: &'a SecondaryMap<Inst, Proof>,
     values: RefCell<SecondaryMap<Value, Option<Lanes>>>,
     carried: RefCell<BTreeMap<Carried, Variable>>,
     /// Each value that is used after its loop, and the outermost loop that it leaves.
@@ -103,8 +119,10 @@ struct Body<'a, 'f> {
     is_entered: RefCell<SecondaryMap<Block, bool>>,
     block: Cell<Block>,
     active: Cell<Active>,
-    /// The accesses of the current block that are done together.
-    groups: RefCell<Vec<interleaved::Group>>,
+    /// For each group of loads that certainly ran, its vectors as they lie in memory.
+    windows: RefCell<Vec<Args>>,
+    /// The comparisons that the peeled loop being emitted has decided.
+    assumed_by_loop: RefCell<Vec<(Value, bool)>>,
     /// The accesses that the peeled loop being emitted has checked.
     proven_by_loop: RefCell<Vec<Inst>>,
     /// Whether a store to a buffer has been emitted.
@@ -145,47 +163,87 @@ impl<'a, 'f> Frame<'a, 'f> {
         self.bind(func[func.entry()].params.iter().copied(), values.iter().copied());
     }
 
-    /// Computes the invariants for the current ids. Guards and bodies must see the same ones, even if memory changes.
-    pub fn emit_invariants(&self) {
-        let func = self.source.func;
-        for (_, inst) in self.source.insts().filter(|&(_, inst)| self.is_invariant(inst)) {
+    /// Computes the invariants that are `wanted` and have no value yet. Guards and bodies must see the same ones, even
+    /// if memory changes. If some invocation `runs`, the loads that it starts with need no more checks than its own.
+    pub fn emit_invariants(&self, wanted: &dyn Fn(Value) -> bool, runs: bool) {
+        let (source, func) = (self.source, self.source.func);
+        for (block, inst) in source.insts().filter(|&(_, inst)| source.is_hoisted(inst)) {
+            if !func.results(inst).any(|result| wanted(result) && self.invariants.borrow()[result].is_none()) {
+                continue;
+            }
+            let is_checked = !(runs && block == func.entry() && func[inst].flags.has(IN_RANGE));
+            let flags = if is_checked { crate::abi::CONSTANT } else { crate::abi::PLACED | Flags::READONLY };
             self.b.set_loc(func.loc(inst));
             let results = match self.check_growth() {
-                Ok(()) => self.scalar(inst, &|value| self.invariant(value), crate::abi::CONSTANT, true),
+                Ok(()) => self.once_for_all_lanes(inst, flags, is_checked),
                 Err(_) => func.results(inst).map(|result| self.zero(func.ty(result))).collect(),
             };
             self.bind(func.results(inst), results);
         }
+        self.b.set_loc(0);
     }
 
-    pub fn is_invariant(&self, inst: Inst) -> bool {
-        self.source.func.results(inst).any(|result| self.source.is_invariant[result])
+    /// Emits an instruction whose operands are invariants.
+    pub fn once_for_all_lanes(&self, inst: Inst, flags: Flags, is_checked: bool) -> Args {
+        let data = &self.source.func[inst];
+        let is_fixed = data.opcode == Opcode::RegionLoad && data.flags.has(ONCE);
+        let Some(address) = self.source.addresses[inst].as_ref().filter(|_| is_fixed) else {
+            return self.scalar(inst, &|value| self.invariant(value), flags, is_checked);
+        };
+        let key = (address.region, address.displacement, data.ty);
+        let known = self.fixed_loads.borrow().iter().find(|known| known.0 == key).map(|known| known.1);
+        Args::from_slice(&[known.unwrap_or_else(|| {
+            let load = || self.scalar(inst, &|_| unreachable!("its place is a constant"), crate::abi::CONSTANT, true);
+            let loaded = self.in_block(self.prologue, load)[0];
+            self.fixed_loads.borrow_mut().push((key, loaded));
+            loaded
+        })])
+    }
+
+    /// Chooses the forms of a body. If it `may_assume` that buffers are apart, a guard must check that.
+    pub fn chunk(&self, layout: Layout, may_assume: bool) -> Chunk<'a> {
+        let shapes =
+            Shapes::new(self.source, layout.lanes, layout.alignment).with_skips(self.machine.traits().any_lane_cost);
+        let accesses = self.chooser(&shapes, layout.lanes, may_assume, None).choose();
+        Chunk { layout, shapes, accesses, proofs: SecondaryMap::new() }
+    }
+
+    fn chooser<'s>(
+        &'s self,
+        shapes: &'s Shapes<'s>,
+        lanes: u32,
+        may_assume: bool,
+        strip: Option<Block>,
+    ) -> Chooser<'s> {
+        Chooser {
+            source: self.source,
+            shapes,
+            machine: self.machine,
+            controls: self.controls,
+            lanes,
+            may_assume,
+            strip,
+        }
     }
 
     /// Emits the kernel for the lanes of `active`, or for all, and leaves the builder where it ends. With
     /// `peels_loops`, a loop that all lanes run for a while gets a copy without masks.
-    pub fn emit_body(&'a self, layout: Layout, assumptions: &'a Assumptions, active: Option<Value>, peels_loops: bool) {
-        let shapes = Shapes::new(self.source, &layout, assumptions).with_skips(self.machine.traits().any_lane_cost);
-        self.body(layout, assumptions, shapes, active).emit(peels_loops);
+    pub fn emit_body(&'a self, chunk: &'a Chunk<'a>, active: Option<Value>, peels_loops: bool) {
+        self.body(chunk, active).emit(peels_loops);
         self.b.set_loc(0);
     }
 
-    fn body(
-        &'a self,
-        layout: Layout,
-        assumptions: &'a Assumptions,
-        shapes: Shapes<'a>,
-        active: Active,
-    ) -> Body<'a, 'f> {
+    fn body(&'a self, chunk: &'a Chunk<'a>, active: Active) -> Body<'a, 'f> {
         Body {
             frame: self,
             b: self.b,
             source: self.source,
-            layout,
+            layout: chunk.layout,
             start: self.b.block(),
-            assumptions,
-            escapes: flow::escapes(self.source, &shapes),
-            shapes,
+            shapes: &chunk.shapes,
+            accesses: &chunk.accesses,
+            proofs: &chunk.proofs,
+            escapes: flow::escapes(self.source, &chunk.shapes),
             values: RefCell::default(),
             carried: RefCell::default(),
             starts: RefCell::default(),
@@ -193,7 +251,8 @@ impl<'a, 'f> Frame<'a, 'f> {
             is_entered: RefCell::default(),
             block: Cell::new(self.source.func.entry()),
             active: Cell::new(active),
-            groups: RefCell::default(),
+            windows: RefCell::new(alloc::vec![Args::new(); chunk.accesses.groups.len()]),
+            assumed_by_loop: RefCell::default(),
             proven_by_loop: RefCell::default(),
             has_stored: Cell::new(false),
             uses: self.source.func.use_counts(),
@@ -207,7 +266,7 @@ impl<'a, 'f> Frame<'a, 'f> {
         *self.zeros.borrow_mut().entry(ty).or_insert_with(|| self.in_block(self.prologue, || self.b.bits(ty, 0)))
     }
 
-    fn in_block<R>(&self, block: Block, build: impl FnOnce() -> R) -> R {
+    pub fn in_block<R>(&self, block: Block, build: impl FnOnce() -> R) -> R {
         let here = self.b.block();
         self.b.switch_to(block);
         let built = build();

@@ -2,22 +2,22 @@
 //!
 //! Such a loop gets a second copy without masks. On entry it works out for how many iterations all lanes go on and
 //! its accesses stay in range, runs those, and leaves the rest to the usual copy. A loop that all lanes
-//! leave together has no mask to lose, but the copy still saves it its bounds checks.
+//! leave together has no mask to lose, but the copy still saves it its bounds checks, and its tests that the counter
+//! is within some other limit.
 
-use alloc::collections::BTreeMap;
 use alloc::vec::Vec;
 
 use lanelift_ir::Opcode::*;
 use lanelift_ir::types::I32;
 use lanelift_ir::{Block, Flags, Inst, IntCC, Loop, RegionData, Value, ValueDef};
 use lanelift_opt::loops::Counter;
-use smallvec::smallvec;
 
-use super::{Body, Carried, Lanes, steps_below};
-use crate::analysis::{Bound, Mask, Proof, Terms};
+use super::{Body, Carried, Lanes};
+use crate::analysis::{Index, Mask, Term, Terms};
+use crate::plan::assume::{Proof, conjuncts};
 
-/// How many instructions back an index is traced.
-const MAX_DEPTH: u32 = 6;
+/// How many limits back a new one looks for another on the same index.
+const MAX_SHARED: usize = 16;
 
 /// The copy being emitted.
 #[derive(Clone, Copy)]
@@ -30,20 +30,39 @@ pub struct Peeled {
     pub masked_start: Block,
 }
 
-/// What each iteration adds to a value: a constant, and a multiple of the counter's step if that is no constant.
-#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
-struct Rise {
-    constant: u32,
-    steps: u32,
+/// An index that moves evenly, and what it must stay below for the copy to run.
+struct Limit {
+    index: Index,
+    /// What the other lanes, and other uses of the index, may add.
+    spread: u32,
+    below: Below,
 }
 
-impl Rise {
-    fn plus(self, other: Rise) -> Rise {
-        Rise { constant: self.constant.wrapping_add(other.constant), steps: self.steps.wrapping_add(other.steps) }
-    }
+#[derive(Clone, Copy, PartialEq)]
+enum Below {
+    Room(lanelift_ir::Region, u32, u32),
+    /// A fixed value, and whether the comparison is signed.
+    Value(Value, bool),
+}
 
-    fn times(self, factor: u32) -> Rise {
-        Rise { constant: self.constant.wrapping_mul(factor), steps: self.steps.wrapping_mul(factor) }
+/// What the copy of a loop takes for granted.
+#[derive(Default)]
+struct Premises {
+    limits: Vec<Limit>,
+    accesses: Vec<Inst>,
+    tests: Vec<(Value, bool)>,
+}
+
+impl Premises {
+    fn add(&mut self, new: Limit) {
+        let distance = |old: &Limit| new.index.constant.wrapping_sub(old.index.constant);
+        let is_alike = |old: &&mut Limit| {
+            (&old.index.terms, old.below) == (&new.index.terms, new.below) && distance(old) < 1 << 20
+        };
+        match self.limits.iter_mut().rev().take(MAX_SHARED).find(is_alike) {
+            Some(old) => old.spread = old.spread.max(new.spread.saturating_add(distance(old))),
+            None => self.limits.push(new),
+        }
     }
 }
 
@@ -58,44 +77,88 @@ impl Body<'_, '_> {
                 && func.ty(step) == I32
                 && self.source.is_invariant[step]
                 && func.constant(step).is_none_or(|step| I32.signed(step) > 0)
-                && self.shapes.of(counter.induction.param).stride().is_some_and(|stride| stride >= is_divergent.into())
+                && self
+                    .shapes
+                    .of(counter.induction.param)
+                    .affine()
+                    .is_some_and(|steps| matches!(steps.extremes(), (0, ..=0xff_ffff)))
                 && self.shapes.at(counter.limit, latch).is_uniform()
                 && self.is_fixed(this, counter.limit)
         };
         let is_simple = nest.loops[this].is_innermost && nest.exits(func, this).all(|exit| exit.block == latch);
         let counter = nest.counter(func, this).filter(|counter| is_simple && is_suitable(counter))?;
         self.block.set(nest.loops[this].header);
-        (is_divergent || !self.provable_accesses(this, &counter).is_empty()).then_some(counter)
+        (is_divergent || !self.premises(this).limits.is_empty()).then_some(counter)
     }
 
     fn is_fixed(&self, this: Loop, value: Value) -> bool {
         self.source.is_invariant[value] || !self.source.nest.loops.contains(this, self.source.homes[value])
     }
 
-    /// The accesses that still need checks and that move evenly, each with what must hold of it.
-    fn provable_accesses(&self, this: Loop, counter: &Counter) -> Vec<(Inst, Vec<Bound>)> {
-        let (source, nest) = (self.source, &self.source.nest);
-        let header = nest.loops[this].header;
-        let bounds = |&inst: &Inst| {
-            let address = source.addresses[inst].as_ref().filter(|_| !self.frame.is_invariant(inst))?;
-            if matches!(source.region(address), RegionData::Private { .. })
-                || self.proof(inst, address) == Proof::AllLanes
-            {
-                return None;
+    fn premises(&self, this: Loop) -> Premises {
+        let (source, nest, mut premises) = (self.source, &self.source.nest, Premises::default());
+        let latch = nest.back_edge(this).block;
+        for &block in nest.loops.blocks(this) {
+            for test in conjuncts(source, block).into_iter().filter(|_| block != latch) {
+                if let Some((limit, truth)) = self.upper_limit(this, test) {
+                    premises.add(limit);
+                    premises.tests.push((test, truth));
+                }
             }
-            let window = address.window(self.shapes.of_terms_at(&address.terms, header).stride()?);
-            let bounds: Vec<Bound> = address.bounds.iter().cloned().chain(window.map(|window| window.bound)).collect();
-            let moves_evenly = |bound: &Bound| {
-                self.shapes.of_terms_at(&bound.terms, header).stride().is_some_and(|stride| stride >= 0)
-                    && self.rise_of_terms(this, counter, &bound.terms).is_some()
-            };
-            bounds.iter().all(moves_evenly).then_some((inst, bounds))
+            // An access under a branch may be out of range in the iterations that skip it.
+            for &inst in source.func[block].insts.iter().filter(|_| nest.dominators.dominates(block, latch)) {
+                if let Some(limits) = self.limits_of_access(this, inst).filter(|limits| !limits.is_empty()) {
+                    limits.into_iter().for_each(|limit| premises.add(limit));
+                    premises.accesses.push(inst);
+                }
+            }
+        }
+        premises
+    }
+
+    /// For a test that the counter, or an index that rises with it, is within a limit: that, and the test's truth then.
+    fn upper_limit(&self, this: Loop, test: Value) -> Option<(Limit, bool)> {
+        let data = self.source.func.def(test).filter(|data| data.opcode == Icmp && data.ty == I32)?;
+        let (cond, limit) = (data.imm.int_cc(), data.args[1]);
+        let is_suitable = matches!(cond.unsigned(), IntCC::Ult | IntCC::Uge)
+            && !self.is_fixed(this, test)
+            && self.is_fixed(this, limit)
+            && self.shapes.of(limit).is_uniform()
+            && self.shapes.of(data.args[0]).is_uniform()
+            && self.source.func.constant(limit).is_none_or(|limit| I32.signed(limit) > 16);
+        let terms = Terms::from_slice(&[(data.args[0], 1)]);
+        let limit = self.limit(this, &terms, 0, Below::Value(limit, cond.is_signed())).filter(|_| is_suitable)?;
+        Some((limit, cond.unsigned() == IntCC::Ult))
+    }
+
+    /// `None` unless all that is still to be checked of the access moves evenly.
+    fn limits_of_access(&self, this: Loop, inst: Inst) -> Option<Vec<Limit>> {
+        let source = self.source;
+        let address = source.addresses[inst].as_ref().filter(|_| !source.is_hoisted(inst) && !self.is_guarded(inst))?;
+        let is_private = matches!(source.region(address), RegionData::Private { .. });
+        let is_known = !self.frame.checks_bounds
+            || source.func[inst].flags.has(crate::plan::proof::IN_RANGE)
+            || self.proof(inst, address) == Proof::AllLanes;
+        let overhang = self.accesses.overhang(source, inst);
+        // The lanes that are off are covered too, so all its bounds are needed if any is.
+        let bounds =
+            address.bounds.iter().chain(&overhang).filter(|_| !is_private && (!is_known || overhang.is_some()));
+        bounds.map(|it| self.limit(this, &it.terms, it.constant, Below::Room(it.region, it.scale, it.reach))).collect()
+    }
+
+    fn limit(&self, this: Loop, terms: &Terms, constant: i32, below: Below) -> Option<Limit> {
+        let (source, header) = (self.source, self.source.nest.loops[this].header);
+        let (least, most) = self.shapes.of_terms_at(terms, header).affine()?.extremes();
+        let mut index = Index::over(source.func, terms, &|value| self.is_fixed(this, value));
+        index.constant = index.constant.wrapping_add(constant as u32).wrapping_add(least as u32);
+        let rises = |term: &Term| {
+            let step = source.induction(term.value).filter(|it| it.0 == this).map(|it| it.1.step);
+            let is_forward =
+                |step| source.func.constant(step).is_none_or(|it| (it as u32).wrapping_mul(term.factor) as i32 >= 0);
+            step.is_some_and(|step| source.is_invariant[step] && is_forward(step))
         };
-        // An access under a branch may be out of range in the iterations that skip it.
-        let always_runs =
-            |&&block: &&Block| self.frame.checks_bounds && nest.dominators.dominates(block, nest.back_edge(this).block);
-        let insts = nest.loops.blocks(this).iter().filter(always_runs).flat_map(|&block| &source.func[block].insts);
-        insts.filter_map(bounds).collect()
+        let is_even = index.terms.iter().all(|term| self.is_fixed(this, term.value) || rises(term));
+        is_even.then_some(Limit { index, spread: u32::try_from(most - least).ok()?, below })
     }
 
     pub(super) fn emit_peeled(&self, this: Loop, counter: &Counter) {
@@ -103,8 +166,10 @@ impl Body<'_, '_> {
         let [whole_start, masked_start] = [(); 2].map(|()| b.new_block(&[]));
         b.switch_to(self.start_of(blocks[0]));
         self.block.set(blocks[0]);
-        let (proven, bounds): (Vec<Inst>, Vec<Vec<Bound>>) = self.provable_accesses(this, counter).into_iter().unzip();
-        let mut count = self.whole_iterations(this, counter, bounds.iter().flatten());
+        let mut premises = self.premises(this);
+        let own = Below::Value(counter.limit, counter.cond.is_signed());
+        premises.add(self.limit(this, &Terms::from_slice(&[(counter.induction.param, 1)]), 0, own).expect("it rises"));
+        let mut count = self.whole_iterations(this, &premises.limits);
         if self.shapes.order.steps[blocks[0]].mask == Mask::Own
             && let Some(entering) = self.masks.borrow()[self.source.nest.entry(this).block]
         {
@@ -116,9 +181,11 @@ impl Body<'_, '_> {
         b.brif(count, whole_start, masked_start);
 
         self.starts.borrow_mut()[blocks[0]] = Some(whole_start);
-        self.proven_by_loop.replace(proven);
+        self.proven_by_loop.replace(premises.accesses);
+        self.assumed_by_loop.replace(premises.tests);
         blocks.iter().for_each(|&block| self.emit_block(block, None, Some(Peeled { this, next, end, masked_start })));
         self.proven_by_loop.take();
+        self.assumed_by_loop.take();
         blocks.iter().for_each(|&block| self.starts.borrow_mut()[block] = None);
         self.starts.borrow_mut()[blocks[0]] = Some(masked_start);
     }
@@ -134,8 +201,8 @@ impl Body<'_, '_> {
     /// Gives the counter its value after the copy, and tests it again, so that the copy need not keep it.
     pub(super) fn leave_peeled(&self, peeled: Peeled) {
         let func = self.source.func;
-        let stride = self.shapes.of(peeled.next).stride().expect("the counter is affine");
-        self.define(peeled.next, Lanes::Affine(peeled.end, stride));
+        let steps = self.shapes.of(peeled.next).affine().expect("the counter is affine");
+        self.define(peeled.next, Lanes::Affine(peeled.end, steps));
         if let ValueDef::Result(test) = func.value_def(func[func.terminator(self.block.get())].args[0]) {
             self.emit_inst(test);
         }
@@ -145,78 +212,38 @@ impl Body<'_, '_> {
         self.frame.invariant(counter.induction.step)
     }
 
-    /// For how many iterations all lanes go on, and `bounds` hold.
-    fn whole_iterations<'b>(&self, this: Loop, counter: &Counter, bounds: impl Iterator<Item = &'b Bound>) -> Value {
-        let (b, param) = (self.b, counter.induction.param);
-        // Bounds on one index share a limit, which is invariant, and indices that rise alike share a division.
-        let mut limits: BTreeMap<(&Terms, i32), Value> = BTreeMap::new();
-        for bound in bounds {
-            let room = self.frame.room(bound.region, bound.scale, bound.reach);
-            limits
-                .entry((&bound.terms, bound.constant))
-                .and_modify(|least| *least = b.umin(*least, room))
-                .or_insert(room);
-        }
-        let mut slacks: BTreeMap<Rise, Value> = BTreeMap::new();
-        let mut add = |terms: &Terms, first: Value, limit: Value| {
-            let rise = self.rise_of_terms(this, counter, terms).expect("the index moves evenly");
-            let stride = self.shapes.of_terms_at(terms, self.block.get()).stride().unwrap_or(0) as u32;
-            let slack = b.usub_sat(b.usub_sat(limit, stride.saturating_mul(self.lane_count() - 1)), first);
-            slacks.entry(rise).and_modify(|least| *least = b.umin(*least, slack)).or_insert(slack);
-        };
-        let bias = |value| if counter.cond.is_signed() { b.bxor(value, i32::MIN) } else { value };
-        add(&smallvec![(param, 1)], bias(self.coming(this, param)), bias(self.scalar(counter.limit)));
-        for ((terms, constant), limit) in limits {
-            add(terms, b.iadd(self.frame.sum(terms, &|term| self.coming(this, term)), constant), limit);
-        }
-        let count = |(rise, slack): (Rise, Value)| match rise.steps {
-            0 => steps_below(b, slack, rise.constant),
-            steps => {
-                let step = b.umax(b.iadd(b.imul(self.step_of(counter), steps), rise.constant), 1);
-                b.select(slack, b.iadd(b.with(Flags::NOTRAP, || b.udiv(b.iadd(slack, -1), step)), 1), 0)
+    /// For how many iterations all `limits` hold.
+    fn whole_iterations(&self, this: Loop, limits: &[Limit]) -> Value {
+        let (b, frame, operand) = (self.b, self.frame, |value| self.coming(this, value));
+        // Indices that rise alike share a division.
+        let mut slacks: Vec<(Vec<&Term>, Value)> = Vec::new();
+        for limit in limits {
+            let first = frame.total(&limit.index, &operand);
+            let (first, end) = match limit.below {
+                Below::Room(region, scale, reach) => (first, frame.room(region, scale, reach)),
+                Below::Value(end, false) => (first, self.scalar(end)),
+                Below::Value(end, true) => (b.bxor(first, i32::MIN), b.bxor(self.scalar(end), i32::MIN)),
+            };
+            let slack = b.usub_sat(b.usub_sat(end, limit.spread), first);
+            let rising: Vec<&Term> = limit.index.terms.iter().filter(|term| !self.is_fixed(this, term.value)).collect();
+            match slacks.iter_mut().find(|other| other.0 == rising) {
+                Some(other) => other.1 = b.umin(other.1, slack),
+                None => slacks.push((rising, slack)),
             }
+        }
+        let count = |(rising, slack): (Vec<&Term>, Value)| {
+            let steps = rising.iter().filter_map(|term| {
+                Some(frame.product(term, frame.invariant(self.source.induction(term.value)?.1.step), &operand))
+            });
+            let Some(step) = steps.reduce(|x, y| b.iadd(x, y)) else { return b.bmask(I32, slack) };
+            let further = b.with(Flags::NOTRAP, || b.udiv(b.iadd(slack, -1), b.umax(step, 1)));
+            b.select(slack, b.iadd(further, 1), 0)
         };
         slacks.into_iter().map(count).reduce(|first, second| b.umin(first, second)).expect("the counter has a limit")
     }
 
-    fn rise_of_terms(&self, this: Loop, counter: &Counter, terms: &Terms) -> Option<Rise> {
-        let add = |sum: Rise, &(term, scale): &(Value, u32)| {
-            Some(sum.plus(self.rise(this, counter, term, MAX_DEPTH)?.times(scale)))
-        };
-        terms.iter().try_fold(Rise::default(), add)
-    }
-
-    fn rise(&self, this: Loop, counter: &Counter, value: Value, depth: u32) -> Option<Rise> {
-        let (func, nest) = (self.source.func, &self.source.nest);
-        self.shapes.at(value, self.block.get()).stride()?;
-        if self.is_fixed(this, value) {
-            return Some(Rise::default());
-        }
-        if let Some(index) = func[nest.loops[this].header].params.iter().position(|&param| param == value) {
-            let step = nest.induction(func, this, index)?.step;
-            return match func.constant(step) {
-                Some(constant) => Some(Rise { constant: constant as u32, steps: 0 }),
-                None => (step == counter.induction.step).then_some(Rise { constant: 0, steps: 1 }),
-            };
-        }
-        let data = func.def(value).filter(|data| matches!(data.opcode, Iadd | Isub | Imul | Ishl) && data.ty == I32)?;
-        let operand = |index: usize| self.rise(this, counter, data.args[index], depth.checked_sub(1)?);
-        let (x, y) = (operand(0)?, operand(1)?);
-        match (data.opcode, func.constant(data.args[1])) {
-            (Iadd, _) => Some(x.plus(y)),
-            (Isub, _) => Some(x.plus(y.times(u32::MAX))),
-            (Imul, Some(factor)) => Some(x.times(factor as u32)),
-            (_, Some(amount)) => Some(x.times(1 << (amount % 32))),
-            _ => (x == Rise::default() && y == x).then_some(x),
-        }
-    }
-
-    /// Lane 0 of a value that has a [`Rise`], in the coming iteration.
+    /// Lane 0 of a fixed value, or of an induction in the coming iteration.
     fn coming(&self, this: Loop, value: Value) -> Value {
-        match self.source.func.def(value) {
-            _ if self.is_fixed(this, value) => self.scalar(value),
-            Some(data) => self.b.op(data.opcode, &[self.coming(this, data.args[0]), self.coming(this, data.args[1])]),
-            None => self.get(Carried::Param(value), I32),
-        }
+        if self.is_fixed(this, value) { self.scalar(value) } else { self.get(Carried::Param(value), I32) }
     }
 }

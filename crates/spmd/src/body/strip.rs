@@ -10,8 +10,9 @@ use lanelift_ir::types::I32;
 use lanelift_ir::{Args, Edge, Flags, Inst, IntCC, Value};
 
 use super::sum::Accumulator;
-use super::{Active, Body, Carried, Lanes, rarely, steps_below};
-use crate::analysis::{Assumptions, Bound, Shapes, Strip};
+use super::{Active, Body, Carried, Chunk, Lanes, rarely, steps_below};
+use crate::analysis::{Bound, Shapes, Steps, Strip};
+use crate::plan::assume::Proof;
 use crate::plan::lanes::{Layout, Profile};
 
 impl Body<'_, '_> {
@@ -20,9 +21,11 @@ impl Body<'_, '_> {
         b.switch_to(self.start_of(block));
         self.block.set(block);
         let (accumulators, lanes) = Accumulator::choose(self.frame, strip, lanes, profile);
-        let (layout, assumptions) = (Layout { mask: profile.mask(lanes), ..self.layout }, Assumptions::default());
+        let layout = Layout { mask: profile.mask(lanes), ..self.layout }.with_lanes(lanes);
         let shapes = Shapes::along(source, block, &strip.inductions, Some(lanes));
-        let mut inner = self.frame.body(layout.with_lanes(lanes), &assumptions, shapes, None);
+        let accesses = self.frame.chooser(&shapes, lanes, false, Some(block)).choose();
+        let chunk = Chunk { layout, shapes, accesses, proofs: Default::default() };
+        let mut inner = self.frame.body(&chunk, None);
         inner.escapes.clear();
         inner.outer = Some(self);
         inner.block.set(block);
@@ -40,10 +43,10 @@ impl Body<'_, '_> {
         for &value in &strip.leaving {
             let (first, stride) = (inner.scalar(value), strip.steady.of(value).stride().unwrap_or(0));
             let last = if stride == 0 { first } else { b.iadd(first, b.imul(b.iadd(trips, -1), stride)) };
-            self.define(value, Lanes::Affine(last, 0));
+            self.define(value, Lanes::Affine(last, Steps::NONE));
         }
         for (reduction, total) in strip.reductions.iter().zip(strips.emit(trips, &totals)) {
-            self.define(reduction.next, Lanes::Affine(total, 0));
+            self.define(reduction.next, Lanes::Affine(total, Steps::NONE));
         }
         source.func[block].edges.iter().filter(|edge| edge.block != block).for_each(|exit| self.follow(exit));
 
@@ -75,7 +78,8 @@ impl Strips<'_, '_, '_> {
         let b = self.body.b;
         for (induction, &start) in self.strip.inductions.iter().zip(&self.starts) {
             let step = self.strip.steady.of(induction.param).stride().unwrap_or(0);
-            self.body.define(induction.param, Lanes::Affine(b.iadd(start, b.imul(iteration, step)), step));
+            let steps = Steps::linear(step, self.body.lane_count());
+            self.body.define(induction.param, Lanes::Affine(b.iadd(start, b.imul(iteration, step)), steps));
         }
     }
 
@@ -103,16 +107,19 @@ impl Strips<'_, '_, '_> {
     fn is_safe(&self, trips: Value) -> Value {
         let (body, b, strip) = (self.body, self.body.b, self.strip);
         let (mut most, mut proven) = (b.bits(I32, u32::MAX.into()), Vec::new());
-        for inst in self.insts().filter(|_| body.frame.checks_bounds) {
+        for inst in self.insts() {
             let Some(address) = &body.source.addresses[inst] else { continue };
-            let Some(advance @ 1..) = strip.advance(address) else { continue };
+            let overhang = body.accesses.overhang(body.source, inst);
+            let is_known = body.proof(inst, address) == Proof::AllLanes;
+            if matches!(strip.advance(address), None | Some(0)) || is_known && overhang.is_none() {
+                continue;
+            }
             let in_range = |bound: &Bound| {
                 let first = b.iadd(body.frame.sum(&bound.terms, &|term| body.scalar(term)), bound.constant);
                 let step = strip.steady.of_terms(&bound.terms).stride().unwrap_or(0) as u32;
                 steps_below(b, b.usub_sat(body.frame.room(bound.region, bound.scale, bound.reach), first), step)
             };
-            let window = address.window(advance as i32);
-            let bounds = address.bounds.iter().chain(window.as_ref().map(|window| &window.bound));
+            let bounds = address.bounds.iter().filter(|_| !is_known).chain(&overhang);
             most = bounds.fold(most, |most, bound| b.umin(most, in_range(bound)));
             proven.push(inst);
         }
@@ -183,7 +190,6 @@ impl Strips<'_, '_, '_> {
         body.active.set(active);
         self.move_to(iteration);
         sums().for_each(|(sum, &state)| sum.enter(body, state));
-        body.group_accesses(self.strip.block);
         let changes = |&inst: &Inst| self.steady_stride(inst) != Some(0) && !sums().any(|(sum, _)| sum.replaces(inst));
         self.insts().filter(changes).for_each(|inst| body.emit_inst(inst));
         sums().map(|(sum, &state)| sum.leave(body, state)).collect()

@@ -6,12 +6,13 @@ use lanelift_ir::types::I32;
 use lanelift_ir::{Inst, ReduceOp, Value};
 
 use super::{Body, Lanes};
+use crate::analysis::Steps;
 
 impl Body<'_, '_> {
     pub(super) fn subgroup(&self, inst: Inst) -> Lanes {
         let (b, data, lanes) = (self.b, &self.source.func[inst], self.lane_count());
         let (x, ty) = (self.lanes(data.args[0]), self.vector_type(data.ty));
-        let uniform = |value| Lanes::Affine(value, 0);
+        let uniform = |value| Lanes::Affine(value, Steps::NONE);
         let pick = |from: Value| b.permute(self.to_vector(x), b.uresize(ty.as_int(), from));
         let pick_one = |from: Value| uniform(b.extractlane(0, pick(self.to_vector(uniform(from)))));
         let active = |lane| self.mask_for(lane, self.active.get());
@@ -21,16 +22,16 @@ impl Body<'_, '_> {
         };
         match data.opcode {
             SubgroupBallot => uniform(self.ballot(self.and(self.active.get(), self.to_mask(x)), data.imm.index())),
-            SubgroupFirst | SubgroupShuffle if matches!(x, Lanes::Affine(_, 0)) => x,
+            SubgroupFirst | SubgroupShuffle if matches!(x, Lanes::Affine(_, Steps::NONE)) => x,
             SubgroupFirst if self.active.get().is_none() => uniform(b.extractlane(0, self.to_vector(x))),
             SubgroupFirst => match (x, self.first_lane_of(active(I32))) {
-                (Lanes::Affine(first, stride), lane) => {
-                    uniform(b.iadd(first, b.imul(b.uresize(data.ty, lane), stride)))
+                (Lanes::Affine(first, steps), lane) if steps == Steps::linear(steps.offset(1), lanes) => {
+                    uniform(b.iadd(first, b.imul(b.uresize(data.ty, lane), steps.offset(1))))
                 }
                 (_, lane) => pick_one(lane),
             },
             SubgroupShuffle => match self.lanes(data.args[1]) {
-                Lanes::Affine(from, 0) => match b.constant(from) {
+                Lanes::Affine(from, Steps::NONE) => match b.constant(from) {
                     Some(from) => uniform(b.extractlane(from as u32 % lanes, self.to_vector(x))),
                     None => pick_one(from),
                 },

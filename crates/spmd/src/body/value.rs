@@ -5,7 +5,7 @@ use lanelift_ir::types::{I8, I32};
 use lanelift_ir::{Args, Flags, Imm, Inst, InstData, IntCC, Props, Rule, Value};
 
 use super::{Body, Frame, Lanes};
-use crate::analysis::{Known, Shape};
+use crate::analysis::Steps;
 
 impl Frame<'_, '_> {
     /// Emits an instruction for one lane. A load gets `flags`, and a check if it `is_checked`.
@@ -16,13 +16,12 @@ impl Frame<'_, '_> {
             (Imm::Region(region), _) => self.dispatch.bytes(region),
             (_, Some(address)) => {
                 let is_valid = is_checked.then(|| self.in_range(address, operand));
-                self.load_or_zero(data.ty, address, operand, flags, is_valid)
+                self.load_or_zero(data.ty, address, operand, flags, is_valid, false)
             }
             _ if data.opcode == IndexOffset => return Args::new(),
             _ => {
-                return self.b.results(
-                    self.b.push(InstData { args: data.args.iter().map(|&arg| operand(arg)).collect(), ..data.clone() }),
-                );
+                let args = data.args.iter().map(|&arg| operand(arg)).collect();
+                return self.b.results(self.b.push(InstData { args, ..data.clone() }.with_flags(data.flags)));
             }
         };
         Args::from_slice(&[value])
@@ -32,7 +31,7 @@ impl Frame<'_, '_> {
 impl Body<'_, '_> {
     pub(super) fn emit_inst(&self, inst: Inst) {
         let (b, func, data) = (self.b, self.source.func, &self.source.func[inst]);
-        if self.frame.is_invariant(inst) || data.opcode == IndexOffset {
+        if self.source.is_hoisted(inst) || data.opcode == IndexOffset {
             return;
         }
         if self.frame.check_growth().is_err() {
@@ -57,7 +56,7 @@ impl Body<'_, '_> {
     }
 
     fn barrier(&self) {
-        if self.layout.invocations() > self.lane_count() {
+        if crate::prepare::kernel(self.source.func).invocations() > self.lane_count() {
             let after = self.b.new_block(&[]);
             self.frame.barriers.borrow_mut().push(self.b.block());
             self.b.jump(after, &[]);
@@ -65,22 +64,17 @@ impl Body<'_, '_> {
         }
     }
 
-    pub(super) fn known_truth(&self, value: Value) -> Option<Value> {
-        let Known::Truth(truth) = self.assumptions.known[value]? else { return None };
-        Some(self.b.bits(self.source.func.ty(value), truth.into()))
-    }
-
     fn compute(&self, inst: Inst, result: Value) {
         let (func, data) = (self.source.func, &self.source.func[inst]);
-        match (self.assumptions.known[result], self.shapes.of(result)) {
-            (Some(Known::Truth(truth)), _) => self.define(result, Lanes::Affine(self.b.bits(I8, truth.into()), 0)),
-            (Some(Known::Operand(operand)), _) => self.define(result, self.lanes(operand)),
+        let assumed = self.assumed_by_loop.borrow().iter().find(|it| it.0 == result).map(|it| it.1);
+        match (assumed, self.shapes.of(result).affine()) {
+            (Some(truth), _) => self.define(result, Lanes::Affine(self.b.bits(I8, truth.into()), Steps::NONE)),
             _ if data.opcode.has(Props::CONVERGENT) => self.define(result, self.subgroup(inst)),
-            (_, Shape::Affine { stride, .. }) => {
+            (_, Some(steps)) => {
                 let firsts = self.frame.scalar(inst, &|arg| self.scalar(arg), Flags::NONE, false);
                 func.results(inst)
                     .zip(firsts)
-                    .for_each(|(result, first)| self.define(result, Lanes::Affine(first, stride)));
+                    .for_each(|(result, first)| self.define(result, Lanes::Affine(first, steps)));
             }
             _ if data.opcode.info().results.len() == 2 => {
                 let (wrapped, overflow) = self.overflowing(data);
@@ -111,10 +105,10 @@ impl Body<'_, '_> {
         let b = self.b;
         match lanes {
             Lanes::Affine(first, _) if self.lane_count() == 1 => first,
-            Lanes::Affine(first, 0) => b.splat(self.vector_type(b.ty(first)), first),
-            Lanes::Affine(first, stride) => {
+            Lanes::Affine(first, Steps::NONE) => b.splat(self.vector_type(b.ty(first)), first),
+            Lanes::Affine(first, steps) => {
                 let ty = self.vector_type(I32);
-                b.iadd(b.lanes(ty, |lane| lane.wrapping_mul(stride as u32).into()), b.splat(ty, first))
+                b.iadd(b.lanes(ty, |lane| (steps.offset(lane) as u32).into()), b.splat(ty, first))
             }
             Lanes::Vector(vector) => vector,
             Lanes::Mask(mask) => b.band(b.bmask(self.vector_type(I8), mask), 1),
@@ -123,7 +117,7 @@ impl Body<'_, '_> {
 
     pub(super) fn to_mask(&self, lanes: Lanes) -> Value {
         match lanes {
-            Lanes::Affine(first, 0) => self.b.splat(self.layout.mask, self.b.icmp(IntCC::Ne, first, 0)),
+            Lanes::Affine(first, Steps::NONE) => self.b.splat(self.layout.mask, self.b.icmp(IntCC::Ne, first, 0)),
             Lanes::Mask(mask) => mask,
             _ => self.b.vicmp(IntCC::Ne, self.to_vector(lanes), 0),
         }

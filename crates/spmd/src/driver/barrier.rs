@@ -39,11 +39,14 @@ pub struct Turns {
     place: i32,
     /// The numbers of the kernel's own blocks.
     blocks: Range<usize>,
+    /// For each barrier, the block that ends with it.
+    barriers: Vec<Block>,
+    pub chunks: u32,
 }
 
 impl Turns {
-    pub fn emit(frame: &Frame, run_chunk: impl FnOnce(Value)) -> Turns {
-        let (b, layout, pointer) = (frame.b, frame.layout, frame.dispatch.pointer);
+    pub fn emit(frame: &Frame, invocations: u32, lanes: u32, run_chunk: impl FnOnce(Value)) -> Turns {
+        let (b, pointer) = (frame.b, frame.dispatch.pointer);
         let place = frame.dispatch.private.bytes.next_multiple_of(4) as i32;
         let [phase, resume, next, phase_end, done] =
             [&[I32][..], &[I32, pointer, I32], &[I32], &[], &[]].map(|params| b.new_block(params));
@@ -62,9 +65,9 @@ impl Turns {
         b.br_table(stored, Edge::new(next, &[any_waits]), [first_block.into(), Edge::new(next, &[b.bits(I32, 1)])]);
 
         b.switch_to(next);
-        let (following, waits) = (b.iadd(index, layout.lanes), b.param(next, 0));
+        let (following, waits) = (b.iadd(index, lanes), b.param(next, 0));
         b.brif(
-            b.icmp(IntCC::Ult, following, layout.invocations()),
+            b.icmp(IntCC::Ult, following, invocations),
             Edge::new(resume, &[following, b.iadd(memory, size), waits]),
             phase_end,
         );
@@ -76,21 +79,16 @@ impl Turns {
         b.with(PLACED, || b.store(place, b.bits(I32, FINISHED.into()), memory));
         b.jump(next, &[any_waits]);
         b.switch_to(done);
-        Turns { resume, next, memory, size, place, blocks: first_block.index()..b.read(|func| func.blocks.len()) }
+        let (blocks, barriers) = (first_block.index()..b.read(|func| func.blocks.len()), frame.barriers.take());
+        Turns { resume, next, memory, size, place, blocks, barriers, chunks: invocations.div_ceil(lanes) }
     }
 
-    /// Makes the chunk stop at the end of each of `barriers`, and go on from there in the next phase.
-    pub fn suspend_at(
-        &self,
-        func: &mut Function,
-        barriers: &[Block],
-        memory: &mut Arena,
-        limits: &Limits,
-    ) -> Result<(), Exceeded> {
+    /// Makes the chunk stop at the end of each barrier, and go on from there in the next phase.
+    pub fn suspend(&self, func: &mut Function, memory: &mut Arena, limits: &Limits) -> Result<(), Exceeded> {
         memory.take(4, 4);
         func[self.resume].edges.pop();
         let cfg = Cfg::new(func);
-        let barriers: Vec<Block> = barriers.iter().copied().filter(|&block| cfg.is_reachable(block)).collect();
+        let barriers: Vec<Block> = self.barriers.iter().copied().filter(|&block| cfg.is_reachable(block)).collect();
         let homes = self.homes(func, &cfg);
         let live = live_across(func, &cfg, &homes, &barriers, limits)?;
         let blocks = func.layout.clone();

@@ -1,9 +1,10 @@
 //! The function around the bodies: it walks the workgroups that its caller asks for.
 
 mod barrier;
+mod boxes;
 mod cancel;
 mod guard;
-mod ranges;
+mod row;
 mod rows;
 mod workgroups;
 
@@ -13,99 +14,174 @@ use core::cell::Cell;
 use lanelift_ir::entity::SecondaryMap;
 use lanelift_ir::limits::Exceeded;
 use lanelift_ir::types::I32;
-use lanelift_ir::{Builder, Edge, Function, Imm, IntCC, Region, Signature, Switch, Value};
+use lanelift_ir::{Builder, Function, Imm, IntCC, Region, RegionData, Signature, Switch, Value};
 use lanelift_opt::Context;
 
 use crate::Checks;
 use crate::abi::{self, Arena, Dispatch, SCRATCH_ALIGN};
-use crate::analysis::{Assumptions, Source};
-use crate::body::Frame;
-use crate::plan::lanes::{self, Grouping, Layout};
-use crate::plan::{Axis, Phase, Plan};
-use crate::prepare::kernel;
+use crate::analysis::Source;
+use crate::body::{Frame, rarely};
+use crate::plan::proof::Conditions;
+use crate::plan::{Plan, Version, Work};
+use crate::prepare::{GROUP_COUNT, kernel};
+use barrier::Turns;
+use boxes::Groups;
 
-/// A second body, without masks or bounds checks, for the chunks that are shown not to need them.
-pub const FAST_BODY: Switch = Switch::for_speed("fast-body");
 /// Several invocations in step with each other, where there is only one lane.
 pub const JAM: Switch = Switch::new("jam");
 
+/// The scratch memory of one version.
+struct Scratch {
+    shared: u32,
+    private: Arena,
+    /// If its chunks take turns, each has its own private memory.
+    turns: Option<Turns>,
+}
+
 /// Gives the function and the size of its scratch memory.
-pub fn build(plan: Plan, context: Context, checks: Checks) -> Result<(Function, u32), Exceeded> {
-    let (mut whole, mut stages) = match plan {
-        Plan::Whole(phase) => (phase, Vec::new()),
-        Plan::Split { func, stages } => {
-            let layout = Layout::scalar(kernel(&func).workgroup_size);
-            (Phase { func, layout, axis: Axis::Index, has_periods: false, obstacle: None }, stages)
-        }
-    };
-    let is_used = used_regions(stages.iter().flat_map(|stage| &stage.work).chain([&whole]));
-    let (layout, pointer) = (&whole.layout, context.machine.traits().pointer);
-    let source = &Source::new(&mut whole.func);
-    let mut func = Function::new(&source.func.name, Signature::new(&[pointer, I32, I32], &[]));
-    let prologue = func.entry();
+pub fn build(mut plan: Plan, context: Context, checks: Checks) -> Result<(Function, u32), Exceeded> {
+    let checked = &plan.versions[plan.versions.len() - 1].work.phases()[0].func;
+    let (whole, pointer, is_in_kernel) =
+        (kernel(checked).clone(), context.machine.traits().pointer, used_regions([checked]));
+    let mut func = Function::new(&checked.name, Signature::new(&[pointer, I32, I32], &[]));
+    func.remarks = plan.usual_phases().into_iter().flat_map(|phase| phase.remarks.clone()).collect();
+    func.remarks.dedup_by_key(|remark| (remark.loc, remark.reason));
+    let (prologue, mut nothing) = (func.entry(), Function::new("", Signature::default()));
+    Builder::new(&mut nothing, prologue).return_(&[]);
     let b = Builder::new(&mut func, prologue);
-    let dispatch = Dispatch::new(&b, b.param(prologue, 0), kernel(source.func), |region| is_used[region], layout.lanes);
-    let shared_bytes = dispatch.shared.size()?;
+    let (address, start) = (b.param(prologue, 0), b.new_block(&[]));
+    let (counts, dispatch) =
+        (abi::group_count(&b, address), Dispatch::new(&b, address, &whole, |it| is_in_kernel[it], 1));
     let frame = Frame {
         b: &b,
-        source,
-        layout,
+        source: &Source::new(&mut nothing),
         machine: context.machine,
         dispatch: &dispatch,
         checks_bounds: checks.bounds,
         controls: context.controls,
-        strips: &if layout.has_strips { lanes::strips(source, context.machine) } else { Vec::new() },
+        strips: &[],
         prologue,
         ids: &Default::default(),
-        private: &Cell::new(b.iadd(dispatch.scratch, shared_bytes)),
+        private: &Cell::new(dispatch.scratch),
         sink: &Default::default(),
         invariants: &Default::default(),
+        fixed_loads: &Default::default(),
         variables: &Default::default(),
         zeros: &Default::default(),
         barriers: &Default::default(),
     };
-    let start = b.new_block(&[]);
+    GROUP_COUNT.into_iter().zip(counts).for_each(|(id, count)| frame.set_id(id, count));
     b.switch_to(start);
-    dispatch.write_tables(&b, kernel(source.func));
-    remark_on_scalar(&frame, whole.obstacle);
-    let mut turns = None;
-    ranges::each_run(&frame, whole.axis, |count| {
-        if layout.grouping != Grouping::Workgroups {
-            return rows::emit(&frame, count, whole.has_periods);
+    dispatch.write_tables(&b, &whole);
+    let (mut scratches, is_alone) = (Vec::new(), plan.versions.len() == 1);
+    boxes::each_box(&b, counts, [1, 2].map(|at| b.param(prologue, at)), |groups| {
+        for version in &mut plan.versions {
+            let is_table =
+                |region| matches!(whole.regions.get(region), Some(RegionData::Table { .. })) && is_in_kernel[region];
+            let is_rare = version.conditions.is_none() && !is_alone;
+            let mut emit = || emit_version(&frame, version, groups, &is_table, is_alone);
+            scratches.push(if is_rare { rarely(&b, emit) } else { emit() });
         }
-        workgroups::clear_memory(&frame);
-        if stages.is_empty() {
-            turns = workgroups::emit_whole(&frame);
-        } else {
-            workgroups::emit_stages(&frame, &mut stages);
-        }
+        b.jump(groups.fewer, &[]);
     });
     frame.check_growth()?;
     b.switch_to(prologue);
     b.jump(start, &[]);
 
-    let (variables, barriers) = (frame.variables.take(), frame.barriers.take());
-    let mut private = Arena { bytes: dispatch.private.bytes };
-    variables.finish_within(&mut func, &context.controls.limits)?;
-    let copies = turns.as_ref().map_or(1, |_| layout.invocations().div_ceil(layout.lanes));
-    if let Some(turns) = turns {
-        lanelift_opt::remove_dead_code(&mut func, context.controls);
-        turns.suspend_at(&mut func, &barriers, &mut private, &context.controls.limits)?;
+    frame.variables.take().finish_within(&mut func, &context.controls.limits)?;
+    let mut most = 0;
+    for scratch in scratches {
+        let (mut scratch, mut copies) = (scratch?, 1);
+        if let Some(turns) = &scratch.turns {
+            lanelift_opt::remove_dead_code(&mut func, context.controls);
+            turns.suspend(&mut func, &mut scratch.private, &context.controls.limits)?;
+            copies = turns.chunks;
+        }
+        let mut all = Arena { bytes: scratch.shared.into() };
+        all.take(u64::from(scratch.private.size()?) * u64::from(copies), SCRATCH_ALIGN);
+        most = most.max(all.size()?);
     }
     if checks.cancel {
-        let entry = func.entry();
-        let address = func[entry].params[0];
-        let flag = lanelift_opt::loops::before_terminator(&mut func, entry, |b| abi::cancel_flag(b, address));
+        let flag = lanelift_opt::loops::before_terminator(&mut func, prologue, |b| abi::cancel_flag(b, address));
         cancel::add_checks(&mut func, flag);
     }
-    let mut scratch = Arena { bytes: shared_bytes.into() };
-    scratch.take(u64::from(private.size()?) * u64::from(copies), SCRATCH_ALIGN);
-    Ok((func, scratch.size()?))
+    Ok((func, most))
 }
 
-fn used_regions<'a>(phases: impl Iterator<Item = &'a Phase>) -> SecondaryMap<Region, bool> {
+/// Runs the box if the version suits it, and otherwise leaves the builder where the next is to be tried.
+fn emit_version(
+    frame: &Frame,
+    version: &mut Version,
+    groups: Groups,
+    is_table: &dyn Fn(Region) -> bool,
+    is_alone: bool,
+) -> Result<Scratch, Exceeded> {
+    let (b, phases) = (frame.b, version.work.phases());
+    let stages = if let Work::Split { func, .. } = &version.work { Some(func) } else { None };
+    let tests = version.conditions.iter().map(|conditions| &conditions.test);
+    let funcs = || stages.into_iter().chain(phases.iter().map(|phase| &phase.func));
+    let (mut is_used, lanes) =
+        (used_regions(funcs().chain(tests)), phases.iter().map(|phase| phase.layout.lanes).max());
+    let pairs = version.conditions.iter().flat_map(|it| it.apart.iter().chain(&it.apart_or_same));
+    pairs.flatten().for_each(|&region| is_used[region] = true);
+    let regions = kernel(funcs().next().expect("a version has code")).clone();
+    let (dispatch, shared, private) = frame.in_block(frame.prologue, || {
+        let address = b.param(frame.prologue, 0);
+        let dispatch = Dispatch::new(b, address, &regions, |it| is_used[it] || is_table(it), lanes.unwrap_or(1));
+        let shared = dispatch.shared.size();
+        let private = b.iadd(dispatch.scratch, *shared.as_ref().unwrap_or(&0));
+        (dispatch, shared, private)
+    });
+    let frame = &Frame { dispatch: &dispatch, private: &Cell::new(private), ..*frame };
+
+    let (is_rows, is_single) = (matches!(version.work, Work::Rows(_)), b.icmp(IntCC::Eq, groups.count, 1));
+    let is_small = if is_rows { groups.have_small_ids(b, version.size) } else { b.bits(lanelift_ir::types::I8, 1) };
+    let suits = match &mut version.conditions {
+        Some(conditions) => b.band(is_small, holds(frame, conditions, groups)),
+        None if is_alone => b.bor(is_small, is_single),
+        None => is_single,
+    };
+    let [run, next] = [(); 2].map(|()| b.new_block(&[]));
+    b.brif(suits, run, next);
+    b.switch_to(run);
+    let (size, one, mut turns) = (version.size, b.bits(I32, 1), None);
+    let groups = if version.conditions.is_none() && !is_alone { Groups { extent: [one; 3], ..groups } } else { groups };
+    let in_ids = |counts: [Value; 3]| [0, 1, 2].map(|axis| b.imul(counts[axis], size[axis]));
+    match &mut version.work {
+        Work::Rows(phase) if version.conditions.is_some() => {
+            rows::emit(frame, phase, &[], in_ids(groups.corner), in_ids(groups.extent), false);
+        }
+        Work::Rows(phase) if is_alone => {
+            rows::emit(frame, phase, &groups.corner, [b.bits(I32, 0); 3], in_ids(groups.extent), false)
+        }
+        Work::Rows(phase) => workgroups::emit_phase(frame, phase, &groups.corner, false),
+        Work::Whole(phase) => {
+            workgroups::each(frame, groups, &regions, |group| turns = workgroups::emit_whole(frame, phase, group))
+        }
+        Work::Split { func, stages } => {
+            workgroups::each(frame, groups, &regions, |_| workgroups::emit_stages(frame, func, stages))
+        }
+    }
+    b.jump(groups.done, &[]);
+    b.switch_to(next);
+    Ok(Scratch { shared: shared?, private: Arena { bytes: dispatch.private.bytes }, turns })
+}
+
+fn holds(frame: &Frame, conditions: &mut Conditions, groups: Groups) -> Value {
+    let (b, source) = (frame.b, &Source::new(&mut conditions.test));
+    let frame = Frame { source, invariants: &Default::default(), ..*frame };
+    frame.bind_inputs(&[groups.corner, groups.extent].concat());
+    frame.emit_invariants(&|_| true, false);
+    let tested = frame.invariant(source.func[source.func.terminator(source.func.entry())].args[0]);
+    conditions.apart_or_same.iter().fold(b.band(tested, frame.are_apart(&conditions.apart)), |all, &pair| {
+        let is_same = b.icmp(IntCC::Eq, frame.extent(pair[0]).0, frame.extent(pair[1]).0);
+        b.band(all, b.bor(is_same, frame.are_apart(&[pair])))
+    })
+}
+
+fn used_regions<'a>(funcs: impl IntoIterator<Item = &'a Function>) -> SecondaryMap<Region, bool> {
     let mut is_used = SecondaryMap::new();
-    for data in phases.flat_map(|phase| phase.func.layout_insts().map(|inst| &phase.func[inst])) {
+    for data in funcs.into_iter().flat_map(|func| func.layout_insts().map(|inst| &func[inst])) {
         let sized = if let Imm::Region(region) = data.imm { Some(region) } else { None };
         if let Some(region) = sized.or(data.imm.region_access().map(|access| access.region)) {
             is_used[region] = true;
@@ -114,44 +190,14 @@ fn used_regions<'a>(phases: impl Iterator<Item = &'a Phase>) -> SecondaryMap<Reg
     is_used
 }
 
-fn remark_on_scalar(frame: &Frame, obstacle: Option<lanelift_ir::Inst>) {
-    let Some(inst) = obstacle else { return };
-    let (source, reason) = (frame.source.func, "keeps the code around it scalar: in vectors it would go lane by lane");
-    frame.b.edit(|func| func.remark(source.loc(inst), &source[inst], reason));
-}
-
-/// Calls `emit` with the frame of one phase of a kernel that has been split.
-fn with_phase(frame: &Frame, phase: &mut Phase, follows_barrier: bool, emit: impl FnOnce(&Frame)) {
-    let source = &Source::of_phase(&mut phase.func, follows_barrier);
-    let frame = Frame { source, layout: &phase.layout, strips: &[], invariants: &Default::default(), ..*frame };
-    remark_on_scalar(&frame, phase.obstacle);
-    emit(&frame);
-}
-
-/// Calls `emit` with the frame of the fast body, whose kernel lacks the branches that `assumptions` decide.
-fn with_fast_version<'f>(
-    frame: &Frame<'_, 'f>,
-    mut assumptions: Assumptions,
-    emit: impl FnOnce(&Frame<'_, 'f>, &Assumptions),
-) {
-    let mut func = assumptions.specialise(frame.source, frame.controls);
-    // Both bodies use the same invariants.
-    let (is_invariant, is_early) = (frame.source.is_invariant.clone(), frame.source.is_early.clone());
-    let source = &Source { is_invariant, is_early, ..Source::new(&mut func) };
-    source.nest.loops.order.iter().for_each(|&block| assumptions.assume_apart(source, block));
-    emit(&Frame { source, ..*frame }, &assumptions);
-}
-
-/// Builds `for index in (0..end).step_by(step) { body(index) }` for an `end` above 0.
-fn repeat(b: &Builder, end: u32, step: u32, body: impl FnOnce(Value)) {
-    if end <= step {
-        return body(b.bits(I32, 0));
+/// Calls `body` with so many numbers from `first` on, `step` apart. There is at least one.
+fn count_up(b: &Builder, first: Value, count: Value, step: u32, body: &mut dyn FnMut(Value)) {
+    if b.constant(count) == Some(1) {
+        return body(first);
     }
-    let [header, after] = [&[I32][..], &[]].map(|params| b.new_block(params));
-    b.jump(header, &[b.bits(I32, 0)]);
-    b.switch_to(header);
-    body(b.param(header, 0));
-    let next = b.iadd(b.param(header, 0), step);
-    b.brif(b.icmp(IntCC::Ult, next, end), Edge::new(header, &[next]), after);
-    b.switch_to(after);
+    b.do_while([first, count], |[at, count]| {
+        body(at);
+        let count = b.with(lanelift_ir::Flags::COUNTS_DOWN, || b.iadd(count, -1));
+        ([b.iadd(at, step), count], count)
+    });
 }

@@ -1,12 +1,15 @@
-//! Rewrites a kernel so that another axis is the one that the lanes count along.
+//! Writes a kernel's ids in terms of what the driver counts.
+//!
+//! A phase has only the three local ids, and the lanes count along `local_x`. Whatever else it must know of its
+//! workgroup comes as parameters.
 
 use alloc::vec::Vec;
 
 use lanelift_ir::Builtin::*;
 use lanelift_ir::types::I32;
-use lanelift_ir::{Builder, Builtin, Edge, Function, Imm, IntCC, Value};
+use lanelift_ir::{Builder, Builtin, Function, Imm, Value};
 
-use crate::prepare::{Usage, from_local_index, kernel, local_index, replace_ids, resize};
+use crate::prepare::*;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Axis {
@@ -17,12 +20,6 @@ pub enum Axis {
     Index,
 }
 
-/// Each kind of id, along x, y and z.
-pub const LOCAL: [Builtin; 3] = [LocalX, LocalY, LocalZ];
-const GLOBAL: [Builtin; 3] = [GlobalX, GlobalY, GlobalZ];
-const GROUP: [Builtin; 3] = [GroupX, GroupY, GroupZ];
-const GROUP_COUNT: [Builtin; 3] = [GroupCountX, GroupCountY, GroupCountZ];
-
 impl Axis {
     /// What belongs to x, y and z, with this axis and x exchanged.
     pub fn exchange<T>(self, mut items: [T; 3]) -> [T; 3] {
@@ -31,8 +28,21 @@ impl Axis {
     }
 }
 
-fn uses(func: &Function, id: Builtin) -> bool {
+pub fn uses(func: &Function, id: Builtin) -> bool {
     func.layout_insts().any(|inst| func[inst].imm == Imm::Builtin(id))
+}
+
+/// Replaces each id, given the global id, the workgroup's and the local one along an axis.
+fn write_ids(func: &mut Function, ids: impl Fn(&Builder, usize) -> [Value; 3]) {
+    let size = kernel(func).workgroup_size;
+    replace_ids(func, |b, id| {
+        let find = |(kind, all): (usize, &[Builtin; 3])| Some(ids(b, all.iter().position(|&own| own == id)?)[kind]);
+        match [GLOBAL, GROUP, LOCAL].iter().enumerate().find_map(find) {
+            Some(value) => value,
+            None if id == LocalIndex => local_index(b, [0, 1, 2].map(|axis| ids(b, axis)[2]), size),
+            None => b.builtin(id),
+        }
+    });
 }
 
 /// Writes each global id as a sum, which stays right if the workgroup's size is then changed.
@@ -48,78 +58,61 @@ pub fn expand_global_ids(func: &mut Function) {
     });
 }
 
-/// A kernel of independent invocations with `axis` and x exchanged, unless it ignores that axis.
-pub fn exchange(func: &Function, axis: Axis) -> Option<Function> {
-    if ![LOCAL, GLOBAL, GROUP].iter().any(|ids| uses(func, ids[axis as usize])) {
-        return None;
-    }
-    let (mut func, size) = (func.clone(), kernel(func).workgroup_size);
-    replace_ids(&mut func, |b, id| {
-        let exchanged = |ids: &[Builtin; 3]| Some(axis.exchange(*ids)[ids.iter().position(|&own| own == id)?]);
-        match [LOCAL, GLOBAL, GROUP, GROUP_COUNT].iter().find_map(exchanged) {
-            Some(other) => b.builtin(other),
-            None if id == LocalIndex => local_index(b, axis.exchange(LOCAL).map(|id| b.builtin(id)), size),
-            None => b.builtin(id),
-        }
+/// For independent invocations with small ids: the driver counts the global ids.
+pub fn count_global_ids(func: &mut Function) {
+    let size = kernel(func).workgroup_size;
+    write_ids(func, |b, axis| {
+        let global = b.builtin(LOCAL[axis]);
+        [global, quotient(b, global, size[axis]), remainder(b, global, size[axis])]
     });
-    resize(&mut func, axis.exchange(size));
-    Some(func)
+    resize(func, [ID_RANGE; 3]);
 }
 
-/// The axes that the lanes of a phase may run along, the most usual first.
+/// The driver counts from the corner of a box, whose first workgroup the parameters give. Unless it `spans_workgroups`,
+/// the box is one workgroup.
+pub fn count_from_corner(func: &mut Function, spans_workgroups: bool) {
+    let (size, entry) = (kernel(func).workgroup_size, func.entry());
+    let corner = [(); 3].map(|()| func.add_param(entry, I32));
+    write_ids(func, |b, axis| {
+        let offset = b.builtin(LOCAL[axis]);
+        let global = b.iadd(b.imul(corner[axis], size[axis]), offset);
+        match spans_workgroups {
+            true => [global, b.iadd(corner[axis], quotient(b, offset, size[axis])), remainder(b, offset, size[axis])],
+            false => [global, corner[axis], offset],
+        }
+    });
+    if spans_workgroups {
+        resize(func, [ID_RANGE; 3]);
+    }
+}
+
+/// The axes that the lanes of a phase may run along in one workgroup, the most usual first.
 pub fn candidates(phase: &Function) -> Vec<Axis> {
     let size = kernel(phase).workgroup_size;
     let mut axes = Vec::new();
     let is_flat = size.iter().filter(|&&length| length > 1).count() <= 1;
-    if !is_flat && !Usage::of(phase).subgroups && LOCAL.iter().any(|&id| uses(phase, id)) {
+    let usage = Usage::of(phase);
+    if !is_flat && !usage.subgroups && !usage.barriers && LOCAL.iter().any(|&id| uses(phase, id)) {
         axes.extend([Axis::X, Axis::Y, Axis::Z].into_iter().filter(|&axis| size[axis as usize] > 1));
     }
     axes.push(Axis::Index);
     axes
 }
 
-/// A phase for a workgroup that has only `axis`, counted by the local index. The other axes are loops within it.
-pub fn nest(phase: &Function, axis: Axis) -> Function {
+/// The phase with `axis` as x.
+pub fn along(phase: &Function, axis: Axis) -> Function {
     let (mut func, size) = (phase.clone(), kernel(phase).workgroup_size);
     if axis == Axis::Index {
-        let invocations = kernel(phase).invocations();
         replace_ids(&mut func, |b, id| from_local_index(b, id, size));
-        resize(&mut func, [invocations, 1, 1]);
+        resize(&mut func, [kernel(phase).invocations(), 1, 1]);
         return func;
     }
-    let counters = [0, 1, 2].map(|at| (at != axis as usize && size[at] > 1).then(|| repeat_all(&mut func, size[at])));
-    replace_ids(&mut func, |b, id| {
-        let local = |at: usize| match counters[at] {
-            Some(counter) => counter,
-            None if at == axis as usize => b.builtin(LocalIndex),
-            None => b.bits(I32, 0),
-        };
-        match LOCAL.iter().position(|&own| own == id) {
-            Some(at) => local(at),
-            None if id == LocalIndex => local_index(b, [0, 1, 2].map(local), size),
-            None => b.builtin(id),
-        }
+    let exchanged = axis.exchange(LOCAL);
+    replace_ids(&mut func, |b, id| match LOCAL.iter().position(|&own| own == id) {
+        Some(at) => b.builtin(exchanged[at]),
+        None if id == LocalIndex => local_index(b, exchanged.map(|id| b.builtin(id)), size),
+        None => b.builtin(id),
     });
-    resize(&mut func, [size[axis as usize], 1, 1]);
+    resize(&mut func, axis.exchange(size));
     func
-}
-
-/// Puts a loop round all that follows the entry block, which only jumps. Gives the counter.
-fn repeat_all(func: &mut Function, trips: u32) -> Value {
-    let entry = func.entry();
-    let exit = *func.layout.iter().find(|&&block| func[block].edges.is_empty()).expect("a phase returns");
-    let first = func[entry].edges[0].clone();
-    func[entry].insts.pop();
-    func[exit].insts.pop();
-    let b = Builder::new(func, entry);
-    let (header, after) = (b.new_block(&[I32]), b.new_block(&[]));
-    b.jump(header, &[b.bits(I32, 0)]);
-    b.switch_to(header);
-    b.jump(first.block, &first.args);
-    b.switch_to(exit);
-    let next = b.iadd(b.param(header, 0), 1);
-    b.brif(b.icmp(IntCC::Ult, next, trips), Edge::new(header, &[next]), after);
-    b.switch_to(after);
-    b.return_(&[]);
-    b.param(header, 0)
 }

@@ -1,22 +1,29 @@
 //! Estimates what a candidate costs, in simple instructions. Only the order of the estimates matters.
 
+use alloc::vec::Vec;
+
 use lanelift_ir::Opcode::*;
 use lanelift_ir::entity::SecondaryMap;
 use lanelift_ir::target::Machine;
 use lanelift_ir::types::I32;
-use lanelift_ir::{Block, Inst, Props, RegionData, Type, Value};
+use lanelift_ir::{Block, Inst, Props, Remark, Value};
+use lanelift_opt::Context;
 
-use super::lanes::{self, Grouping, Layout, is_emulated, selects};
-use crate::analysis::{Address, Assumptions, Shape, Shapes, Source, Window};
+use super::access::{Accesses, Form, lane_cost};
+use super::lanes::{self, Layout, Rows, is_emulated, selects};
+use super::profile::Profile;
+use super::proof::IN_RANGE;
+use crate::analysis::{Address, Shapes, Source, UNKNOWN_TRIPS};
 
-/// The guards and invariants before a row of independent invocations.
-const ROW: u64 = 40;
+/// Starting a row, beside its invariants; and each of its guards.
+const ROW: u64 = 12;
+const GUARD: u64 = 6;
+/// Starting the careful body.
+const TAIL: u64 = 12;
 /// Counting and branching, for each chunk and each iteration of a loop.
 const ROUND: u64 = 2;
-/// The tests before a loop that runs in strips.
-const STRIP: u64 = 30;
-/// The iterations of a loop whose count is not known.
-const UNKNOWN_TRIPS: u32 = 8;
+/// The tests before a loop that runs in strips, or that lanes leave at different times.
+const STRIP: u64 = 20;
 const MATHS: u64 = 12;
 /// A scalar division, or a vector one by what all lanes share.
 const DIVISION: u64 = 6;
@@ -25,155 +32,213 @@ const CHECK: u64 = 5;
 const ATOMIC: u64 = 4;
 /// Finding the next lane that is on, and reading its operands back from memory.
 const TURN: u64 = 12;
+/// What goes lane by lane gets a remark if it is at least one part in so many of a chunk's cost.
+const NOTABLE: u64 = 16;
 
+#[derive(Default)]
 pub struct Estimate {
-    /// That of one row.
+    /// That of an invocation, in 1/256 of an instruction.
     pub cost: u64,
-    /// The costliest instruction that goes lane by lane.
-    pub slowest: Option<Inst>,
+    /// What goes lane by lane, the costliest first.
+    pub remarks: Vec<Remark>,
 }
 
-struct Model<'a> {
+pub struct Model<'a> {
     source: &'a Source<'a>,
-    layout: &'a Layout,
     machine: &'a dyn Machine,
+    /// The lanes that are on.
+    lanes: u32,
     shapes: Shapes<'a>,
+    accesses: Accesses,
+    profile: Profile,
+    /// The values that are not linear in the ids and counters. The others become the steps of pointers.
+    is_irregular: &'a SecondaryMap<Value, bool>,
 }
 
-enum Cost {
-    Whole(u64),
-    LaneByLane(u64),
-}
+/// What an instruction costs, and why it goes lane by lane if it does.
+type Cost = (u64, Option<&'static str>);
 
-pub fn estimate(source: &Source, layout: &Layout, machine: &dyn Machine, row: u32) -> Estimate {
-    let (func, loops) = (source.func, &source.nest.loops);
-    let model = Model { source, layout, machine, shapes: Shapes::new(source, layout, &Assumptions::default()) };
-    let strips = if layout.has_strips { lanes::strips(source, machine) } else { Default::default() };
-    // Linear arithmetic on scalar indices becomes the step of a pointer, and guards cover its accesses.
-    let mut is_irregular: SecondaryMap<Value, bool> = SecondaryMap::new();
-    let (mut chunk, mut slowest) = (ROUND, None);
-    for &block in &loops.order {
-        let runs = model.runs(block);
-        let mut own = if loops.headed_by(block).is_some() { ROUND } else { 0 };
-        for &inst in &func[block].insts {
-            let data = &func[inst];
-            if func.results(inst).any(|result| source.is_invariant[result]) {
+impl<'a> Model<'a> {
+    pub fn estimate(
+        source: &'a Source<'a>,
+        context: Context<'a>,
+        layout: Layout,
+        rows: &Rows,
+        guards: usize,
+    ) -> Estimate {
+        let (func, machine, is_irregular) = (source.func, context.machine, &irregular_values(source));
+        let model = |shapes: Shapes<'a>, lanes, on, strip| {
+            let accesses = lanes::forms(source, &shapes, context, lanes, strip);
+            let profile = Profile::of(source, &shapes, &accesses, machine);
+            Model { source, machine, lanes: on, shapes, accesses, profile, is_irregular }
+        };
+        let across = model(Shapes::new(source, layout.lanes, layout.alignment), layout.lanes, layout.step, None);
+        let strips = if layout.has_strips { lanes::strips(source, context) } else { Vec::new() };
+        let (mut chunk, mut slow) = (ROUND, Vec::new());
+        for &block in &source.nest.loops.order {
+            let runs = source.runs(block);
+            let Some(&(ref strip, lanes, _)) = strips.iter().find(|(strip, ..)| strip.block == block) else {
+                chunk += across.block(block, runs, &mut slow);
                 continue;
-            }
-            let has_irregular = data.args.iter().any(|&arg| is_irregular[arg]);
-            let is_linear = matches!(data.opcode, Builtin | Iadd | Isub | Imul | Ishl | IndexOffset | Icmp);
-            func.results(inst).for_each(|result| is_irregular[result] = has_irregular || !is_linear);
-            if let Some(address) = &source.addresses[inst]
-                && address.terms.iter().any(|&(term, _)| is_irregular[term])
-                && !source.is_always_in_range(address, None, block)
-            {
-                own += CHECK
-                    * if model.shapes.of_terms(&address.terms) == Shape::Varying { model.registers(I32) } else { 1 };
-            }
-            own += match model.cost(inst, block, is_linear && !has_irregular) {
-                Cost::Whole(cost) => cost,
-                Cost::LaneByLane(cost) => {
-                    slowest = slowest.max(Some((cost.saturating_mul(runs), inst)));
-                    cost
-                }
             };
+            // A loop that an invocation walks by itself is likely to be long.
+            let trips = u64::from(strip.trips.unwrap_or(UNKNOWN_TRIPS).max(1));
+            let along = model(Shapes::along(source, block, &strip.inductions, Some(lanes)), lanes, lanes, Some(strip));
+            let round = along.block(block, 1, &mut slow);
+            let whole = match strip.trips {
+                Some(_) => STRIP + round * trips.div_ceil(lanes.into()),
+                None => (STRIP + round * (trips * trips).div_ceil(lanes.into())).div_ceil(trips),
+            };
+            chunk += whole * (runs / trips).max(1);
         }
-        chunk = chunk.saturating_add(match strips.iter().find(|(strip, ..)| strip.block == block) {
-            Some(&(ref strip, lanes, _)) => {
-                let trips = strip.trips.unwrap_or(UNKNOWN_TRIPS).max(1);
-                let rounds = trips.div_ceil(lanes.min(machine.traits().vector_bytes / 4).max(1));
-                (STRIP + own * u64::from(rounds)).saturating_mul(runs / u64::from(trips))
-            }
-            None => own.saturating_mul(runs),
-        });
-    }
-    let before = if layout.grouping == Grouping::Workgroups { 0 } else { ROW };
-    let cost = chunk.saturating_mul(row.div_ceil(layout.step).into()).saturating_add(before);
-    Estimate { cost, slowest: slowest.map(|(_, inst)| inst) }
-}
 
-/// What a lane costs to move between a vector and memory by itself.
-fn lane_cost(machine: &dyn Machine, is_store: bool, lane: Type) -> u64 {
-    match selects(machine, if is_store { Scatter } else { Gather }, lane) {
-        true => 2,
-        false if machine.traits().moves_lanes_through_memory => 12,
-        false => 4,
-    }
-}
-
-/// The shuffles for each register of one field of a window.
-fn shuffles(window: &Window) -> u32 {
-    let odd = window.count >> window.count.trailing_zeros();
-    window.count.trailing_zeros() + if odd > 1 { odd } else { 0 }
-}
-
-/// Whether `fields` of a window are cheaper with shuffles than as gathers or scatters.
-pub fn shuffles_pay(machine: &dyn Machine, window: &Window, fields: u32, lane: Type) -> bool {
-    let gather = u64::from(machine.traits().vector_bytes / lane.bytes()) * lane_cost(machine, false, lane);
-    let is_cheaper = u64::from(window.count + fields * shuffles(window)) <= u64::from(fields) * gather / 2;
-    matches!(window.count, 2 | 4 | 8) || machine.permutes_in_registers() && (window.count == 3 || is_cheaper)
-}
-
-impl Model<'_> {
-    /// How often a block runs for each chunk.
-    fn runs(&self, block: Block) -> u64 {
-        let trips = |this| u64::from(self.source.trips(this).unwrap_or(UNKNOWN_TRIPS));
-        self.source.nest.loops.enclosing(block).map(trips).fold(1, u64::saturating_mul)
-    }
-
-    fn registers(&self, lane: Type) -> u64 {
-        (self.layout.step * lane.bytes()).div_ceil(self.machine.traits().vector_bytes.max(lane.bytes())).into()
-    }
-
-    fn cost(&self, inst: Inst, block: Block, is_linear: bool) -> Cost {
-        let (func, data, lanes) = (self.source.func, &self.source.func[inst], u64::from(self.layout.step));
-        if let Some(address) = &self.source.addresses[inst] {
-            return self.access(inst, block, address);
+        let (length, step, narrow) =
+            (u64::from(rows.length), u64::from(layout.step), u64::from(layout.careful().lanes));
+        let rest = if rows.is_exact { length % step } else { step / 2 };
+        let has_masks = selects(machine, MaskedStore, lanelift_ir::Type::int(across.profile.narrowest * 8));
+        let careful = TAIL + rest.div_ceil(narrow) * (chunk * narrow).div_ceil(step) * if has_masks { 2 } else { 4 };
+        let tail = if rest == 0 {
+            0
+        } else if length >= step {
+            careful.min(chunk + TAIL)
+        } else {
+            careful
+        };
+        let row = ROW + GUARD * guards as u64 + invariants(source) + (length - rest.min(length)) * chunk / step + tail;
+        slow.retain(|&(cost, ..)| cost * NOTABLE >= chunk);
+        let mut remarks = Vec::new();
+        let costliest = (0..slow.len()).max_by_key(|&at| slow[at].0);
+        costliest.into_iter().for_each(|at| slow[..=at].rotate_right(1));
+        for (_, inst, reason) in slow {
+            remarks.push(Remark { loc: func.loc(inst), opcode: func[inst].opcode, ty: func[inst].ty, reason });
         }
+        Estimate { cost: row.saturating_mul(256) / length.max(1), remarks }
+    }
+
+    /// The cost of so many `runs` of a block.
+    fn block(&self, block: Block, runs: u64, slow: &mut Vec<(u64, Inst, &'static str)>) -> u64 {
+        let (source, mut sum) = (self.source, 0);
+        if let Some(this) = source.nest.loops.headed_by(block) {
+            let entering = if self.shapes.order.is_divergent[this] {
+                STRIP * source.runs(source.nest.entry(this).block)
+            } else {
+                0
+            };
+            let spills = if source.nest.loops.depth(block) == self.profile.depth { self.spills() } else { 0 };
+            sum = entering + runs * (ROUND + spills);
+        }
+        for &inst in source.func[block].insts.iter().filter(|&&inst| !source.is_hoisted(inst)) {
+            let (cost, reason) = match &source.addresses[inst] {
+                Some(address) => self.access(inst, block, address),
+                None => self.operation(inst, block),
+            };
+            slow.extend(reason.map(|reason| (cost * runs, inst, reason)));
+            sum += cost * runs;
+        }
+        sum
+    }
+
+    /// A store and a load for each register that the hot loop carries and the target lacks.
+    fn spills(&self) -> u64 {
+        let (traits, profile) = (self.machine.traits(), &self.profile);
+        let passing = (profile.pressure - profile.carried.min(profile.pressure)).div_ceil(profile.widest).max(1);
+        2 * (self.registers(profile.carried) + u64::from(passing)).saturating_sub(traits.vector_registers.max(8).into())
+    }
+
+    fn registers(&self, lane_bytes: u32) -> u64 {
+        (self.lanes * lane_bytes).div_ceil(self.machine.traits().vector_bytes.max(8)).into()
+    }
+
+    fn operation(&self, inst: Inst, block: Block) -> Cost {
+        let (func, data, lanes) = (self.source.func, &self.source.func[inst], u64::from(self.lanes));
         let Some(result) = func.results(inst).next().filter(|_| data.opcode != IndexOffset) else {
-            return Cost::Whole((func[block].edges.len() > 1 && data.opcode == Brif).into());
+            return ((func[block].edges.len() > 1 && data.opcode == Brif).into(), None);
         };
         let is_slow = data.opcode.has(Props::APPROXIMATE) || matches!(data.opcode, Fdiv | Sqrt);
         let each = match data.opcode {
-            // Most are fused with a sum.
-            Fmul => 0,
+            // Most are fused with a sum, or with a load.
+            Fmul | Bitcast => 0,
+            Uextend | Sextend | Ireduce if self.lanes == 1 => 0,
             opcode if opcode.is_division() => DIVISION,
             _ => 1 + u64::from(is_slow) * MATHS,
         };
-        if self.shapes.of(result) != Shape::Varying {
-            return Cost::Whole(if is_linear { 0 } else { each });
+        if !self.shapes.of(result).is_varying() {
+            return (if self.is_irregular[result] { each } else { 0 }, None);
         }
-        let register_lanes = u64::from(self.machine.traits().vector_bytes / 4);
-        match data.opcode.is_division() {
-            true if !self.shapes.at(data.args[1], block).is_uniform() => Cost::LaneByLane(lanes * (DIVISION + 3)),
+        let held = |value: Value| self.profile.bytes[value];
+        let bytes = if self.source.is_bool[result] { self.profile.widest.min(4) } else { held(result) };
+        let (registers, register_lanes) = (self.registers(bytes), u64::from(self.machine.traits().vector_bytes / 4));
+        let lacks = |opcode| !selects(self.machine, opcode, data.ty);
+        match data.opcode {
+            _ if bytes == 0 => (0, None),
+            opcode if opcode.is_division() && func.constant(data.args[1]).is_none() => {
+                (lanes * (DIVISION + 3), Some("runs lane by lane: there is no vector division"))
+            }
             _ if is_emulated(self.machine, data) => {
                 let emulation = register_lanes * u64::from(self.machine.emulated_float_cost()) / 100;
-                let cost = self.registers(data.ty) * emulation * (1 + u64::from(is_slow));
-                // That cost is for two registers in flight. A part of one leaves slots empty, and scalars may do better.
-                if lanes < register_lanes { Cost::LaneByLane(cost * 3 / 2) } else { Cost::Whole(cost) }
+                let cost = registers * emulation * (1 + u64::from(is_slow));
+                // That cost is for two registers in flight. A part of one leaves slots empty.
+                (if lanes < register_lanes { cost * 3 / 2 } else { cost }, None)
             }
-            _ => Cost::Whole(self.registers(data.ty) * each),
+            _ if data.ty.bytes() == 8 && lacks(if data.ty.is_float() { Fmul } else { Iadd }) => {
+                (lanes * 3, Some("runs lane by lane: the target has no 64-bit lanes"))
+            }
+            Fadd | Fsub | Fmul | Fma | Fdiv if !selects(self.machine, Fmul, lanelift_ir::types::F32) => {
+                (lanes * 3, Some("runs lane by lane: the target has no float lanes"))
+            }
+            _ => (registers * each, None),
         }
     }
 
     fn access(&self, inst: Inst, block: Block, address: &Address) -> Cost {
-        let (source, data, lanes) = (self.source, &self.source.func[inst], u64::from(self.layout.step));
-        let (registers, stride) = (self.registers(data.ty), self.shapes.of_terms_at(&address.terms, block).stride());
-        let one_lane = lane_cost(self.machine, data.opcode != RegionLoad, data.ty);
-        match stride {
-            Some(0) if matches!(data.opcode, RegionAtomicRmw | RegionAtomicCas) => Cost::Whole(ATOMIC),
-            _ if matches!(data.opcode, RegionAtomicRmw | RegionAtomicCas) => Cost::LaneByLane(lanes * (ATOMIC + TURN)),
-            Some(0) if matches!(source.region(address), RegionData::Private { .. }) => Cost::Whole(registers),
-            Some(0) => Cost::Whole(1),
-            Some(stride) if stride.unsigned_abs() == address.size => Cost::Whole(registers),
-            _ => match stride.and_then(|stride| source.whole_window(inst, stride)) {
-                Some(window) => {
-                    let loads = window.count.div_ceil(source.fields[inst].max(1));
-                    Cost::Whole(registers * u64::from(loads + shuffles(&window).min(3)))
-                }
-                None if address.pattern(source, &self.shapes).is_some() => Cost::Whole(registers * 4),
-                None => Cost::LaneByLane(lanes * one_lane),
-            },
+        let (source, data, lanes) = (self.source, &self.source.func[inst], u64::from(self.lanes));
+        let (registers, shape) = (self.registers(address.size), self.shapes.of_terms_at(&address.terms, block));
+        let is_unproven = !data.flags.has(IN_RANGE)
+            && address.terms.iter().any(|&(term, _)| self.is_irregular[term])
+            && !source.always_hold(address, &address.bounds, block);
+        let check = u64::from(is_unproven) * CHECK * if shape.is_varying() { self.registers(I32.bytes()) } else { 1 };
+        let reason = match shape.is_varying() {
+            false => "is a gather or scatter: neighbouring invocations do not use neighbouring elements",
+            true => "is a gather or scatter: its index is not the invocation's id plus something that all share",
+        };
+        let is_atomic = matches!(data.opcode, RegionAtomicRmw | RegionAtomicCas);
+        let (cost, reason) = match self.accesses.forms[inst] {
+            Form::Uniform => (if is_atomic { ATOMIC } else { 1 }, None),
+            _ if is_atomic => (lanes * (ATOMIC + TURN), Some("runs lane by lane: atomics have no vector form")),
+            Form::Private | Form::Contiguous if self.shapes.keeps_lanes(block) || data.opcode == RegionLoad => {
+                (registers, None)
+            }
+            Form::Private | Form::Contiguous | Form::Reversed => (registers * 3, None),
+            Form::Clamped => (registers * 4 + CHECK, None),
+            Form::Grouped(number) => {
+                let group = &self.accesses.groups[number];
+                (group.cost.div_ceil(group.members.len() as u64), group.is_lane_by_lane.then_some(reason))
+            }
+            Form::Scattered => (lanes * lane_cost(self.machine, data.opcode != RegionLoad, data.ty), Some(reason)),
+        };
+        (cost + check, reason)
+    }
+}
+
+fn irregular_values(source: &Source) -> SecondaryMap<Value, bool> {
+    let (func, mut is_irregular) = (source.func, SecondaryMap::new());
+    for (_, inst) in source.insts().filter(|&(_, inst)| !source.is_hoisted(inst)) {
+        let is_linear = matches!(func[inst].opcode, Builtin | Iadd | Isub | Imul | Ishl | IndexOffset | Icmp);
+        let holds = !is_linear || func[inst].args.iter().any(|&arg| is_irregular[arg]);
+        func.results(inst).for_each(|result| is_irregular[result] = holds);
+    }
+    is_irregular
+}
+
+/// The cost of what must be computed again for each row.
+fn invariants(source: &Source) -> u64 {
+    let (func, mut changes, mut sum) = (source.func, SecondaryMap::<Value, bool>::new(), 0);
+    func[func.entry()].params.last().into_iter().for_each(|&start| changes[start] = true);
+    for (_, inst) in source.insts().filter(|&(_, inst)| source.is_hoisted(inst)) {
+        if func[inst].opcode == Builtin || func[inst].args.iter().any(|&arg| changes[arg]) {
+            func.results(inst).for_each(|result| changes[result] = true);
+            sum += if func[inst].opcode.is_division() { DIVISION } else { u64::from(func[inst].opcode != IndexOffset) };
         }
     }
+    sum
 }

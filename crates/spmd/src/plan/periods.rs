@@ -1,7 +1,7 @@
 //! Splits the lane axis in two where a flat index is taken apart.
 //!
 //! Between two multiples of `c`, `i / c` stays the same and `i % c` counts as `i` does. So rows are cut there. Within
-//! one, quotients are invariant and remainders are affine. Where the dividend is negative or the divisor is not
+//! one, quotients are invariant and remainders are affine. Where a signed dividend is negative or its divisor is not
 //! positive, a row is one invocation, for which that is true of any operation.
 
 use lanelift_ir::Opcode::*;
@@ -9,132 +9,214 @@ use lanelift_ir::entity::SecondaryMap;
 use lanelift_ir::types::I32;
 use lanelift_ir::{Args, Builder, Builtin, Flags, Function, Imm, Inst, InstData, IntCC, Value};
 
-use crate::analysis::Source;
+use super::outputs::Outputs;
+use super::proof::IN_RANGE;
+use crate::analysis::{Source, remainder_in_modulo};
 
 pub struct Cut {
-    /// Its parameter is the `global_x` at which a row starts, and it returns the row's length.
+    /// Its last parameter is the id at which a row starts.
     pub func: Function,
     /// How many divisions have left the lanes.
     pub divisions: usize,
     /// The shortest period that is a constant.
     pub shortest: Option<u32>,
+    /// Rows are cut only at multiples of this.
+    pub alignment: u32,
 }
 
 /// What a value does along a row.
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Course {
     Fixed,
-    /// It rises by one from each invocation to the next.
-    Counts,
+    /// It is the id plus a fixed value with so many trailing zeros.
+    Counts(u32),
     Other,
 }
 
-/// A division, and whether its result is fixed or counts.
+/// A division of a value that counts, by one that is fixed.
 struct Division {
     period: Option<u32>,
-    result: Course,
+    is_remainder: bool,
 }
 
 impl Division {
     fn of(func: &Function, data: &InstData) -> Option<Division> {
         let constant = func.constant(*data.args.get(1)?).map(|bits| bits as u32);
         let power = |number: u32| number.is_power_of_two().then_some(Some(number));
-        let (period, result) = match (data.opcode, constant) {
-            (Udiv | Sdiv, _) => (constant, Course::Fixed),
-            (Urem | Srem, _) => (constant, Course::Counts),
-            (Ushr | Sshr, Some(amount)) => (Some(1 << (amount % 32)), Course::Fixed),
-            (Band, Some(mask)) if mask & 1 == 0 => (power(mask.wrapping_neg())?, Course::Fixed),
-            (Band, Some(mask)) => (power(mask.wrapping_add(1))?, Course::Counts),
+        let (period, is_remainder) = match (data.opcode, constant) {
+            (Udiv | Sdiv, _) => (constant, false),
+            (Urem | Srem, _) => (constant, true),
+            (Ushr | Sshr, Some(amount)) => (Some(1 << (amount % 32)), false),
+            (Band, Some(mask)) if mask & 1 == 0 => (power(mask.wrapping_neg())?, false),
+            (Band, Some(mask)) => (power(mask.wrapping_add(1))?, true),
             _ => return None,
         };
-        period.is_none_or(|period| period as i32 > 0).then_some(Division { period, result })
+        period.is_none_or(|period| period as i32 > 0).then_some(Division { period, is_remainder })
     }
 
-    /// For how many invocations the quotient stays the same. `args` and `result` are those of the first.
-    fn length(&self, b: &Builder, data: &InstData, args: &[Value], result: Value) -> Value {
-        let (dividend, period) = (args[0], self.period.map_or(args[1], |period| b.bits(I32, period.into())));
-        let remainder = match (self.result, data.opcode) {
-            (Course::Counts, _) => result,
-            (_, Band) => b.isub(dividend, result),
+    /// For how many invocations the quotient stays the same. `data` and `result` are those of the first.
+    fn length(&self, b: &Builder, data: &InstData, result: Value, may_wrap: bool) -> Value {
+        let (dividend, period) = (data.args[0], self.period.map_or(data.args[1], |it| b.bits(I32, it.into())));
+        let remainder = match data.opcode {
+            _ if self.is_remainder => result,
+            Band | Ushr | Sshr => b.band(dividend, b.iadd(period, -1)),
             _ => b.isub(dividend, b.imul(result, period)),
         };
-        let is_regular = b.band(b.icmp(IntCC::Sge, dividend, 0), b.icmp(IntCC::Sgt, period, 0));
-        b.select(is_regular, b.umin(b.isub(period, remainder), b.isub(i32::MIN, dividend)), 1)
+        let length = b.isub(period, remainder);
+        match data.opcode {
+            Sdiv | Srem => while_positive(b, dividend, b.select(b.icmp(IntCC::Sgt, period, 0), length, 1)),
+            Udiv | Urem if may_wrap => b.iadd(b.umin(b.iadd(length, -1), b.bnot(dividend)), 1),
+            _ => length,
+        }
     }
 }
 
-/// The kernel with its rows cut for each divisor that is at least `least`, or may be. It must use no local id along x.
+/// As much of `length` as `counting` is not negative for, and at least 1.
+fn while_positive(b: &Builder, counting: Value, length: Value) -> Value {
+    b.select(b.icmp(IntCC::Sge, counting, 0), b.umin(length, b.isub(i32::MIN, counting)), 1)
+}
+
+/// A quotient by a reciprocal that the host made: `(umulhi(dividend, multiplier) + dividend) >> shift`, perhaps without
+/// the sum or the shift.
+struct Reciprocal {
+    dividend: Value,
+    multiplier: Value,
+    adds: bool,
+    shift: Option<Value>,
+}
+
+impl Reciprocal {
+    fn of(func: &Function, value: Value) -> Option<Reciprocal> {
+        let (sum, shift) = func.args_of(value, Ushr).map_or((value, None), |args| (args[0], Some(args[1])));
+        let sides = func.args_of(sum, Iadd).map_or([[sum, sum]; 2], |args| [[args[0], args[1]], [args[1], args[0]]]);
+        sides.into_iter().find_map(|[high, other]| {
+            let &[dividend, multiplier] = func.args_of(high, Umulhi)? else { return None };
+            let adds = high != sum;
+            // A constant multiplier is more likely a hash's.
+            let is_it = (!adds || other == dividend && shift.is_some()) && func.constant(multiplier).is_none();
+            is_it.then_some(Reciprocal { dividend, multiplier, adds, shift })
+        })
+    }
+
+    /// No more invocations than keep the quotient: the top of the fraction has room for so many multipliers.
+    fn length(&self, b: &Builder) -> Value {
+        let (x, multiplier) = (self.dividend, self.multiplier);
+        let shift = b.band(self.shift.map_or_else(|| b.bits(I32, 0), |shift| b.uresize(I32, shift)), 31);
+        let top =
+            |high: Value, low: Value| b.select(shift, b.bor(b.ishl(high, b.ineg(shift)), b.ushr(low, shift)), low);
+        let high = b.iadd(b.umulhi(x, multiplier), b.imul(x, u32::from(self.adds)));
+        let step = b.uadd_sat(top(b.bits(I32, self.adds.into()), multiplier), b.umin(shift, 1));
+        let room = b.with(Flags::NOTRAP, || b.udiv(b.bnot(top(high, b.imul(x, multiplier))), b.umax(step, 1)));
+        let length = b.uadd_sat(room, 1);
+        while_positive(b, x, if self.adds { b.select(shift, length, 1) } else { length })
+    }
+}
+
+/// The values that an address depends on. A high product counts only if no reciprocal's sum or shift uses it.
+fn quotients_in_addresses(source: &Source) -> SecondaryMap<Value, bool> {
+    let (func, mut is_used, mut is_part) = (source.func, SecondaryMap::new(), SecondaryMap::<Value, bool>::new());
+    for &inst in source.nest.loops.order.iter().rev().flat_map(|&block| func[block].insts.iter().rev()) {
+        source.addresses[inst].iter().flat_map(|it| &it.terms).for_each(|&(term, _)| is_used[term] = true);
+        let Some(result) = func.results(inst).next().filter(|&result| is_used[result]) else { continue };
+        let has_parts = is_part[result] && func[inst].opcode == Iadd
+            || func[inst].opcode == Ushr && Reciprocal::of(func, result).is_some();
+        for &arg in &func[inst].args {
+            is_used[arg] = true;
+            is_part[arg] |= has_parts;
+        }
+        is_used[result] = !is_part[result];
+    }
+    is_used
+}
+
+/// The phase with its rows cut for each divisor that is at least `least`, or may be.
 pub fn cut(source: &Source, least: u32) -> Option<Cut> {
-    let (old, mut func) = (source.func, source.func.clone());
-    let exit = *source.nest.loops.order.iter().find(|&&block| old[block].edges.is_empty())?;
+    let (old, mut func, is_index) = (source.func, source.func.clone(), quotients_in_addresses(source));
+    Outputs::of(old)?;
     let entry = func.add_block();
     func.layout.rotate_right(1);
-    let start = func.add_param(entry, I32);
-    let b = Builder::new(&mut func, entry);
-    let id = b.builtin(Builtin::GlobalX);
     // Each value that the id and invariants decide, as the row's first invocation has it.
     let mut firsts: SecondaryMap<Value, Option<(Value, Course)>> = SecondaryMap::new();
+    let inputs: Args = old[old.entry()].params.iter().map(|&input| func.add_param(entry, old.ty(input))).collect();
+    old[old.entry()].params.iter().zip(&inputs).for_each(|(&old, &new)| firsts[old] = Some((new, Course::Fixed)));
+    let start = func.add_param(entry, I32);
+    let b = Builder::new(&mut func, entry);
+    let id = b.builtin(Builtin::LocalX);
+    let zeros = |value| source.facts.get(old, value).bits.trailing_zeros().min(30);
     let mut is_replaced: SecondaryMap<Inst, bool> = SecondaryMap::new();
-    let (mut length, mut divisions, mut shortest) = (b.bits(I32, u64::MAX), 0, None);
-    for (_, inst) in source.insts() {
+    let (mut length, mut divisions, mut shortest, mut row_zeros) = (b.bits(I32, u64::MAX), 0, None, 30);
+    for (block, inst) in source.insts() {
         let (data, Some(result)) = (&old[inst], old.results(inst).next()) else { continue };
-        if data.imm == Imm::Builtin(Builtin::GlobalX) {
-            firsts[result] = Some((start, Course::Counts));
+        if data.imm == Imm::Builtin(Builtin::LocalX) {
+            firsts[result] = Some((start, Course::Counts(30)));
             continue;
         }
         let args: Option<Args> = data.args.iter().map(|&arg| Some(firsts[arg]?.0)).collect();
         let Some(args) = args.filter(|_| source.is_invariant[result] || data.is_pure()) else { continue };
         let course_of = |index: usize| data.args.get(index).and_then(|&arg| Some(firsts[arg]?.1));
-        let division = Division::of(old, data).filter(|it| it.period.is_none_or(|period| period >= least));
+        let division = match (course_of(0), course_of(1)) {
+            (Some(Course::Counts(_)), Some(Course::Fixed)) => Division::of(old, data),
+            _ => None,
+        };
+        let division = division.filter(|it| it.period.is_none_or(|period| period >= least));
         b.set_loc(old.loc(inst));
-        let flags = data.flags.without(Flags::SAFE_OPERANDS);
-        let copy = b.push(InstData { args: args.clone(), flags, ..data.clone() });
-        let first = b.result(copy);
+        let mut copy = InstData { args, flags: data.flags.without(Flags::SAFE_OPERANDS), ..data.clone() };
+        if data.opcode == RegionLoad && block != old.entry() {
+            copy.flags = copy.flags.without(IN_RANGE);
+        } else if division.is_some() && matches!(data.opcode, Udiv | Urem) {
+            // Dividing by zero may give anything.
+            copy.args[1] = b.select(copy.args[1], copy.args[1], i32::MIN);
+        }
+        let results = b.results(b.push(copy.clone()));
+        let reciprocal = Reciprocal::of(old, result).filter(|_| is_index[result]).and_then(|it| {
+            let fixed = |value: Value| Some(firsts[value].filter(|first| first.1 == Course::Fixed)?.0);
+            let (dividend, Course::Counts(_)) = firsts[it.dividend]? else { return None };
+            let shift = if let Some(shift) = it.shift { Some(fixed(shift)?) } else { None };
+            Some(Reciprocal { dividend, multiplier: fixed(it.multiplier)?, shift, ..it })
+        });
+        let modulo = remainder_in_modulo(old, data).and_then(|remainder| source.inst_of(remainder));
         let course = match (data.opcode, course_of(0), course_of(1), division) {
-            _ if (0..args.len()).all(|index| course_of(index) == Some(Course::Fixed)) => Course::Fixed,
-            (Iadd | Isub, Some(Course::Counts), Some(Course::Fixed), _) => Course::Counts,
-            (Iadd, Some(Course::Fixed), Some(Course::Counts), _) => Course::Counts,
-            (_, Some(Course::Counts), Some(Course::Fixed), Some(division)) => {
-                length = b.umin(length, division.length(&b, data, &args, first));
-                (divisions, shortest) = (divisions + 1, division.period.into_iter().chain(shortest).min());
-                is_replaced[inst] = true;
-                division.result
+            _ if (0..data.args.len()).all(|index| course_of(index) == Some(Course::Fixed)) => Course::Fixed,
+            (Iadd | Isub, Some(Course::Counts(own)), Some(Course::Fixed), _) => {
+                Course::Counts(own.min(zeros(data.args[1])))
             }
-            (Select, ..) if remainder_in_modulo(old, data).is_some_and(|remainder| is_replaced[remainder]) => {
+            (Iadd, Some(Course::Fixed), Some(Course::Counts(own)), _) => Course::Counts(own.min(zeros(data.args[0]))),
+            (_, Some(Course::Counts(own)), _, Some(division)) => {
+                let may_wrap = source.facts.get(old, data.args[0]).min < 0;
+                length = b.umin(length, division.length(&b, &copy, results[0], may_wrap));
+                let of_period = division.period.map_or_else(|| zeros(data.args[1]), u32::trailing_zeros);
+                let own = if matches!(data.opcode, Sdiv | Srem) { 0 } else { own.min(of_period) };
+                (divisions, shortest) = (divisions + 1, division.period.into_iter().chain(shortest).min());
+                (is_replaced[inst], row_zeros) = (true, row_zeros.min(own));
+                if division.is_remainder { Course::Counts(own) } else { Course::Fixed }
+            }
+            _ if let Some(reciprocal) = reciprocal => {
+                length = b.umin(length, reciprocal.length(&b));
+                (is_replaced[inst], divisions, row_zeros) = (true, divisions + 1, 0);
+                Course::Fixed
+            }
+            _ if modulo.is_some_and(|remainder| is_replaced[remainder]) => {
                 is_replaced[inst] = true;
-                Course::Counts
+                Course::Counts(0)
             }
             _ => Course::Other,
         };
-        for (result, first) in old.results(inst).zip(b.results(copy)) {
-            firsts[result] = Some((first, course));
-        }
+        old.results(inst).zip(&results).for_each(|(result, &first)| firsts[result] = Some((first, course)));
+        // A load that is done twice might give two values.
+        is_replaced[inst] |= data.opcode == RegionLoad;
         if is_replaced[inst] {
-            let value = if course == Course::Fixed { first } else { b.iadd(b.isub(first, start), id) };
+            let value = match course {
+                Course::Counts(zeros) => b.iadd(b.band(b.isub(results[0], start), u32::MAX << zeros), id),
+                _ => results[0],
+            };
             b.edit(|func| func.alias(result, value));
         }
     }
-    b.jump(old.entry(), &[]);
+    b.jump(old.entry(), &inputs);
     for &block in &old.layout {
         func[block].insts.retain(|&inst| !is_replaced[inst]);
     }
     func.resolve_aliases();
-    let last = func.terminator(exit);
-    func[last].args.push(length);
-    (divisions > 0).then_some(Cut { func, divisions, shortest })
-}
-
-/// The signed remainder that a select gives unless its sign differs from the divisor's, as a modulo's does.
-fn remainder_in_modulo(func: &Function, select: &InstData) -> Option<Inst> {
-    let remainder = select.args[2];
-    let divisor = func.args_of(remainder, Srem)?[1];
-    let signs_differ = |&test: &Value| {
-        func.def(test).is_some_and(|test| {
-            test.imm == Imm::IntCC(IntCC::Slt)
-                && func.constant(test.args[1]) == Some(0)
-                && func.args_of(test.args[0], Bxor).is_some_and(|args| args == [remainder, divisor])
-        })
-    };
-    let lanelift_ir::ValueDef::Result(inst) = func.value_def(remainder) else { return None };
-    func.args_of(select.args[0], Band)?.iter().any(signs_differ).then_some(inst)
+    Outputs::change(&mut func, |_, outputs| outputs.period = length);
+    (divisions > 0).then_some(Cut { func, divisions, shortest, alignment: 1 << row_zeros })
 }

@@ -2,42 +2,50 @@
 
 use core::fmt::{self, Display, Formatter};
 
-use super::lanes::Grouping;
-use super::{Axis, Phase, Plan};
+use super::{Axis, Phase, Plan, Work};
 
 impl Display for Plan {
     fn fmt(&self, f: &mut Formatter) -> fmt::Result {
-        let stages = match self {
-            Plan::Whole(phase) => return phase.fmt(f),
-            Plan::Split { stages, .. } => stages,
-        };
-        for (number, stage) in stages.iter().enumerate() {
-            write!(f, "; stage {number}")?;
-            for (index, (next, _)) in stage.edges.iter().enumerate() {
-                write!(f, "{} {next}", if index == 0 { ", then" } else { " or" })?;
+        for version in &self.versions {
+            writeln!(f, "; version: {}", version.how)?;
+            if let Some(conditions) = &version.conditions {
+                for [first, second] in conditions.apart.iter().chain(&conditions.apart_or_same) {
+                    writeln!(f, "; if {first} is apart from {second}")?;
+                }
+                writeln!(f, "; if this holds for a box of workgroups:\n{}", conditions.test)?;
             }
-            writeln!(f)?;
-            stage.work.iter().try_for_each(|phase| phase.fmt(f))?;
+            match &version.work {
+                Work::Rows(phase) => phase.print(f, "several workgroups")?,
+                Work::Whole(phase) => phase.print(f, "a workgroup")?,
+                Work::Split { stages, .. } => {
+                    for (number, stage) in stages.iter().enumerate() {
+                        write!(f, "; stage {number}")?;
+                        for (index, (next, _)) in stage.edges.iter().enumerate() {
+                            write!(f, "{} {next}", if index == 0 { ", then" } else { " or" })?;
+                        }
+                        writeln!(f)?;
+                        stage.work.iter().try_for_each(|phase| phase.print(f, "a workgroup"))?;
+                    }
+                }
+            }
         }
         Ok(())
     }
 }
 
-impl Display for Phase {
-    fn fmt(&self, f: &mut Formatter) -> fmt::Result {
+impl Phase {
+    fn print(&self, f: &mut Formatter, span: &str) -> fmt::Result {
         let axis = match self.axis {
             Axis::X => "x",
             Axis::Y => "y",
             Axis::Z => "z",
             Axis::Index => "the local index",
         };
-        let rows = match self.layout.grouping {
-            _ if self.has_periods => "a period",
-            Grouping::FusedRows => "several workgroups",
-            Grouping::Rows | Grouping::Workgroups => "a workgroup",
-        };
+        let span = if self.rows.has_periods { "a period" } else { span };
+        let laps = if self.rows.has_laps { ", in laps" } else { "" };
         let strips = if self.layout.has_strips { ", loops in strips" } else { "" };
-        writeln!(f, "; lanes: {} along {axis}, rows of {rows}{strips}", self.layout.step)?;
-        self.func.fmt(f)
+        writeln!(f, "; lanes: {} along {axis}, rows of {span}{laps}{strips}; cost {}", self.layout.step, self.cost)?;
+        self.func.fmt(f)?;
+        self.fast.iter().try_for_each(|(func, _)| write!(f, "; its fast body:\n{func}"))
     }
 }

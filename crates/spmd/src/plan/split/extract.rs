@@ -24,7 +24,7 @@ struct Extractor<'a, 'f> {
     copies: BTreeMap<Value, Value>,
 }
 
-pub fn stage(func: &Function, parts: &Parts, values: &Values, part: usize) -> Stage<Function> {
+pub fn stage(func: &Function, parts: &Parts, values: &Values, part: usize, runs: u64) -> Stage<Function> {
     let (blocks, exits) = (&parts.blocks[part], parts.exits(func, part));
     let deciding = blocks.iter().find(|&&block| parts.is_deciding[block]);
     let uniform = |block: Block, given: &[Value]| -> Args {
@@ -52,6 +52,7 @@ pub fn stage(func: &Function, parts: &Parts, values: &Values, part: usize) -> St
         insts: insts.filter(|&inst| func.results(inst).any(|result| values.is_uniform[result])).collect(),
         work: has_work.then_some(phase),
         inputs,
+        runs,
         test: deciding.map(|&block| func[func.terminator(block)].args[0]),
         edges: edges.map(|edge| (parts.owners[edge.block], uniform(edge.block, &edge.args))).collect(),
     }

@@ -16,6 +16,7 @@ use lanelift_ir::{Args, Function, Inst, Value};
 use smallvec::SmallVec;
 
 use super::axes::expand_global_ids;
+use crate::analysis::Source;
 use flow::Parts;
 use values::Values;
 
@@ -27,6 +28,8 @@ pub struct Stage<Work> {
     /// What each invocation does, if anything, and the values of its parameters.
     pub work: Option<Work>,
     pub inputs: Vec<Value>,
+    /// About how often it runs in a workgroup.
+    pub runs: u64,
     /// The first edge is taken if this is not zero.
     pub test: Option<Value>,
     /// The numbers of the stages that may follow, and their arguments.
@@ -35,8 +38,8 @@ pub struct Stage<Work> {
 
 impl<Work> Stage<Work> {
     pub fn map<New>(self, change: impl FnOnce(Work) -> New) -> Stage<New> {
-        let Stage { params, insts, work, inputs, test, edges } = self;
-        Stage { params, insts, work: work.map(change), inputs, test, edges }
+        let Stage { params, insts, work, inputs, runs, test, edges } = self;
+        Stage { params, insts, work: work.map(change), inputs, runs, test, edges }
     }
 }
 
@@ -48,6 +51,9 @@ pub fn at_barriers(func: &Function) -> Option<(Function, Vec<Stage<Function>>)> 
     private::share_arrays(&mut func)?;
     let parts = Parts::of(&mut func)?;
     let values = Values::of(&mut func, &parts)?;
-    let stages = (0..parts.blocks.len()).map(|part| extract::stage(&func, &parts, &values, part)).collect();
+    let mut nested = func.clone();
+    let source = Source::new(&mut nested);
+    let stage = |part: usize| extract::stage(&func, &parts, &values, part, source.runs(parts.blocks[part][0]));
+    let stages = (0..parts.blocks.len()).map(stage).collect();
     Some((func, stages))
 }

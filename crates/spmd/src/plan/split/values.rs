@@ -10,8 +10,7 @@ use lanelift_ir::types::I32;
 use lanelift_ir::{Block, Builtin, Flags, Function, Imm, Inst, InstData, Props, Region, RegionData, Type, Value};
 
 use super::flow::{PartSet, Parts};
-use crate::plan::axes::LOCAL;
-use crate::prepare::kernel;
+use crate::prepare::{LOCAL, kernel};
 
 /// The most instructions that are repeated for one value.
 const MAX_REPEATED: u32 = 24;
@@ -101,7 +100,7 @@ impl Values {
                 note_writes(&mut written, data);
                 let may_move = match (data.imm, region(data)) {
                     (Imm::Builtin(id), _) => !LOCAL.contains(&id) && id != Builtin::LocalIndex,
-                    (_, Some(region)) if region.is_read_only() => true,
+                    (_, Some(region)) if region.is_read_only() || data.flags.has(Flags::READONLY) => true,
                     (_, Some(region)) => !written.contains(&None) && !written.contains(&Some(discriminant(region))),
                     _ => data.is_pure(),
                 };

@@ -1,0 +1,259 @@
+//! Chooses how the invocations of one phase become rows and lanes.
+
+use alloc::vec::Vec;
+
+use lanelift_ir::types::MAX_LANES;
+use lanelift_ir::{Function, Remark, Switch};
+use lanelift_opt::Context;
+
+use super::assume::Assumptions;
+use super::axes::{self, Axis};
+use super::cost::{Estimate, Model};
+use super::lanes::{self, Layout, Rows};
+use super::outputs::Outputs;
+use super::{exits, laps, periods, rewrite};
+use crate::analysis::Source;
+use crate::prepare::{self, ID_RANGE, LOCAL, kernel};
+
+/// Lanes along y or z, where that makes accesses contiguous.
+pub const LANE_AXIS: Switch = Switch::for_speed("lane-axis");
+/// Rows that end where the quotient of an id changes.
+pub const PERIODS: Switch = Switch::for_speed("periods");
+/// A loop that strides over a grid or a workgroup, as more rows.
+pub const LAPS: Switch = Switch::for_speed("laps");
+/// A second body, without masks or tests of borders, for the chunks that are shown not to need them.
+pub const FAST_BODY: Switch = Switch::for_speed("fast-body");
+
+/// The invocations in a row where the dispatch decides that: if it is the only row, and if there are many.
+const ONLY_ROW: u32 = 4000;
+const ONE_OF_ROWS: u32 = 250;
+/// The same where a divisor that is not known yet does. It may be a count of channels.
+const UNKNOWN_PERIOD: u32 = 62;
+/// Divisions by less than one of these stay in the lanes. Each gives a candidate.
+const LEAST_PERIODS: [u32; 3] = [256, 16, 3];
+
+/// A kernel whose ids are those that the driver counts, and how its invocations become lanes.
+pub struct Phase {
+    /// The lanes count along `local_x`. Its parameters are uniform, and it returns its [`Outputs`].
+    pub func: Function,
+    /// The same with the usual outcomes of its comparisons, if it has any such, and what was assumed.
+    pub fast: Option<(Function, Assumptions)>,
+    pub has_fast_body: bool,
+    pub layout: Layout,
+    pub axis: Axis,
+    pub rows: Rows,
+    /// The rows that it has in a workgroup, or in the widest box.
+    pub size: [u32; 3],
+    /// That of a workgroup, or where rows span workgroups that of an invocation, in 1/256 of an instruction.
+    pub cost: u64,
+    /// What goes lane by lane where it matters.
+    pub remarks: Vec<Remark>,
+}
+
+pub struct Planner<'a> {
+    pub context: Context<'a>,
+    pub subgroup_size: u32,
+    pub is_small: bool,
+    pub wants_worst: bool,
+}
+
+/// One way to write a phase, for which the lanes are still to be chosen.
+struct Form {
+    func: Function,
+    axis: Axis,
+    rows: Rows,
+    size: [u32; 3],
+    /// How many of the form's invocations there are for each that the cost is for.
+    count: u64,
+}
+
+impl Planner<'_> {
+    /// A phase that counts global ids, for workgroups of this size.
+    pub fn independent(&self, func: Function, size: [u32; 3]) -> Phase {
+        let used = [0, 1, 2].map(|axis| axes::uses(&func, LOCAL[axis]));
+        let length = if used[1] || used[2] { ONE_OF_ROWS } else { ONLY_ROW };
+        let mut best = None;
+        for (at, axis) in [Axis::X, Axis::Y, Axis::Z].into_iter().enumerate() {
+            let is_slow = best.as_ref().is_some_and(|best: &Phase| !best.remarks.is_empty() || !best.rows.is_long());
+            if at == 0 || used[at] && (is_slow || self.wants_worst) && self.tries(LANE_AXIS) {
+                let rows = Rows { length, alignment: 1 << size[at].trailing_zeros(), ..Rows::default() };
+                self.explore(
+                    Form { func: axes::along(&func, axis), axis, rows, size: [ID_RANGE; 3], count: 1 },
+                    &mut best,
+                );
+            }
+        }
+        best.expect("every phase has a candidate")
+    }
+
+    /// A phase without barriers, for one workgroup.
+    pub fn cooperating(&self, func: Function) -> Phase {
+        let mut best = None;
+        let count = if self.tries(LANE_AXIS) { usize::MAX } else { 1 };
+        for axis in axes::candidates(&func).into_iter().take(count) {
+            let mut func = axes::along(&func, axis);
+            rewrite::reassemble(&mut func);
+            let size = kernel(&func).workgroup_size;
+            let rows =
+                Rows { length: size[0], is_exact: true, is_fixed: true, alignment: MAX_LANES, ..Rows::default() };
+            let count = kernel(&func).invocations().into();
+            self.explore(Form { func, axis, rows, size, count }, &mut best);
+        }
+        best.expect("every phase has a candidate")
+    }
+
+    /// A phase with one body, and nothing left to the driver. It has one lane unless it `is_worth_vectors`.
+    pub fn plain(&self, mut func: Function, axis: Axis, is_worth_vectors: bool) -> Phase {
+        let size = kernel(&func).workgroup_size;
+        let (is_fixed, length) = (size[0] < ID_RANGE, size[0].min(ONE_OF_ROWS.max(MAX_LANES)));
+        let rows = Rows { length, is_exact: is_fixed, is_fixed, alignment: MAX_LANES, ..Rows::default() };
+        let source = Source::new(&mut func);
+        let (mut layout, mut estimate) = (Layout::SCALAR, Estimate::default());
+        if is_worth_vectors {
+            layout = lanes::choose(&source, self.context, &rows, self.subgroup_size).0;
+            estimate = self.estimate(&source, layout, &rows, 0);
+        }
+        let cost = estimate.cost.saturating_mul(if is_fixed { kernel(&func).invocations().into() } else { 1 });
+        let phase =
+            Phase { func, fast: None, has_fast_body: false, layout, axis, rows, size, cost, remarks: estimate.remarks };
+        phase.with_room_for_idle_lanes()
+    }
+
+    fn tries(&self, switch: Switch) -> bool {
+        self.is_small && self.context.controls.enabled(switch)
+    }
+
+    pub fn tidy(&self, func: &mut Function) {
+        lanelift_opt::simplify(func, self.context);
+        prepare::normalize(func);
+    }
+
+    /// Considers the form as it is and in laps, each whole and in periods.
+    fn explore(&self, mut form: Form, best: &mut Option<Phase>) {
+        self.tidy(&mut form.func);
+        let has_subgroups = prepare::Usage::of(&form.func).subgroups;
+        Outputs::add(&mut form.func);
+        if exits::hoist(&mut form.func, false) {
+            self.tidy(&mut form.func);
+        }
+        let may_unwind = !has_subgroups && self.tries(LAPS);
+        let laps = if may_unwind { laps::unwind(&Source::new(&mut form.func)) } else { None };
+        let in_laps = laps.map(|laps| {
+            let alignment = form.rows.alignment.min(laps.alignment);
+            let rows = Rows { length: form.rows.length.max(ONE_OF_ROWS), alignment, has_laps: true, ..Rows::default() };
+            let mut func = laps.func;
+            self.tidy(&mut func);
+            rewrite::reassemble(&mut func);
+            Form { func, rows, count: form.count * u64::from(crate::analysis::UNKNOWN_TRIPS), ..form }
+        });
+        for mut form in [form].into_iter().chain(in_laps) {
+            self.shorten(&mut form);
+            let cuts = if has_subgroups { Vec::new() } else { self.cuts(&mut form) };
+            [form].into_iter().chain(cuts).for_each(|form| self.consider(form, best));
+        }
+    }
+
+    /// Invocations that would only return are not started, so their test goes.
+    fn shorten(&self, form: &mut Form) {
+        if exits::hoist(&mut form.func, true) || form.rows.has_laps {
+            self.tidy(&mut form.func);
+        }
+        let [width, height, depth] = kernel(&form.func).workgroup_size;
+        match Outputs::of(&form.func).map_or(Some(u64::MAX), |outputs| form.func.constant(outputs.limit)) {
+            Some(limit @ 1..) if limit < width.into() => {
+                let limit = limit as u32;
+                if form.rows.is_fixed {
+                    form.count = form.count * u64::from(limit) / u64::from(width);
+                }
+                (form.rows.length, form.rows.is_exact) =
+                    (limit.min(ONLY_ROW), limit <= ONLY_ROW && !form.rows.has_laps);
+                prepare::resize(&mut form.func, [limit, height, depth]);
+                self.tidy(&mut form.func);
+            }
+            Some(1..) => {}
+            _ => form.rows.is_fixed = false,
+        }
+    }
+
+    fn cuts(&self, form: &mut Form) -> Vec<Form> {
+        let (source, mut most_divisions, mut forms) = (Source::new(&mut form.func), 0, Vec::new());
+        for least in LEAST_PERIODS.into_iter().filter(|_| self.tries(PERIODS)) {
+            let Some(mut cut) = periods::cut(&source, least).filter(|cut| cut.divisions > most_divisions) else {
+                continue;
+            };
+            most_divisions = cut.divisions;
+            self.tidy(&mut cut.func);
+            if exits::hoist(&mut cut.func, false) {
+                self.tidy(&mut cut.func);
+            }
+            let length = cut.shortest.unwrap_or(UNKNOWN_PERIOD).min(form.rows.length);
+            let (alignment, is_exact) = (form.rows.alignment.min(cut.alignment), cut.shortest == Some(length));
+            let rows = Rows { length, is_exact, is_fixed: false, alignment, has_periods: true, ..form.rows };
+            forms.push(Form { func: cut.func, rows, axis: form.axis, size: form.size, count: form.count });
+        }
+        forms
+    }
+
+    /// Keeps the form with its best layout, if nothing so far is as good.
+    fn consider(&self, mut form: Form, best: &mut Option<Phase>) {
+        let has_fast_body = self.context.controls.enabled(FAST_BODY);
+        let fast = has_fast_body.then(|| Assumptions::of_outcomes(&Source::new(&mut form.func)));
+        let mut fast = fast.filter(|(assumed, _)| !assumed.guards.is_empty()).map(|(assumed, mut func)| {
+            self.tidy(&mut func);
+            if rewrite::reassemble(&mut func) {
+                self.tidy(&mut func);
+            }
+            (func, assumed)
+        });
+        let guards = fast.as_ref().map_or(0, |fast| fast.1.guards.len());
+        let source = Source::new(fast.as_mut().map_or(&mut form.func, |fast| &mut fast.0));
+        let (usual, others) = lanes::choose(&source, self.context, &form.rows, self.subgroup_size);
+        let mut chosen = (usual, self.estimate(&source, usual, &form.rows, guards));
+        let mut obstacles = Vec::new();
+        for layout in others {
+            let estimate = self.estimate(&source, layout, &form.rows, guards);
+            if layout.lanes > 1 {
+                obstacles.clone_from(&estimate.remarks);
+            }
+            if self.prefers(estimate.cost, Some(chosen.1.cost)) {
+                obstacles = if layout.lanes == 1 && chosen.0.lanes > 1 { chosen.1.remarks } else { obstacles };
+                chosen = (layout, estimate);
+            }
+        }
+        let (layout, Estimate { cost, mut remarks }) = chosen;
+        if layout.lanes == 1 && !layout.has_strips {
+            let reason = "keeps the code around it scalar: in vectors it would go lane by lane";
+            remarks = obstacles.into_iter().take(1).map(|remark| Remark { reason, ..remark }).collect();
+        }
+        let cost = cost.saturating_mul(form.count);
+        if self.prefers(cost, best.as_ref().map(|best| best.cost)) {
+            let Form { func, axis, rows, size, .. } = form;
+            let phase = Phase { func, fast, has_fast_body, layout, axis, rows, size, cost, remarks };
+            *best = Some(phase.with_room_for_idle_lanes());
+        }
+    }
+
+    fn estimate(&self, source: &Source, layout: Layout, rows: &Rows, guards: usize) -> Estimate {
+        Model::estimate(source, self.context, layout, rows, guards)
+    }
+
+    /// The estimates are rough, so a later candidate must be clearly cheaper.
+    pub fn prefers(&self, cost: u64, known: Option<u64>) -> bool {
+        known.is_none_or(|known| if self.wants_worst { cost > known } else { cost < known - known / 10 })
+    }
+}
+
+impl Phase {
+    /// Ranges must hold for the lanes that are off too.
+    fn with_room_for_idle_lanes(mut self) -> Phase {
+        let ([width, height, depth], lanes) = (kernel(&self.func).workgroup_size, self.layout.lanes);
+        if width < ID_RANGE && lanes > 1 {
+            let is_aligned = self.rows.is_fixed && self.rows.length == width;
+            prepare::resize(
+                &mut self.func,
+                [if is_aligned { width.next_multiple_of(lanes) } else { width + lanes }, height, depth],
+            );
+        }
+        self
+    }
+}
