@@ -29,6 +29,8 @@ pub use strip::{Reduction, Strip};
 
 use crate::prepare::kernel;
 
+/// Marks a sum that is not negative in any lane, though its operands do not show that.
+pub const NOT_NEGATIVE: Flags = Flags::SAFE_OPERANDS;
 /// The iterations of a loop whose count is not known.
 pub const UNKNOWN_TRIPS: u32 = 8;
 /// Keeps estimates of cost from overflowing.
@@ -167,7 +169,12 @@ fn facts(func: &Function, nest: &Nest) -> Facts {
         }
         for &inst in &func[block].insts {
             if let Some(result) = func.results(inst).next() {
-                facts.set(result, facts.infer(func, &func[inst], func.ty(result)));
+                let mut fact = facts.infer(func, &func[inst], func.ty(result));
+                if func[inst].opcode == Iadd && func[inst].flags.has(NOT_NEGATIVE) {
+                    let most = i32::MAX as u64;
+                    fact = Fact { min: 0, max: most as i64, bits: fact.bits & most, unsigned_max: most };
+                }
+                facts.set(result, fact);
             }
         }
     }

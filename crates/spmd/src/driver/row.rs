@@ -9,7 +9,7 @@
 use alloc::vec::Vec;
 
 use lanelift_ir::types::{I8, I32};
-use lanelift_ir::{Args, Builtin, Edge, Flags, IntCC, Opcode, Props, Region, RegionData, Value};
+use lanelift_ir::{Args, Builder, Builtin, Edge, Flags, IntCC, Opcode, Props, Region, RegionData, Value};
 
 use super::{JAM, count_up, guard};
 use crate::body::{Chunk, Frame, Jam, rarely};
@@ -46,6 +46,18 @@ impl Fast<'_, '_> {
     fn has_guards(&self) -> bool {
         self.outcomes.is_some() || !self.bounds.guards.is_empty() || !self.chunk.accesses.apart.is_empty()
     }
+}
+
+fn either(b: &Builder, test: Value, then: impl FnOnce(), otherwise: impl FnOnce()) {
+    let [first, second, join] = [(); 3].map(|()| b.new_block(&[]));
+    b.brif(test, first, second);
+    b.switch_to(first);
+    then();
+    b.jump(join, &[]);
+    b.switch_to(second);
+    otherwise();
+    b.jump(join, &[]);
+    b.switch_to(join);
 }
 
 /// The buffers that must be apart so that nothing which an invocation reads is written.
@@ -95,6 +107,17 @@ impl<'a, 'f> Row<'a, 'f> {
         self.fast.as_ref().map_or(0, Fast::step).max(self.careful.layout.lanes)
     }
 
+    /// Runs a row of a fixed length, with a copy of the body for each chunk.
+    pub fn write_out(&self) {
+        let (frame, b, layout) = (self.frame, self.frame.b, self.careful.layout);
+        frame.emit_invariants(&|_| true, true);
+        for first in (0..self.rows.length).step_by(layout.lanes as usize) {
+            let left = self.rows.length - first;
+            frame.set_id(Builtin::LocalX, b.operand(I32, first));
+            frame.emit_body(&self.careful, (left < layout.lanes).then(|| b.first_lanes(layout.mask, left)), false);
+        }
+    }
+
     /// Runs `length` invocations, at least one, from the id `start` on.
     pub fn emit(&self, start: Value, length: Value) {
         let (frame, b) = (self.frame, self.frame.b);
@@ -119,15 +142,24 @@ impl<'a, 'f> Row<'a, 'f> {
             return b.if_then(rest, || rarely(b, || self.emit_careful(start, b.iadd(start, done), rest, may_repeat)));
         }
 
-        let [ask, careful] = [(); 2].map(|()| b.new_block(&[I32, I32]));
+        let ask = |x: Value, left: Value| {
+            frame.set_id(Builtin::LocalX, x);
+            let most = b.select(frame.are_apart(&fast.chunk.accesses.apart), left, 0);
+            guard::count(fast.frame, &fast.bounds, fast.outcomes.map_or(most, |it| guard::count(frame, it, most)))
+        };
+        if self.rows.is_fixed && self.rows.length == step {
+            let whole = || _ = self.emit_fast(fast, start, length, Some(step), None);
+            let careful = || rarely(b, || self.emit_careful(start, start, length, None));
+            let is_whole = b.icmp(IntCC::Uge, ask(start, length), step);
+            either(b, is_whole, whole, careful);
+            return;
+        }
+        // The first answer is asked for apart, since it is often the same for all rows.
+        let [asked, careful] = [&[I32; 3][..], &[I32; 2]].map(|params| b.new_block(params));
         let [run, done] = [(); 2].map(|()| b.new_block(&[]));
-        b.jump(ask, &[start, length]);
-        b.switch_to(ask);
-        let (x, left) = (b.param(ask, 0), b.param(ask, 1));
-        frame.set_id(Builtin::LocalX, x);
-        let most = b.select(frame.are_apart(&fast.chunk.accesses.apart), left, 0);
-        let count =
-            guard::count(fast.frame, &fast.bounds, fast.outcomes.map_or(most, |it| guard::count(frame, it, most)));
+        b.jump(asked, &[start, length, ask(start, length)]);
+        b.switch_to(asked);
+        let [x, left, count] = [0, 1, 2].map(|at| b.param(asked, at));
         b.brif(b.icmp(IntCC::Uge, count, step), run, Edge::new(careful, &[x, left]));
         b.switch_to(run);
         let advance = self.emit_fast(fast, x, count, None, may_repeat);
@@ -142,7 +174,10 @@ impl<'a, 'f> Row<'a, 'f> {
             let count = b.umin(left, if is_aligned { narrow.lanes } else { step });
             self.emit_careful(start, x, count, may_repeat);
             let left = b.isub(left, count);
-            b.brif(left, Edge::new(ask, &[b.iadd(x, count), left]), done);
+            let (again, x) = (b.new_block(&[]), b.iadd(x, count));
+            b.brif(left, again, done);
+            b.switch_to(again);
+            b.jump(asked, &[x, left, ask(x, left)]);
         });
         b.switch_to(done);
     }

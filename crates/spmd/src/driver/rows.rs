@@ -37,7 +37,7 @@ pub fn emit(
     let outcomes = fast.as_ref().map(|fast| fast.1);
     let row = Row::new(frame, phase.has_fast_body.then_some(&fast_frame), outcomes, phase.layout, phase.rows);
     let ([x, y, z], [width, height, depth]) = (phase.axis.exchange(corner), phase.axis.exchange(extent));
-    let (outputs, rows) = (Outputs::of(source.func), phase.rows);
+    let (outputs, rows, is_written_out) = (Outputs::of(source.func), phase.rows, phase.is_written_out);
     let is_output = feeding_outputs(source, outputs);
     // Gives the outputs, which need only a few of the invariants.
     let begin = |start: Value| {
@@ -47,7 +47,9 @@ pub fn emit(
         outputs.map(|outputs| outputs.map(|value| frame.invariant(value)))
     };
     let run = |start: Value, length: Value| {
-        if !rows.has_periods {
+        if is_written_out {
+            return row.write_out();
+        } else if !rows.has_periods {
             return row.emit(start, length);
         }
         b.do_while([start, length], |[start, left]| {

@@ -8,13 +8,13 @@ use alloc::vec::Vec;
 use lanelift_ir::Opcode::*;
 use lanelift_ir::entity::SecondaryMap;
 use lanelift_ir::types::I32;
-use lanelift_ir::{Block, Builtin, Function, Inst, InstData, IntCC, Region, RegionData, Value};
+use lanelift_ir::{Block, Builtin, Function, Imm, Inst, InstData, IntCC, Region, RegionData, Value};
 use smallvec::{SmallVec, smallvec};
 
 use super::access::Accesses;
 use super::exits::only_returns;
 use super::proof::IN_RANGE;
-use crate::analysis::{Address, Bound, Index, Shapes, Source};
+use crate::analysis::{Address, Bound, Index, Shapes, Source, Term};
 use crate::prepare::{drop_replaced, make_constant};
 
 /// A comparison with a constant up to this is taken for a border case, which most invocations are beyond.
@@ -118,6 +118,13 @@ impl Assumptions {
             }
         }
         assumptions
+    }
+
+    /// Whether the guards only compare the lanes' id with constants.
+    pub fn are_constant(&self, func: &Function) -> bool {
+        let is_id = |term: &Term| term.scales.is_empty() && func.def(term.value).is_some_and(|it| it.imm == Imm::Builtin(Builtin::LocalX));
+        let has_constant = |guard: &Guard| matches!(guard.limit, Limit::Compare(_, limit) if func.constant(limit).is_some());
+        self.guards.iter().all(|guard| has_constant(guard) && guard.index.terms.iter().all(is_id))
     }
 
     fn enter(&mut self, source: &Source, block: Block) {

@@ -78,21 +78,24 @@ impl Work {
             Work::Split { stages, .. } => stages.iter().flat_map(|stage| &stage.work).collect(),
         }
     }
+
+    /// That of a workgroup, or for rows that of an invocation.
+    fn cost(&self) -> u64 {
+        match self {
+            Work::Rows(phase) | Work::Whole(phase) => phase.cost,
+            Work::Split { stages, .. } => {
+                let of_stage = |stage: &Stage<Phase>| Some(stage.work.as_ref()?.cost.saturating_mul(stage.runs));
+                stages.iter().filter_map(of_stage).fold(0, u64::saturating_add)
+            }
+        }
+    }
 }
 
 impl Version {
     /// That of a workgroup.
     fn cost(&self) -> u64 {
-        let each = match &self.work {
-            Work::Rows(phase) | Work::Whole(phase) => phase.cost,
-            Work::Split { stages, .. } => {
-                let phases =
-                    stages.iter().filter_map(|stage| Some(stage.work.as_ref()?.cost.saturating_mul(stage.runs)));
-                return phases.fold(0, u64::saturating_add);
-            }
-        };
         let is_rows = matches!(self.work, Work::Rows(_));
-        each.saturating_mul(if is_rows { self.size.into_iter().map(u64::from).product() } else { 1 })
+        self.work.cost().saturating_mul(if is_rows { self.size.into_iter().map(u64::from).product() } else { 1 })
     }
 }
 
@@ -169,14 +172,17 @@ impl Planner<'_> {
             return Work::Whole(self.cooperating(whole));
         }
         let whole = self.plain(axes::along(&whole, Axis::Index), Axis::Index, true);
-        // Within one chunk, barriers cost nothing. But slow work may want other lanes than the rest.
-        if (whole.layout.lanes < kernel(&func).invocations() || self.wants_worst || !whole.remarks.is_empty())
-            && self.is_small
+        if self.is_small
             && self.context.controls.allow(SPLIT)
             && let Some((func, stages)) = split::at_barriers(&func)
         {
+            let is_one_chunk = whole.layout.lanes >= kernel(&func).invocations();
             let stages = stages.into_iter().map(|stage| stage.map(|func| self.cooperating(func))).collect();
-            return Work::Split { func, stages };
+            let split = Work::Split { func, stages };
+            // Within one chunk, barriers cost nothing. But each phase may want other lanes.
+            if !is_one_chunk || self.wants_worst || split.cost() < whole.cost {
+                return split;
+            }
         }
         Work::Whole(whole)
     }

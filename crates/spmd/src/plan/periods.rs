@@ -11,7 +11,7 @@ use lanelift_ir::{Args, Builder, Builtin, Flags, Function, Imm, Inst, InstData, 
 
 use super::outputs::Outputs;
 use super::proof::IN_RANGE;
-use crate::analysis::{Source, remainder_in_modulo};
+use crate::analysis::{NOT_NEGATIVE, Source, remainder_in_modulo};
 
 pub struct Cut {
     /// Its last parameter is the id at which a row starts.
@@ -206,7 +206,13 @@ pub fn cut(source: &Source, least: u32) -> Option<Cut> {
         is_replaced[inst] |= data.opcode == RegionLoad;
         if is_replaced[inst] {
             let value = match course {
-                Course::Counts(zeros) => b.iadd(b.band(b.isub(results[0], start), u32::MAX << zeros), id),
+                Course::Counts(zeros) => {
+                    let offset = b.band(b.isub(results[0], start), u32::MAX << zeros);
+                    // A remainder is no more than its dividend.
+                    let is_small = data.opcode != Select && source.facts.get(old, data.args[0]).min >= 0;
+                    let flags = if is_small { NOT_NEGATIVE } else { Flags::NONE };
+                    b.value(InstData { flags, ..InstData::new(Iadd, I32, &[offset, id]) })
+                }
                 _ => results[0],
             };
             b.edit(|func| func.alias(result, value));

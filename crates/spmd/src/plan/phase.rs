@@ -29,6 +29,8 @@ const ONLY_ROW: u32 = 4000;
 const ONE_OF_ROWS: u32 = 250;
 /// The same where a divisor that is not known yet does. It may be a count of channels.
 const UNKNOWN_PERIOD: u32 = 62;
+/// The most instructions in all copies of a body.
+const MAX_WRITTEN_OUT: usize = 400;
 /// Divisions by less than one of these stay in the lanes. Each gives a candidate.
 const LEAST_PERIODS: [u32; 3] = [256, 16, 3];
 
@@ -39,6 +41,8 @@ pub struct Phase {
     /// The same with the usual outcomes of its comparisons, if it has any such, and what was assumed.
     pub fast: Option<(Function, Assumptions)>,
     pub has_fast_body: bool,
+    /// Each chunk of a row has its own copy of the body, so that tests of the id fold.
+    pub is_written_out: bool,
     pub layout: Layout,
     pub axis: Axis,
     pub rows: Rows,
@@ -115,7 +119,7 @@ impl Planner<'_> {
         }
         let cost = estimate.cost.saturating_mul(if is_fixed { kernel(&func).invocations().into() } else { 1 });
         let phase =
-            Phase { func, fast: None, has_fast_body: false, layout, axis, rows, size, cost, remarks: estimate.remarks };
+            Phase { func, fast: None, has_fast_body: false, is_written_out: false, layout, axis, rows, size, cost, remarks: estimate.remarks };
         phase.with_room_for_idle_lanes()
     }
 
@@ -205,6 +209,7 @@ impl Planner<'_> {
             }
             (func, assumed)
         });
+        let is_constant = fast.as_ref().is_some_and(|fast| form.rows.is_fixed && fast.1.are_constant(&form.func));
         let guards = fast.as_ref().map_or(0, |fast| fast.1.guards.len());
         let source = Source::new(fast.as_mut().map_or(&mut form.func, |fast| &mut fast.0));
         let (usual, others) = lanes::choose(&source, self.context, &form.rows, self.subgroup_size);
@@ -225,10 +230,13 @@ impl Planner<'_> {
             let reason = "keeps the code around it scalar: in vectors it would go lane by lane";
             remarks = obstacles.into_iter().take(1).map(|remark| Remark { reason, ..remark }).collect();
         }
+        let copies = form.rows.length.div_ceil(layout.lanes) as usize;
+        let is_written_out = is_constant && copies * form.func.layout_insts().count() <= MAX_WRITTEN_OUT;
+        let (has_fast_body, fast) = if is_written_out { (false, None) } else { (has_fast_body, fast) };
         let cost = cost.saturating_mul(form.count);
         if self.prefers(cost, best.as_ref().map(|best| best.cost)) {
             let Form { func, axis, rows, size, .. } = form;
-            let phase = Phase { func, fast, has_fast_body, layout, axis, rows, size, cost, remarks };
+            let phase = Phase { func, fast, has_fast_body, is_written_out, layout, axis, rows, size, cost, remarks };
             *best = Some(phase.with_room_for_idle_lanes());
         }
     }

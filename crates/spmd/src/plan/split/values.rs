@@ -119,7 +119,9 @@ impl Values {
             return (steps <= MAX_REPEATED * 2).then_some(());
         }
         let is_cheap = data.args.is_empty() || !data.ty.is_float() && !data.opcode.is_division();
-        if is_cheap && data.is_pure() && func.results(inst).len() == 1 {
+        // A phase has only local ids.
+        let is_input = data.opcode == Builtin && self.is_uniform[func.result(inst)];
+        if is_cheap && !is_input && data.is_pure() && func.results(inst).len() == 1 {
             let of_arg = |&arg: &Value| self.repeated[arg].or(self.is_uniform[arg].then_some(0));
             let total =
                 data.args.iter().map(of_arg).sum::<Option<u32>>().map(|sum| sum + u32::from(!data.args.is_empty()));
