@@ -135,7 +135,9 @@ pub fn choose(source: &Source, context: Context, rows: &Rows, subgroup_size: u32
 
     // A chunk that is longer than its row would never be whole.
     let most = most.min(if rows.is_exact { 1 << rows.length.ilog2() } else { MAX_LANES });
-    let mut layouts = vec![layout(if is_worthwhile { most } else { 1 })];
+    // What goes lane by lane gains little from more lanes, and its code is long.
+    let usual = if profile.scattered > 0 { most.min(register_lanes) } else { most };
+    let mut layouts = vec![layout(if is_worthwhile { usual } else { 1 })];
     let is_slow = !is_worthwhile || profile.scattered > 0 || context.controls.enabled(super::WORST_PLAN);
     let least = if is_slow {
         4
