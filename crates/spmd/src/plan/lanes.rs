@@ -156,7 +156,7 @@ pub fn choose(source: &Source, context: Context, rows: &Rows, subgroup_size: u32
         && covering * profile.widest <= traits.vector_bytes * MAX_ROW_REGISTERS
         && source.insts().all(is_plain)
     {
-        layouts.push(Layout { step: rows.length, ..layout(covering) });
+        layouts.insert(if is_worthwhile { 0 } else { layouts.len() }, Layout { step: rows.length, ..layout(covering) });
     }
     let has_loops = !source.nest.loops.all.is_empty() && context.controls.enabled(STRIPS);
     if has_loops && (is_slow || most < register_lanes) && !strips(source, context).is_empty() {

@@ -256,7 +256,7 @@ impl Phase {
     fn with_room_for_idle_lanes(mut self) -> Phase {
         let ([width, height, depth], lanes) = (kernel(&self.func).workgroup_size, self.layout.lanes);
         if width < ID_RANGE && lanes > 1 {
-            let is_aligned = self.rows.is_fixed && self.rows.length == width;
+            let is_aligned = self.rows.is_fixed && (self.layout.alignment >= lanes || !self.has_fast_body);
             prepare::resize(
                 &mut self.func,
                 [if is_aligned { width.next_multiple_of(lanes) } else { width + lanes }, height, depth],

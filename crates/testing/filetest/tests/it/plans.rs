@@ -150,3 +150,44 @@ fn an_outer_loop_keeps_its_header() {
         b[i] = total;";
     check([16, 1, 1], [1, 1, 1], body, &["along x"], false);
 }
+
+#[test]
+fn the_steps_of_a_tree_are_phases_and_nothing_is_resumed() {
+    let body = "uint at = own.x; tile[at / 16][at % 16] = a[i];
+        for (uint gap = 128; gap > 0; gap >>= 3) {
+            barrier();
+            if (at < gap) tile[at / 16][at % 16] += tile[(at + gap) / 16][(at + gap) % 16] * 3;
+        }
+        barrier();
+        b[i] = tile[0][0];";
+    let Some(plan) = check([256, 1, 1], [2, 1, 1], body, &["stage 3"], true) else { return };
+    assert!(!plan.contains("barrier"), "{plan}");
+}
+
+#[test]
+fn a_stride_that_may_be_1_gets_a_version() {
+    for stride in ["pitch", "(pitch - 36)"] {
+        let body = format!("uint hop = {stride}; if (i < 100) b[i * hop] = a[i * hop] + 1;");
+        check([64, 1, 1], [2, 1, 1], &body, &["version: with guesses"], true);
+    }
+}
+
+#[test]
+fn a_loop_that_strides_over_the_grid_runs_in_laps() {
+    let body = "for (uint at = i; at < n * 7; at += gl_NumWorkGroups.x * 32) b[at] = a[at] * 5;";
+    check([32, 1, 1], [3, 1, 1], body, &["in laps"], false);
+}
+
+#[test]
+fn a_reciprocal_made_by_the_host_has_periods_too() {
+    let body = "uint y, low; umulExtended(i, 0xffffffffu / pitch + 1, y, low);
+        uint at = y * (pitch + 3) + (i - y * pitch); b[at] = ~a[at];";
+    check([64, 1, 1], [5, 1, 1], body, &["rows of a period"], false);
+}
+
+#[test]
+fn constant_offsets_between_lanes_need_no_gathers() {
+    for index in ["i / 2", "(i & ~1u) + 1", "i / 4 * 9 + i % 4", "i / 4 * pitch + i % 4", "own.x % 4 * 2"] {
+        check([64, 1, 1], [3, 1, 1], &format!("b[i] = a[{index}] * 3;"), &["along x"], false);
+    }
+}

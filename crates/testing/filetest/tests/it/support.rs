@@ -43,6 +43,8 @@ pub fn planned(kernel: Function) -> (String, Module) {
     let (compiler, mut plan) = (Compiler::new("x86-64-v3".parse().unwrap(), checked()).unwrap(), String::new());
     let observe = &mut |pass, snapshot: internal::Snapshot| plan.extend((pass == "plan").then(|| snapshot.to_string()));
     let module = internal::compile(&compiler, vec![kernel], observe).unwrap();
+    // The last version is the same for every spelling.
+    plan.truncate(plan.find("; version: with every check").unwrap());
     (plan, module)
 }
 
