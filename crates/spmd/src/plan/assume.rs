@@ -122,8 +122,11 @@ impl Assumptions {
 
     /// Whether the guards only compare the lanes' id with constants.
     pub fn are_constant(&self, func: &Function) -> bool {
-        let is_id = |term: &Term| term.scales.is_empty() && func.def(term.value).is_some_and(|it| it.imm == Imm::Builtin(Builtin::LocalX));
-        let has_constant = |guard: &Guard| matches!(guard.limit, Limit::Compare(_, limit) if func.constant(limit).is_some());
+        let is_id = |term: &Term| {
+            term.scales.is_empty() && func.def(term.value).is_some_and(|it| it.imm == Imm::Builtin(Builtin::LocalX))
+        };
+        let has_constant =
+            |guard: &Guard| matches!(guard.limit, Limit::Compare(_, limit) if func.constant(limit).is_some());
         self.guards.iter().all(|guard| has_constant(guard) && guard.index.terms.iter().all(is_id))
     }
 

@@ -146,7 +146,11 @@ pub fn choose(source: &Source, context: Context, rows: &Rows, subgroup_size: u32
     } else {
         most
     };
-    let doubled = if profile.carried > 0 && profile.shares_loads && most * 2 <= rows.length && most * 2 <= MAX_LANES { most * 2 } else { most };
+    let doubled = if profile.carried > 0 && profile.shares_loads && most * 2 <= rows.length && most * 2 <= MAX_LANES {
+        most * 2
+    } else {
+        most
+    };
     let widths = (0..=doubled.ilog2()).rev().map(|log| 1 << log).filter(|&lanes| lanes >= least.min(most));
     let usual = layouts[0].lanes;
     layouts.extend(widths.chain((is_slow || most < register_lanes).then_some(1)).filter(|&it| it != usual).map(layout));

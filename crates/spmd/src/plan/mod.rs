@@ -20,7 +20,7 @@ mod phase;
 mod print;
 pub mod profile;
 pub mod proof;
-mod rewrite;
+pub mod rewrite;
 mod split;
 
 use alloc::vec::Vec;
@@ -107,7 +107,8 @@ impl Plan {
             && kernel(&func).regions.values().map(table_bytes).sum::<usize>() <= MAX_TABLE_BYTES;
         let planner = Planner { context, subgroup_size, is_small, wants_worst: context.controls.enabled(WORST_PLAN) };
         if !context.controls.enabled(RANGE_TEST) {
-            return Plan { versions: alloc::vec![planner.checked(func, true)] };
+            let written = rewrite::alternatives(&func, context).swap_remove(0).func;
+            return Plan { versions: alloc::vec![planner.checked(written, true)] };
         }
         let mut best: Option<(Rewritten, Version)> = None;
         for rewritten in rewrite::alternatives(&func, context).into_iter().take(if is_small { usize::MAX } else { 1 }) {
@@ -148,7 +149,7 @@ impl Planner<'_> {
             self.in_workgroups(func)
         } else {
             axes::count_global_ids(&mut func);
-            rewrite::reassemble(&mut func);
+            self.reassemble(&mut func);
             Work::Rows(self.independent(func, size))
         };
         Version { how: rewritten.how, conditions, size, work }

@@ -96,7 +96,7 @@ impl Planner<'_> {
         let count = if self.tries(LANE_AXIS) { usize::MAX } else { 1 };
         for axis in axes::candidates(&func).into_iter().take(count) {
             let mut func = axes::along(&func, axis);
-            rewrite::reassemble(&mut func);
+            self.reassemble(&mut func);
             let size = kernel(&func).workgroup_size;
             let rows =
                 Rows { length: size[0], is_exact: true, is_fixed: true, alignment: MAX_LANES, ..Rows::default() };
@@ -118,13 +118,27 @@ impl Planner<'_> {
             estimate = self.estimate(&source, layout, &rows, 0);
         }
         let cost = estimate.cost.saturating_mul(if is_fixed { kernel(&func).invocations().into() } else { 1 });
-        let phase =
-            Phase { func, fast: None, has_fast_body: false, is_written_out: false, layout, axis, rows, size, cost, remarks: estimate.remarks };
+        let phase = Phase {
+            func,
+            fast: None,
+            has_fast_body: false,
+            is_written_out: false,
+            layout,
+            axis,
+            rows,
+            size,
+            cost,
+            remarks: estimate.remarks,
+        };
         phase.with_room_for_idle_lanes()
     }
 
     fn tries(&self, switch: Switch) -> bool {
         self.is_small && self.context.controls.enabled(switch)
+    }
+
+    pub fn reassemble(&self, func: &mut Function) -> bool {
+        self.tries(rewrite::REASSEMBLE) && rewrite::reassemble(func)
     }
 
     pub fn tidy(&self, func: &mut Function) {
@@ -147,7 +161,7 @@ impl Planner<'_> {
             let rows = Rows { length: form.rows.length.max(ONE_OF_ROWS), alignment, has_laps: true, ..Rows::default() };
             let mut func = laps.func;
             self.tidy(&mut func);
-            rewrite::reassemble(&mut func);
+            self.reassemble(&mut func);
             Form { func, rows, count: form.count * u64::from(crate::analysis::UNKNOWN_TRIPS), ..form }
         });
         for mut form in [form].into_iter().chain(in_laps) {
@@ -204,7 +218,7 @@ impl Planner<'_> {
         let fast = has_fast_body.then(|| Assumptions::of_outcomes(&Source::new(&mut form.func)));
         let mut fast = fast.filter(|(assumed, _)| !assumed.guards.is_empty()).map(|(assumed, mut func)| {
             self.tidy(&mut func);
-            if rewrite::reassemble(&mut func) {
+            if self.reassemble(&mut func) {
                 self.tidy(&mut func);
             }
             (func, assumed)

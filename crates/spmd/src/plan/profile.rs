@@ -60,7 +60,10 @@ impl Profile {
         let (func, loops, is_needed) = (source.func, &source.nest.loops, needed_values(source, shapes, accesses));
         let is_vector = |value: Value| shapes.of(value).is_varying() && is_needed[value] && !source.is_bool[value];
         let data_of = |inst: Inst| func.results(inst).chain(func[inst].args.iter().copied());
-        let varies = |&inst: &Inst| accesses.forms[inst] != Form::Uniform || func[inst].opcode != Opcode::IndexOffset && data_of(inst).any(is_vector);
+        let varies = |&inst: &Inst| {
+            accesses.forms[inst] != Form::Uniform
+                || func[inst].opcode != Opcode::IndexOffset && data_of(inst).any(is_vector)
+        };
         let has_work = |&&block: &&Block| func[block].insts.iter().any(varies);
         let depth = loops.order.iter().filter(has_work).map(|&block| loops.depth(block)).max().unwrap_or(0);
         let hot_blocks = || loops.order.iter().copied().filter(|&block| loops.depth(block) == depth);
@@ -116,7 +119,9 @@ impl Profile {
         };
         let mut held = SecondaryMap::new();
         (0..func.value_count()).map(Value::new).filter(|&value| is_vector(value)).for_each(|it| held[it] = bytes(it));
-        let is_shared_load = |&inst: &Inst| func[inst].opcode == Opcode::RegionLoad && accesses.forms[inst] == Form::Uniform && !source.is_hoisted(inst);
+        let is_shared_load = |&inst: &Inst| {
+            func[inst].opcode == Opcode::RegionLoad && accesses.forms[inst] == Form::Uniform && !source.is_hoisted(inst)
+        };
         let headers = hot_blocks().filter(|&block| loops.headed_by(block).is_some());
         Profile {
             emulated_halves: hot().filter(is_emulated_half).count() as u32,
