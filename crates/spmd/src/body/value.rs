@@ -70,6 +70,10 @@ impl Body<'_, '_> {
         match (assumed, self.shapes.of(result).affine()) {
             (Some(truth), _) => self.define(result, Lanes::Affine(self.b.bits(I8, truth.into()), Steps::NONE)),
             _ if data.opcode.has(Props::CONVERGENT) => self.define(result, self.subgroup(inst)),
+            // Low bits that the first lane lacks leave a constant, which loops can do without.
+            (_, Some(steps)) if data.opcode == Band && self.clears_first_lane(data) => {
+                self.define(result, Lanes::Affine(self.b.bits(data.ty, 0), steps));
+            }
             (_, Some(steps)) => {
                 let firsts = self.frame.scalar(inst, &|arg| self.scalar(arg), Flags::NONE, false);
                 func.results(inst)
@@ -84,6 +88,11 @@ impl Body<'_, '_> {
             }
             _ => self.define(result, self.varying(data, self.source.is_bool[result])),
         }
+    }
+
+    fn clears_first_lane(&self, and: &InstData) -> bool {
+        let zeros = self.shapes.at(and.args[0], self.block.get()).zeros;
+        self.source.func.constant(and.args[1]).is_some_and(|mask| mask >> zeros == 0)
     }
 
     /// Lane 0 of a value that is uniform or affine.

@@ -96,14 +96,16 @@ impl<'a> Model<'a> {
             (u64::from(rows.length), u64::from(layout.step), u64::from(layout.careful().lanes));
         let rest = if rows.is_exact { length % step } else { step / 2 };
         let has_masks = selects(machine, MaskedStore, lanelift_ir::Type::int(across.profile.narrowest * 8));
-        let careful = TAIL + rest.div_ceil(narrow) * (chunk * narrow).div_ceil(step) * if has_masks { 2 } else { 4 };
-        let tail = if rest == 0 {
-            0
-        } else if length >= step {
-            careful.min(chunk + TAIL)
-        } else {
-            careful
-        };
+        let weights = source.insts().filter(|&(_, inst)| !source.is_hoisted(inst) && func[inst].opcode != IndexOffset);
+        let one_lane = if narrow == 1 && step > 1 { weights.map(|(block, _)| source.runs(block)).sum() } else { 0 };
+        let round = one_lane.max((chunk * narrow).div_ceil(step) * if has_masks { 2 } else { 4 });
+        let careful = TAIL + rest.div_ceil(narrow) * round;
+        // A chunk that overlaps cannot pass a guard that fails.
+        let tail = if rest == 0 { 0 } else if length >= step && guards == 0 { careful.min(chunk + TAIL) } else { careful };
+        // The chunk in which a loop's limit falls has one more iteration, under a mask.
+        let ragged = source.nest.loops.all.keys().filter(|&this| across.shapes.order.is_divergent[this]);
+        let ragged = ragged.flat_map(|this| source.nest.loops.blocks(this)).map(|&it| across.block(it, 1, &mut Vec::new()));
+        let tail = tail + ragged.sum::<u64>() * if has_masks { 1 } else { 4 };
         let row = ROW + GUARD * guards as u64 + invariants(source) + (length - rest.min(length)) * chunk / step + tail;
         slow.retain(|&(cost, ..)| cost * NOTABLE >= chunk);
         let mut remarks = Vec::new();

@@ -139,14 +139,16 @@ pub fn choose(source: &Source, context: Context, rows: &Rows, subgroup_size: u32
     let usual = if profile.scattered > 0 { most.min(register_lanes) } else { most };
     let mut layouts = vec![layout(if is_worthwhile { usual } else { 1 })];
     let is_slow = !is_worthwhile || profile.scattered > 0 || context.controls.enabled(super::WORST_PLAN);
+    let is_ragged = source.nest.loops.all.keys().any(|this| shapes.order.is_divergent[this] && source.nest.counter(source.func, this).is_some());
+    let fits_twice = (most * 2 * profile.pressure).div_ceil(traits.vector_bytes) <= traits.vector_registers.min(16);
     let least = if is_slow {
         4
-    } else if rows.has_periods || !rows.is_long() {
+    } else if rows.has_periods || !rows.is_long() || is_ragged {
         register_lanes
     } else {
         most
     };
-    let doubled = if profile.carried > 0 && profile.shares_loads && most * 2 <= rows.length && most * 2 <= MAX_LANES {
+    let doubled = if profile.carried > 0 && (profile.shares_loads || is_ragged && fits_twice && rows.is_fixed) && most * 2 <= rows.length && most * 2 <= MAX_LANES {
         most * 2
     } else {
         most

@@ -49,6 +49,8 @@ const MAX_TABLE_BYTES: usize = 64 * 1024;
 
 pub struct Plan {
     pub versions: Vec<Version>,
+    /// Each way of writing the kernel that was considered, and the cost of a workgroup.
+    pub considered: Vec<(&'static str, u64)>,
 }
 
 pub struct Version {
@@ -108,11 +110,13 @@ impl Plan {
         let planner = Planner { context, subgroup_size, is_small, wants_worst: context.controls.enabled(WORST_PLAN) };
         if !context.controls.enabled(RANGE_TEST) {
             let written = rewrite::alternatives(&func, context).swap_remove(0).func;
-            return Plan { versions: alloc::vec![planner.checked(written, true)] };
+            return Plan { versions: alloc::vec![planner.checked(written, true)], considered: Vec::new() };
         }
+        let mut considered = Vec::new();
         let mut best: Option<(Rewritten, Version)> = None;
         for rewritten in rewrite::alternatives(&func, context).into_iter().take(if is_small { usize::MAX } else { 1 }) {
             let version = planner.version(&rewritten, checks_bounds, &[]);
+            considered.push((version.how, version.cost()));
             if planner.prefers(version.cost(), best.as_ref().map(|best| best.1.cost())) {
                 best = Some((rewritten, version));
             }
@@ -127,7 +131,7 @@ impl Plan {
             versions.extend(guessed.filter(|it| it.cost() < general.cost() / 2 || planner.wants_worst).take(1));
         }
         versions.extend([general, planner.checked(func, false)]);
-        Plan { versions }
+        Plan { versions, considered }
     }
 
     /// The phases that most work is expected to go through.

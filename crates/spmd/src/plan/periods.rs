@@ -18,6 +18,8 @@ pub struct Cut {
     pub func: Function,
     /// How many divisions have left the lanes.
     pub divisions: usize,
+    /// How many different values they divide. Each cuts rows in its own places.
+    pub dividends: u32,
     /// The shortest period that is a constant.
     pub shortest: Option<u32>,
     /// Rows are cut only at multiples of this.
@@ -143,6 +145,7 @@ pub fn cut(source: &Source, least: u32) -> Option<Cut> {
     let b = Builder::new(&mut func, entry);
     let id = b.builtin(Builtin::LocalX);
     let zeros = |value| source.facts.get(old, value).bits.trailing_zeros().min(30);
+    let (mut dividends, mut is_remainder) = (Args::new(), SecondaryMap::<Value, bool>::new());
     let mut is_replaced: SecondaryMap<Inst, bool> = SecondaryMap::new();
     let (mut length, mut divisions, mut shortest, mut row_zeros) = (b.bits(I32, u64::MAX), 0, None, 30);
     for (block, inst) in source.insts() {
@@ -182,6 +185,10 @@ pub fn cut(source: &Source, least: u32) -> Option<Cut> {
             }
             (Iadd, Some(Course::Fixed), Some(Course::Counts(own)), _) => Course::Counts(own.min(zeros(data.args[0]))),
             (_, Some(Course::Counts(own)), _, Some(division)) => {
+                if !dividends.contains(&data.args[0]) && !is_remainder[data.args[0]] {
+ dividends.push(data.args[0]);
+ }
+                is_remainder[result] = true;
                 let may_wrap = source.facts.get(old, data.args[0]).min < 0;
                 length = b.umin(length, division.length(&b, &copy, results[0], may_wrap));
                 let of_period = division.period.map_or_else(|| zeros(data.args[1]), u32::trailing_zeros);
@@ -224,5 +231,5 @@ pub fn cut(source: &Source, least: u32) -> Option<Cut> {
     }
     func.resolve_aliases();
     Outputs::change(&mut func, |_, outputs| outputs.period = length);
-    (divisions > 0).then_some(Cut { func, divisions, shortest, alignment: 1 << row_zeros })
+    (divisions > 0).then_some(Cut { func, divisions, dividends: dividends.len().max(1) as u32, shortest, alignment: 1 << row_zeros })
 }

@@ -204,7 +204,7 @@ impl Planner<'_> {
             if exits::hoist(&mut cut.func, false) {
                 self.tidy(&mut cut.func);
             }
-            let length = cut.shortest.unwrap_or(UNKNOWN_PERIOD).min(form.rows.length);
+            let length = (cut.shortest.unwrap_or(UNKNOWN_PERIOD) / cut.dividends).clamp(1, form.rows.length);
             let (alignment, is_exact) = (form.rows.alignment.min(cut.alignment), cut.shortest == Some(length));
             let rows = Rows { length, is_exact, is_fixed: false, alignment, has_periods: true, ..form.rows };
             forms.push(Form { func: cut.func, rows, axis: form.axis, size: form.size, count: form.count });

@@ -6,6 +6,7 @@ use super::{Axis, Phase, Plan, Work};
 
 impl Display for Plan {
     fn fmt(&self, f: &mut Formatter) -> fmt::Result {
+        self.considered.iter().try_for_each(|(how, cost)| writeln!(f, "; considered: {how}; cost {cost}"))?;
         for version in &self.versions {
             writeln!(f, "; version: {}", version.how)?;
             if let Some(conditions) = &version.conditions {

@@ -247,22 +247,20 @@ impl Cover<'_> {
         let mut cost =
             clusters as u64 * (pieces.iter().map(moving).sum::<u64>() + self.finding * u64::from(unknown != 0));
         for (&inst, part) in members.iter().flat_map(|inst| (0..lanes / register).map(move |part| (inst, part))) {
-            // The pieces that this register draws on, and whether their elements stay in their lanes.
-            let mut sources: SmallVec<[(u32, usize, u32); 8]> = SmallVec::new();
-            let mut permuted = 0;
+            // The pieces that this register draws on, each with the lanes that take from it.
+            let mut sources: SmallVec<[((u32, usize), u32); 8]> = SmallVec::new();
             for lane in part * register..(part + 1) * register {
                 let place = self.place(inst) + steps.offset(lane);
-                let (at, element) =
-                    pieces.iter().enumerate().find_map(|(at, it)| Some((at, it.element(place, size)?)))?;
-                let shift = lane.wrapping_sub(element);
-                match sources.iter().position(|source| (source.0, source.1) == (lane & unknown, at)) {
-                    Some(known) if sources[known].2 != shift && pieces[at].count > 1 => permuted |= 1u64 << known,
-                    Some(_) => {}
-                    None => sources.push((lane & unknown, at, shift)),
+                let source = (lane & unknown, pieces.iter().position(|it| it.element(place, size).is_some())?);
+                match sources.iter_mut().find(|known| known.0 == source) {
+                    Some(known) => known.1 += 1,
+                    None => sources.push((source, 1)),
                 }
             }
-            let merging = if self.chooser.machine.traits().moves_lanes_through_memory { 3 } else { 1 };
-            cost += (sources.len() as u64 - 1) * merging + u64::from(permuted.count_ones()) * self.permuting();
+            let is_in_place = |count: u32, takers: u32| count == 1 || count == takers && steps.offset(1) == size as i32;
+            let permuted = sources.iter().filter(|it| !is_in_place(pieces[it.0.1].count, it.1)).count() as u64;
+            let merging = if self.chooser.machine.traits().moves_lanes_through_memory { 5 } else { 1 };
+            cost += (sources.len() as u64 - 1) * merging + permuted * self.permuting();
         }
         Some(self.group(members, Kind::Pieces(pieces), cost)).filter(|group| group.pays)
     }
