@@ -111,16 +111,16 @@ impl Body<'_, '_> {
         mask: Option<Value>,
     ) -> Option<Value> {
         let (b, ty, (start, count)) = (self.b, self.vector_type(access.lane), group.window());
-        if matches!(group.kind, Kind::Records { .. }) {
-            let records = self.lane_count() / count;
+        if let Kind::Records { run, .. } = group.kind {
+            let (records, length) = (self.lane_count() / count, run * count);
             let record = |at: u32| {
                 let place = (self.pointer_of_lane(access, part * records + at), start);
                 Some((
-                    self.move_run(access, stored, place, at * count, count)?,
-                    self.run_mask(access, at * count, count),
+                    self.move_run(access, stored, place, at * count, length)?,
+                    self.run_mask(access, at * count, length),
                 ))
             };
-            let runs: Vec<_> = (0..records).filter_map(record).collect();
+            let runs: Vec<_> = (0..records).step_by(run as usize).filter_map(record).collect();
             return runs.into_iter().reduce(|(all, _), (run, mask)| (b.vselect(mask, run, all), mask)).map(|it| it.0);
         }
         let (pointer, offset) = (self.first_pointer(access), start + (part * ty.bytes()) as i32);

@@ -155,29 +155,32 @@ impl<'a, 'f> Row<'a, 'f> {
             return;
         }
         // The first answer is asked for apart, since it is often the same for all rows.
-        let [asked, careful] = [&[I32; 3][..], &[I32; 2]].map(|params| b.new_block(params));
+        let [asked, careful] = [&[I32; 4][..], &[I32; 3]].map(|params| b.new_block(params));
         let [run, done] = [(); 2].map(|()| b.new_block(&[]));
-        b.jump(asked, &[start, length, ask(start, length)]);
+        // What stops the fast body is likely to be a thin border, and it can start again anywhere that is aligned.
+        let narrow = self.careful.layout;
+        let is_aligned = narrow.alignment <= narrow.lanes && step == fast.chunk.layout.lanes;
+        let thinnest = b.operand(I32, if is_aligned { narrow.lanes } else { step });
+        b.jump(asked, &[start, length, ask(start, length), thinnest]);
         b.switch_to(asked);
-        let [x, left, count] = [0, 1, 2].map(|at| b.param(asked, at));
-        b.brif(b.icmp(IntCC::Uge, count, step), run, Edge::new(careful, &[x, left]));
+        let [x, left, count, stretch] = [0, 1, 2, 3].map(|at| b.param(asked, at));
+        b.brif(b.icmp(IntCC::Uge, count, step), run, Edge::new(careful, &[x, left, stretch]));
         b.switch_to(run);
         let advance = self.emit_fast(fast, x, count, None, may_repeat);
         let left = b.isub(left, advance);
-        b.brif(left, Edge::new(careful, &[b.iadd(x, advance), left]), done);
+        b.brif(left, Edge::new(careful, &[b.iadd(x, advance), left, thinnest]), done);
 
         b.switch_to(careful);
         rarely(b, || {
-            let (x, left, narrow) = (b.param(careful, 0), b.param(careful, 1), self.careful.layout);
-            // What stops the fast body is likely to be a thin border, and it can start again anywhere that is aligned.
-            let is_aligned = narrow.alignment <= narrow.lanes && step == fast.chunk.layout.lanes;
-            let count = b.umin(left, if is_aligned { narrow.lanes } else { step });
+            let [x, left, stretch] = [0, 1, 2].map(|at| b.param(careful, at));
+            let count = b.umin(left, stretch);
             self.emit_careful(start, x, count, may_repeat);
             let left = b.isub(left, count);
             let (again, x) = (b.new_block(&[]), b.iadd(x, count));
             b.brif(left, again, done);
             b.switch_to(again);
-            b.jump(asked, &[x, left, ask(x, left)]);
+            // The longer the guards have failed, the less often they are asked.
+            b.jump(asked, &[x, left, ask(x, left), b.ishl(b.umin(count, 1 << 28), 2)]);
         });
         b.switch_to(done);
     }

@@ -8,7 +8,7 @@ use alloc::vec::Vec;
 use lanelift_ir::Opcode::*;
 use lanelift_ir::entity::SecondaryMap;
 use lanelift_ir::types::I32;
-use lanelift_ir::{Block, Builtin, Function, Imm, Inst, InstData, IntCC, Region, RegionData, Value};
+use lanelift_ir::{Block, Builtin, Function, Inst, InstData, IntCC, Region, RegionData, Value};
 use smallvec::{SmallVec, smallvec};
 
 use super::access::Accesses;
@@ -70,7 +70,8 @@ pub struct Assumptions {
 
 impl Assumptions {
     /// Assumes the usual outcomes. Gives the kernel with them too, whose values and instructions keep their names.
-    pub fn of_outcomes(source: &Source) -> (Assumptions, Function) {
+    /// If rows `are_fixed`, no outcome of a comparison of the id with a constant is usual.
+    pub fn of_outcomes(source: &Source, are_fixed: bool) -> (Assumptions, Function) {
         let (func, mut assumptions, mut fast) = (source.func, Assumptions::default(), source.func.clone());
         let mut branches: SecondaryMap<Value, Option<Block>> = SecondaryMap::new();
         for &block in source.nest.loops.order.iter().filter(|&&block| func[block].edges.len() == 2) {
@@ -80,7 +81,9 @@ impl Assumptions {
             assumptions.enter(source, block);
             for &inst in &func[block].insts {
                 let (data, Some(result)) = (&func[inst], func.results(inst).next()) else { continue };
-                if matches!(data.opcode, Icmp | Smin | Smax | Umin | Umax) && data.ty == I32 {
+                if are_fixed && tests_id_alone(source, data) {
+                    continue;
+                } else if is_comparison(data) {
                     assumptions.assume_outcome(source, &mut fast, inst, block, branches[result]);
                 } else if data.opcode == Select
                     && let Some(truth) = assumptions.truth(source, data.args[0])
@@ -118,16 +121,6 @@ impl Assumptions {
             }
         }
         assumptions
-    }
-
-    /// Whether the guards only compare the lanes' id with constants.
-    pub fn are_constant(&self, func: &Function) -> bool {
-        let is_id = |term: &Term| {
-            term.scales.is_empty() && func.def(term.value).is_some_and(|it| it.imm == Imm::Builtin(Builtin::LocalX))
-        };
-        let has_constant =
-            |guard: &Guard| matches!(guard.limit, Limit::Compare(_, limit) if func.constant(limit).is_some());
-        self.guards.iter().all(|guard| has_constant(guard) && guard.index.terms.iter().all(is_id))
     }
 
     fn enter(&mut self, source: &Source, block: Block) {
@@ -261,6 +254,18 @@ impl Assumptions {
         (old.index.constant, old.reach) = (old.index.constant.wrapping_add(lower as u32), old.reach.max(new.reach));
         old.regions.extend(new.regions.first().copied().filter(|region| !old.regions.contains(region)));
     }
+}
+
+fn is_comparison(data: &InstData) -> bool {
+    matches!(data.opcode, Icmp | Smin | Smax | Umin | Umax) && data.ty == I32
+}
+
+/// Whether an instruction compares the lanes' id with a constant.
+pub fn tests_id_alone(source: &Source, data: &InstData) -> bool {
+    let is_id = |term: &Term| source.builtin(term.value) == Some(Builtin::LocalX);
+    is_comparison(data)
+        && source.func.constant(data.args[1]).is_some()
+        && matches!(&Index::of(source.func, data.args[0]).terms[..], [only] if is_id(only))
 }
 
 /// The tests that `&&` and `||` join into the one that ends a block.

@@ -101,10 +101,17 @@ impl<'a> Model<'a> {
         let round = one_lane.max((chunk * narrow).div_ceil(step) * if has_masks { 2 } else { 4 });
         let careful = TAIL + rest.div_ceil(narrow) * round;
         // A chunk that overlaps cannot pass a guard that fails.
-        let tail = if rest == 0 { 0 } else if length >= step && guards == 0 { careful.min(chunk + TAIL) } else { careful };
+        let tail = if rest == 0 {
+            0
+        } else if length >= step && guards == 0 {
+            careful.min(chunk + TAIL)
+        } else {
+            careful
+        };
         // The chunk in which a loop's limit falls has one more iteration, under a mask.
         let ragged = source.nest.loops.all.keys().filter(|&this| across.shapes.order.is_divergent[this]);
-        let ragged = ragged.flat_map(|this| source.nest.loops.blocks(this)).map(|&it| across.block(it, 1, &mut Vec::new()));
+        let ragged =
+            ragged.flat_map(|this| source.nest.loops.blocks(this)).map(|&it| across.block(it, 1, &mut Vec::new()));
         let tail = tail + ragged.sum::<u64>() * if has_masks { 1 } else { 4 };
         let row = ROW + GUARD * guards as u64 + invariants(source) + (length - rest.min(length)) * chunk / step + tail;
         slow.retain(|&(cost, ..)| cost * NOTABLE >= chunk);

@@ -83,9 +83,15 @@ pub fn forms(source: &Source, shapes: &Shapes, context: Context, lanes: u32, str
     Chooser { source, shapes, machine, controls, lanes, may_assume: strip.is_none(), strip }.choose()
 }
 
-/// The usual layout, and others that may be better.
-pub fn choose(source: &Source, context: Context, rows: &Rows, subgroup_size: u32) -> (Layout, Vec<Layout>) {
-    let (machine, usage) = (context.machine, Usage::of(source.func));
+/// The usual layout, and others that may be better. `source` is the fast body, which may lack some of the `usage`.
+pub fn choose(
+    source: &Source,
+    usage: &Usage,
+    context: Context,
+    rows: &Rows,
+    subgroup_size: u32,
+) -> (Layout, Vec<Layout>) {
+    let machine = context.machine;
     let (traits, is_enabled) = (machine.traits(), context.controls.enabled(VECTORIZE));
     let words = if usage.subgroups { subgroup_size } else { (traits.vector_bytes / 4).max(4) };
     let shapes = Shapes::new(source, words, rows.alignment);
@@ -139,7 +145,12 @@ pub fn choose(source: &Source, context: Context, rows: &Rows, subgroup_size: u32
     let usual = if profile.scattered > 0 { most.min(register_lanes) } else { most };
     let mut layouts = vec![layout(if is_worthwhile { usual } else { 1 })];
     let is_slow = !is_worthwhile || profile.scattered > 0 || context.controls.enabled(super::WORST_PLAN);
-    let is_ragged = source.nest.loops.all.keys().any(|this| shapes.order.is_divergent[this] && source.nest.counter(source.func, this).is_some());
+    let is_ragged = source
+        .nest
+        .loops
+        .all
+        .keys()
+        .any(|this| shapes.order.is_divergent[this] && source.nest.counter(source.func, this).is_some());
     let fits_twice = (most * 2 * profile.pressure).div_ceil(traits.vector_bytes) <= traits.vector_registers.min(16);
     let least = if is_slow {
         4
@@ -148,7 +159,11 @@ pub fn choose(source: &Source, context: Context, rows: &Rows, subgroup_size: u32
     } else {
         most
     };
-    let doubled = if profile.carried > 0 && (profile.shares_loads || is_ragged && fits_twice && rows.is_fixed) && most * 2 <= rows.length && most * 2 <= MAX_LANES {
+    let doubled = if profile.carried > 0
+        && (profile.shares_loads || is_ragged && fits_twice && rows.is_fixed)
+        && most * 2 <= rows.length
+        && most * 2 <= MAX_LANES
+    {
         most * 2
     } else {
         most

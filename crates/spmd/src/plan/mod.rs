@@ -117,7 +117,7 @@ impl Plan {
         for rewritten in rewrite::alternatives(&func, context).into_iter().take(if is_small { usize::MAX } else { 1 }) {
             let version = planner.version(&rewritten, checks_bounds, &[]);
             considered.push((version.how, version.cost()));
-            if planner.prefers(version.cost(), best.as_ref().map(|best| best.1.cost())) {
+            if best.as_ref().is_none_or(|best| (version.cost() < best.1.cost()) != planner.wants_worst) {
                 best = Some((rewritten, version));
             }
         }

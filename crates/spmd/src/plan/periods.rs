@@ -186,8 +186,8 @@ pub fn cut(source: &Source, least: u32) -> Option<Cut> {
             (Iadd, Some(Course::Fixed), Some(Course::Counts(own)), _) => Course::Counts(own.min(zeros(data.args[0]))),
             (_, Some(Course::Counts(own)), _, Some(division)) => {
                 if !dividends.contains(&data.args[0]) && !is_remainder[data.args[0]] {
- dividends.push(data.args[0]);
- }
+                    dividends.push(data.args[0]);
+                }
                 is_remainder[result] = true;
                 let may_wrap = source.facts.get(old, data.args[0]).min < 0;
                 length = b.umin(length, division.length(&b, &copy, results[0], may_wrap));
@@ -231,5 +231,11 @@ pub fn cut(source: &Source, least: u32) -> Option<Cut> {
     }
     func.resolve_aliases();
     Outputs::change(&mut func, |_, outputs| outputs.period = length);
-    (divisions > 0).then_some(Cut { func, divisions, dividends: dividends.len().max(1) as u32, shortest, alignment: 1 << row_zeros })
+    (divisions > 0).then_some(Cut {
+        func,
+        divisions,
+        dividends: dividends.len().max(1) as u32,
+        shortest,
+        alignment: 1 << row_zeros,
+    })
 }

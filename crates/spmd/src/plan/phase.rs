@@ -6,14 +6,14 @@ use lanelift_ir::types::MAX_LANES;
 use lanelift_ir::{Function, Remark, Switch};
 use lanelift_opt::Context;
 
-use super::assume::Assumptions;
+use super::assume::{Assumptions, tests_id_alone};
 use super::axes::{self, Axis};
 use super::cost::{Estimate, Model};
 use super::lanes::{self, Layout, Rows};
 use super::outputs::Outputs;
 use super::{exits, laps, periods, rewrite};
 use crate::analysis::Source;
-use crate::prepare::{self, ID_RANGE, LOCAL, kernel};
+use crate::prepare::{self, ID_RANGE, LOCAL, Usage, kernel};
 
 /// Lanes along y or z, where that makes accesses contiguous.
 pub const LANE_AXIS: Switch = Switch::for_speed("lane-axis");
@@ -114,7 +114,7 @@ impl Planner<'_> {
         let source = Source::new(&mut func);
         let (mut layout, mut estimate) = (Layout::SCALAR, Estimate::default());
         if is_worth_vectors {
-            layout = lanes::choose(&source, self.context, &rows, self.subgroup_size).0;
+            layout = lanes::choose(&source, &Usage::of(source.func), self.context, &rows, self.subgroup_size).0;
             estimate = self.estimate(&source, layout, &rows, 0);
         }
         let cost = estimate.cost.saturating_mul(if is_fixed { kernel(&func).invocations().into() } else { 1 });
@@ -149,7 +149,7 @@ impl Planner<'_> {
     /// Considers the form as it is and in laps, each whole and in periods.
     fn explore(&self, mut form: Form, best: &mut Option<Phase>) {
         self.tidy(&mut form.func);
-        let has_subgroups = prepare::Usage::of(&form.func).subgroups;
+        let has_subgroups = Usage::of(&form.func).subgroups;
         Outputs::add(&mut form.func);
         if exits::hoist(&mut form.func, false) {
             self.tidy(&mut form.func);
@@ -215,7 +215,10 @@ impl Planner<'_> {
     /// Keeps the form with its best layout, if nothing so far is as good.
     fn consider(&self, mut form: Form, best: &mut Option<Phase>) {
         let has_fast_body = self.context.controls.enabled(FAST_BODY);
-        let fast = has_fast_body.then(|| Assumptions::of_outcomes(&Source::new(&mut form.func)));
+        let (usage, careful) = (Usage::of(&form.func), Source::new(&mut form.func));
+        let tests_id =
+            form.rows.is_fixed && careful.insts().any(|(_, inst)| tests_id_alone(&careful, &careful.func[inst]));
+        let fast = has_fast_body.then(|| Assumptions::of_outcomes(&careful, form.rows.is_fixed));
         let mut fast = fast.filter(|(assumed, _)| !assumed.guards.is_empty()).map(|(assumed, mut func)| {
             self.tidy(&mut func);
             if self.reassemble(&mut func) {
@@ -223,10 +226,9 @@ impl Planner<'_> {
             }
             (func, assumed)
         });
-        let is_constant = fast.as_ref().is_some_and(|fast| form.rows.is_fixed && fast.1.are_constant(&form.func));
         let guards = fast.as_ref().map_or(0, |fast| fast.1.guards.len());
         let source = Source::new(fast.as_mut().map_or(&mut form.func, |fast| &mut fast.0));
-        let (usual, others) = lanes::choose(&source, self.context, &form.rows, self.subgroup_size);
+        let (usual, others) = lanes::choose(&source, &usage, self.context, &form.rows, self.subgroup_size);
         let mut chosen = (usual, self.estimate(&source, usual, &form.rows, guards));
         let mut obstacles = Vec::new();
         for layout in others {
@@ -245,7 +247,7 @@ impl Planner<'_> {
             remarks = obstacles.into_iter().take(1).map(|remark| Remark { reason, ..remark }).collect();
         }
         let copies = form.rows.length.div_ceil(layout.lanes) as usize;
-        let is_written_out = is_constant && copies * form.func.layout_insts().count() <= MAX_WRITTEN_OUT;
+        let is_written_out = tests_id && fast.is_none() && copies * form.func.layout_insts().count() <= MAX_WRITTEN_OUT;
         let (has_fast_body, fast) = if is_written_out { (false, None) } else { (has_fast_body, fast) };
         let cost = cost.saturating_mul(form.count);
         if self.prefers(cost, best.as_ref().map(|best| best.cost)) {

@@ -41,8 +41,8 @@ pub enum Kind {
     /// Each lane has `count` elements from the displacement `start` on, and the next lane's follow. All are loaded and
     /// unzipped, or zipped and stored.
     Window { start: i32, count: u32, overhangs: bool },
-    /// Each lane has `count` elements, somewhere. They are moved a lane at a time, and transposed in registers.
-    Records { start: i32, count: u32 },
+    /// Each lane has `count` elements, somewhere. They are moved a `run` of lanes at a time, and transposed in registers.
+    Records { start: i32, count: u32, run: u32 },
     /// The lanes of each cluster use the same pieces, counted from the cluster's first lane.
     Pieces(Vec<Piece>),
 }
@@ -150,11 +150,16 @@ impl Cover<'_> {
         if self.chooser.machine.permutes_in_registers() { 1 + u64::from(self.size() < 4) } else { 6 }
     }
 
+    /// A zip where it is no part of a load or store.
+    fn zipping(&self) -> u64 {
+        if self.chooser.machine.permutes_in_registers() { 1 } else { 4 }
+    }
+
     fn group(&self, members: &[Inst], kind: Kind, cost: u64) -> Group {
         let (is_store, witnesses, pays) = (self.is_store, self.witnesses, cost < self.gathering(members.len()));
         let is_lane_by_lane = match &kind {
             Kind::Window { .. } => false,
-            Kind::Records { .. } => true,
+            Kind::Records { run, .. } => *run == 1,
             Kind::Pieces(pieces) => {
                 (pieces.len() as u32) << (self.shape.unknown % self.chooser.lanes).count_ones() >= self.chooser.lanes
             }
@@ -171,7 +176,7 @@ impl Cover<'_> {
         let (least, end) = (self.place(self.witnesses[0]), self.place(self.witnesses[1]) + self.size() as i32);
         let (mut groups, odd) = (Vec::new(), count >> count.trailing_zeros());
         let shuffles = match odd {
-            1 => u64::from(count.trailing_zeros()),
+            1 => u64::from(count.trailing_zeros()) * if count > 4 { self.zipping() } else { 1 },
             3 => u64::from(count.trailing_zeros()) + self.permuting(),
             _ => u64::from(count.trailing_zeros() + odd - 1) + self.permuting(),
         };
@@ -204,9 +209,15 @@ impl Cover<'_> {
             let count = self.register().min(1 << (0..).zip(sorted).take_while(follows).count().ilog2());
             let members;
             (members, sorted) = sorted.split_at(count as usize);
-            let moving = u64::from(lanes) * (self.finding + 1 + 2 * u64::from(count < self.register()));
-            let cost = moving + u64::from(count * count.ilog2()) * self.registers();
-            let group = self.group(members, Kind::Records { start: self.place(first), count }, cost);
+            let follows = |lane: &u32| {
+                lane & self.shape.unknown == 0 && self.shape.steps.offset(*lane) == (lane * count) as i32 * size
+            };
+            let run = 1 << (0..lanes / count).take_while(follows).count().ilog2();
+            let merging = (self.register() / (run * count).min(self.register())).ilog2().min(2);
+            let each = self.finding * u64::from(self.shape.is_varying()) + 1 + u64::from(merging) * self.partial(1);
+            let cost =
+                u64::from(lanes / run) * each + u64::from(count * count.ilog2()) * self.registers() * self.zipping();
+            let group = self.group(members, Kind::Records { start: self.place(first), count, run }, cost);
             groups.extend((count > 1 && group.pays).then_some(group));
         }
         groups

@@ -45,7 +45,7 @@ impl Group {
     /// The start and the count of a window or of records.
     pub fn window(&self) -> (i32, u32) {
         match self.kind {
-            Kind::Window { start, count, .. } | Kind::Records { start, count } => (start, count),
+            Kind::Window { start, count, .. } | Kind::Records { start, count, .. } => (start, count),
             Kind::Pieces(_) => (0, 0),
         }
     }

@@ -14,6 +14,7 @@ fn check(size: [u32; 3], groups: [u32; 3], body: &str, expected: &[&str], may_re
     let [x, y, z] = size;
     let spirv = lanelift_testkit::glsl(&format!(
         "#version 450
+        #extension GL_KHR_shader_subgroup_arithmetic : require
         #extension GL_EXT_control_flow_attributes : require
         layout(local_size_x = {x}, local_size_y = {y}, local_size_z = {z}) in;
         layout(binding = 0) readonly buffer A {{ uint a[]; }};
@@ -190,4 +191,10 @@ fn constant_offsets_between_lanes_need_no_gathers() {
     for index in ["i / 2", "(i & ~1u) + 1", "i / 4 * 9 + i % 4", "i / 4 * pitch + i % 4", "own.x % 4 * 2"] {
         check([64, 1, 1], [3, 1, 1], &format!("b[i] = a[{index}] * 3;"), &["along x"], false);
     }
+}
+
+#[test]
+fn a_subgroup_keeps_its_size_where_the_fast_body_has_no_use_for_it() {
+    let body = "uint size = subgroupAdd(a[i] & 0 | 1); if (i == n % 7) b[0] = size / gl_SubgroupSize;";
+    check([32, 1, 1], [2, 1, 1], body, &["lanes: 8 along"], false);
 }
