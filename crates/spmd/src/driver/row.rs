@@ -31,6 +31,8 @@ pub struct Row<'a, 'f> {
 struct Fast<'a, 'f> {
     frame: &'a Frame<'a, 'f>,
     chunk: Chunk<'a>,
+    /// The same for one register, which takes what is left of a row, and all of a short one.
+    narrow: Option<Chunk<'a>>,
     jam: Option<Jam<'a>>,
     /// What it assumes of the careful body's comparisons, and of its own accesses.
     outcomes: Option<&'a Assumptions>,
@@ -43,8 +45,17 @@ impl Fast<'_, '_> {
         self.jam.as_ref().map_or(self.chunk.layout.step, |jam| jam.copies)
     }
 
+    /// The fewest invocations that it can run.
+    fn least(&self) -> u32 {
+        self.narrow.as_ref().map_or(self.step(), |narrow| narrow.layout.lanes)
+    }
+
+    fn apart(&self) -> Vec<[Region; 2]> {
+        self.narrow.iter().chain([&self.chunk]).flat_map(|chunk| chunk.accesses.apart.clone()).collect()
+    }
+
     fn has_guards(&self) -> bool {
-        self.outcomes.is_some() || !self.bounds.guards.is_empty() || !self.chunk.accesses.apart.is_empty()
+        self.outcomes.is_some() || !self.bounds.guards.is_empty() || !self.apart().is_empty()
     }
 }
 
@@ -89,13 +100,17 @@ impl<'a, 'f> Row<'a, 'f> {
         rows: Rows,
     ) -> Self {
         let fast = fast_frame.map(|frame| {
-            let (mut chunk, mut bounds) = (frame.chunk(layout, true), Assumptions::default());
-            if frame.checks_bounds && !layout.has_strips {
-                bounds = Assumptions::of_bounds(frame.source, &chunk.shapes, &chunk.accesses);
-            }
-            chunk.proofs = core::mem::take(&mut bounds.proofs);
+            let mut bounds = Assumptions::default();
+            let mut plan = |layout: Layout| {
+                let mut chunk = frame.chunk(layout, true);
+                if frame.checks_bounds && !layout.has_strips {
+                    chunk.proofs = bounds.add_bounds(frame.source, &chunk.shapes, &chunk.accesses);
+                }
+                chunk
+            };
+            let (chunk, narrow) = (plan(layout), layout.has_narrow_body(&rows).then(|| plan(layout.careful())));
             let may_jam = layout.lanes == 1 && frame.controls.enabled(JAM) && (!rows.is_exact || rows.length >= 8);
-            Fast { frame, chunk, jam: if may_jam { Jam::of(frame.source) } else { None }, outcomes, bounds }
+            Fast { frame, chunk, narrow, jam: if may_jam { Jam::of(frame.source) } else { None }, outcomes, bounds }
         });
         let careful = frame.chunk(if fast.is_some() { layout.careful() } else { layout }, false);
         let may_overlap = fast.is_some() && frame.controls.enabled(crate::plan::lanes::OVERLAP);
@@ -136,7 +151,9 @@ impl<'a, 'f> Row<'a, 'f> {
                     return;
                 }
                 Some(length) if length < step => b.bits(I32, 0),
-                _ => b.if_else(b.icmp(IntCC::Uge, length, step), run, || [b.bits(I32, 0)].into_iter().collect())[0],
+                _ => b
+                    .if_else(b.icmp(IntCC::Uge, length, fast.least()), run, || [b.bits(I32, 0)].into_iter().collect())
+                    [0],
             };
             let rest = b.isub(length, done);
             return b.if_then(rest, || rarely(b, || self.emit_careful(start, b.iadd(start, done), rest, may_repeat)));
@@ -144,7 +161,7 @@ impl<'a, 'f> Row<'a, 'f> {
 
         let ask = |x: Value, left: Value| {
             frame.set_id(Builtin::LocalX, x);
-            let most = b.select(frame.are_apart(&fast.chunk.accesses.apart), left, 0);
+            let most = b.select(frame.are_apart(&fast.apart()), left, 0);
             guard::count(fast.frame, &fast.bounds, fast.outcomes.map_or(most, |it| guard::count(frame, it, most)))
         };
         if self.rows.is_fixed && self.rows.length == step {
@@ -164,7 +181,7 @@ impl<'a, 'f> Row<'a, 'f> {
         b.jump(asked, &[start, length, ask(start, length), thinnest]);
         b.switch_to(asked);
         let [x, left, count, stretch] = [0, 1, 2, 3].map(|at| b.param(asked, at));
-        b.brif(b.icmp(IntCC::Uge, count, step), run, Edge::new(careful, &[x, left, stretch]));
+        b.brif(b.icmp(IntCC::Uge, count, fast.least()), run, Edge::new(careful, &[x, left, stretch]));
         b.switch_to(run);
         let advance = self.emit_fast(fast, x, count, None, may_repeat);
         let left = b.isub(left, advance);
@@ -214,6 +231,26 @@ impl<'a, 'f> Row<'a, 'f> {
         };
         let chunks = known.map_or_else(|| b.ushr(count, step.ilog2()), |count| b.bits(I32, (count / step).into()));
         let whole = b.band(count, step.wrapping_neg());
+        if let Some(narrow) = &fast.narrow {
+            let lanes = narrow.layout.lanes;
+            let unit = b.select(
+                may_repeat.unwrap_or_else(|| b.bits(I8, 0)),
+                b.operand(I32, layout.alignment.min(lanes).wrapping_neg()),
+                lanes.wrapping_neg(),
+            );
+            let (covered, rest) = (b.band(count, unit), b.iadd(x, whole));
+            let end = b.iadd(x, covered);
+            b.if_then(chunks, || run(x, chunks));
+            b.if_then(b.isub(covered, whole), || {
+                b.do_while([rest], |[at]| {
+                    frame.set_id(Builtin::LocalX, b.umin(at, b.isub(end, lanes)));
+                    frame.emit_body(narrow, None, true);
+                    let next = b.iadd(at, lanes);
+                    ([next], b.icmp(IntCC::Ult, next, end))
+                });
+            });
+            return covered;
+        }
         let has_rest = known.is_none_or(|count| !count.is_multiple_of(step));
         let Some(may_repeat) = may_repeat.filter(|_| has_rest && layout.alignment < layout.lanes) else {
             run(x, chunks);

@@ -62,7 +62,6 @@ pub struct Guard {
 pub struct Assumptions {
     /// The outcomes of comparisons.
     pub truths: SecondaryMap<Value, Option<bool>>,
-    pub proofs: SecondaryMap<Inst, Proof>,
     pub guards: Vec<Guard>,
     /// For each block, the nearest one at or above it that only an invariant branch leads to.
     pub within: SecondaryMap<Block, Option<Block>>,
@@ -97,14 +96,14 @@ impl Assumptions {
     }
 
     /// Assumes the bounds that the test for the box has left, where guards can show them.
-    pub fn of_bounds(source: &Source, shapes: &Shapes, accesses: &Accesses) -> Assumptions {
-        let (func, nest, mut assumptions) = (source.func, &source.nest, Assumptions::default());
+    pub fn add_bounds(&mut self, source: &Source, shapes: &Shapes, accesses: &Accesses) -> SecondaryMap<Inst, Proof> {
+        let (func, nest, mut proofs) = (source.func, &source.nest, SecondaryMap::new());
         // The depth in loops of the nearest test above each block that goes both ways, but the same for all lanes.
         let mut tested: SecondaryMap<Block, Option<u32>> = SecondaryMap::new();
         for &block in &nest.loops.order {
             let inherited = nest.dominators.parent(block).and_then(|parent| tested[parent]);
             tested[block] = if follows_counter_test(source, block) { Some(nest.loops.depth(block)) } else { inherited };
-            assumptions.enter(source, block);
+            self.enter(source, block);
             // Such a test keeps a loop within range, as at a padded border. The loop checks that when it starts.
             if tested[block].is_some_and(|depth| depth < nest.loops.depth(block)) {
                 continue;
@@ -116,11 +115,11 @@ impl Assumptions {
                 let own = if func[inst].flags.has(IN_RANGE) && is_enough { &[][..] } else { &address.bounds };
                 let bounds: Vec<Bound> = own.iter().cloned().chain(accesses.overhang(source, inst)).collect();
                 if !bounds.is_empty() && (shapes.keeps_lanes(block) || own.len() == address.bounds.len()) {
-                    assumptions.proofs[inst] = assumptions.prove(source, address, &bounds, block);
+                    proofs[inst] = self.prove(source, address, &bounds, block);
                 }
             }
         }
-        assumptions
+        proofs
     }
 
     fn enter(&mut self, source: &Source, block: Block) {

@@ -108,11 +108,13 @@ impl<'a> Model<'a> {
         } else {
             careful
         };
+        let tail = if layout.has_narrow_body(rows) && guards == 0 { TAIL + chunk * 2 / 3 } else { tail };
         // The chunk in which a loop's limit falls has one more iteration, under a mask.
         let ragged = source.nest.loops.all.keys().filter(|&this| across.shapes.order.is_divergent[this]);
         let ragged =
             ragged.flat_map(|this| source.nest.loops.blocks(this)).map(|&it| across.block(it, 1, &mut Vec::new()));
         let tail = tail + ragged.sum::<u64>() * if has_masks { 1 } else { 4 };
+        let tail = tail + if rows.guesses_badly { length / 2 / narrow * (round + TAIL) } else { 0 };
         let row = ROW + GUARD * guards as u64 + invariants(source) + (length - rest.min(length)) * chunk / step + tail;
         slow.retain(|&(cost, ..)| cost * NOTABLE >= chunk);
         let mut remarks = Vec::new();

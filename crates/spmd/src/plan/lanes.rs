@@ -36,6 +36,10 @@ pub struct Rows {
     pub is_fixed: bool,
     /// The first id of each is a multiple of this.
     pub alignment: u32,
+    /// There is likely to be no other.
+    pub is_only: bool,
+    /// The fast body's guards fail for about half of each.
+    pub guesses_badly: bool,
     pub has_laps: bool,
     /// The phase's last parameter is the id at which a row starts.
     pub has_periods: bool,
@@ -69,6 +73,11 @@ impl Layout {
     /// The layout of the body that runs what the fast one cannot.
     pub fn careful(&self) -> Layout {
         self.with_lanes(self.lanes.min(self.register_lanes))
+    }
+
+    /// Whether the fast body has a second copy for one register, since rows may well be short.
+    pub fn has_narrow_body(&self, rows: &Rows) -> bool {
+        !rows.is_only && !rows.is_exact && (2..self.lanes).contains(&self.register_lanes)
     }
 
     /// The same with other lanes.

@@ -3,11 +3,13 @@
 //! Between two multiples of `c`, `i / c` stays the same and `i % c` counts as `i` does. So rows are cut there. Within
 //! one, quotients are invariant and remainders are affine. Where a signed dividend is negative or its divisor is not
 //! positive, a row is one invocation, for which that is true of any operation.
+//!
+//! Rows are also cut where a comparison changes, if neither of its outcomes is rare.
 
 use lanelift_ir::Opcode::*;
 use lanelift_ir::entity::SecondaryMap;
 use lanelift_ir::types::I32;
-use lanelift_ir::{Args, Builder, Builtin, Flags, Function, Imm, Inst, InstData, IntCC, Value};
+use lanelift_ir::{Args, Builder, Builtin, Edge, Flags, Function, Imm, Inst, InstData, IntCC, Value};
 
 use super::outputs::Outputs;
 use super::proof::IN_RANGE;
@@ -22,6 +24,7 @@ pub struct Cut {
     pub dividends: u32,
     /// The shortest period that is a constant.
     pub shortest: Option<u32>,
+    pub has_forks: bool,
     /// Rows are cut only at multiples of this.
     pub alignment: u32,
 }
@@ -114,6 +117,32 @@ impl Reciprocal {
     }
 }
 
+/// For how many invocations a comparison of a value that counts keeps its outcome.
+fn until_change(b: &Builder, test: &InstData) -> Value {
+    let cond = test.imm.int_cc();
+    let [x, limit] = [0, 1].map(|at| b.bxor(test.args[at], if cond.is_signed() { i32::MIN } else { 0 }));
+    let first_beyond = if matches!(cond.unsigned(), IntCC::Ule | IntCC::Ugt) { b.iadd(limit, 1) } else { limit };
+    b.uadd_sat(b.umin(b.bnot(x), b.bnot(b.isub(x, first_beyond))), 1)
+}
+
+/// The comparisons with a run-time limit that choose between two pieces of work, or with `any` that skip one.
+fn forks(source: &Source, any: bool) -> SecondaryMap<Value, bool> {
+    let (func, mut is_fork) = (source.func, SecondaryMap::new());
+    let has_work = |edge: &Edge| {
+        source.nest.cfg.preds(edge.block).len() == 1
+            && func[edge.block].insts.iter().any(|&it| source.addresses[it].is_some())
+    };
+    for &block in source.nest.loops.order.iter().filter(|&&block| func[block].edges.len() == 2) {
+        let (test, sides) =
+            (func[func.terminator(block)].args[0], func[block].edges.iter().filter(|it| has_work(it)).count());
+        if let Some(data) = func.def(test).filter(|data| data.opcode == Icmp && data.ty == I32) {
+            let is_limit = !matches!(data.imm.int_cc(), IntCC::Eq | IntCC::Ne);
+            is_fork[test] = is_limit && (sides == 2 || any && sides == 1 && func.constant(data.args[1]).is_none());
+        }
+    }
+    is_fork
+}
+
 /// The values that an address depends on. A high product counts only if no reciprocal's sum or shift uses it.
 fn quotients_in_addresses(source: &Source) -> SecondaryMap<Value, bool> {
     let (func, mut is_used, mut is_part) = (source.func, SecondaryMap::new(), SecondaryMap::<Value, bool>::new());
@@ -131,10 +160,12 @@ fn quotients_in_addresses(source: &Source) -> SecondaryMap<Value, bool> {
     is_used
 }
 
-/// The phase with its rows cut for each divisor that is at least `least`, or may be.
-pub fn cut(source: &Source, least: u32) -> Option<Cut> {
+/// The phase with its rows cut for each divisor that is at least `least`, or may be. If a row `is_whole_workgroup`, a limit
+/// may fall anywhere in it.
+pub fn cut(source: &Source, least: u32, is_whole_workgroup: bool) -> Option<Cut> {
     let (old, mut func, is_index) = (source.func, source.func.clone(), quotients_in_addresses(source));
     Outputs::of(old)?;
+    let is_fork = forks(source, is_whole_workgroup);
     let entry = func.add_block();
     func.layout.rotate_right(1);
     // Each value that the id and invariants decide, as the row's first invocation has it.
@@ -197,8 +228,16 @@ pub fn cut(source: &Source, least: u32) -> Option<Cut> {
                 (is_replaced[inst], row_zeros) = (true, row_zeros.min(own));
                 if division.is_remainder { Course::Counts(own) } else { Course::Fixed }
             }
+            (Icmp, Some(Course::Counts(_)), Some(Course::Fixed), _) if is_fork[result] => {
+                length = b.umin(length, until_change(&b, &copy));
+                (is_replaced[inst], divisions, row_zeros) = (true, divisions + 1, 0);
+                Course::Fixed
+            }
             _ if let Some(reciprocal) = reciprocal => {
                 length = b.umin(length, reciprocal.length(&b));
+                if dividends.is_empty() {
+                    dividends.push(result);
+                }
                 (is_replaced[inst], divisions, row_zeros) = (true, divisions + 1, 0);
                 Course::Fixed
             }
@@ -231,11 +270,13 @@ pub fn cut(source: &Source, least: u32) -> Option<Cut> {
     }
     func.resolve_aliases();
     Outputs::change(&mut func, |_, outputs| outputs.period = length);
+    let has_forks = source.insts().any(|(_, inst)| is_replaced[inst] && old[inst].opcode == Icmp);
     (divisions > 0).then_some(Cut {
         func,
         divisions,
-        dividends: dividends.len().max(1) as u32,
+        dividends: dividends.len() as u32,
         shortest,
+        has_forks,
         alignment: 1 << row_zeros,
     })
 }

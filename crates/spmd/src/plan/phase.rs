@@ -80,7 +80,12 @@ impl Planner<'_> {
         for (at, axis) in [Axis::X, Axis::Y, Axis::Z].into_iter().enumerate() {
             let is_slow = best.as_ref().is_some_and(|best: &Phase| !best.remarks.is_empty() || !best.rows.is_long());
             if at == 0 || used[at] && (is_slow || self.wants_worst) && self.tries(LANE_AXIS) {
-                let rows = Rows { length, alignment: 1 << size[at].trailing_zeros(), ..Rows::default() };
+                let rows = Rows {
+                    length,
+                    is_only: length == ONLY_ROW,
+                    alignment: 1 << size[at].trailing_zeros(),
+                    ..Rows::default()
+                };
                 self.explore(
                     Form { func: axes::along(&func, axis), axis, rows, size: [ID_RANGE; 3], count: 1 },
                     &mut best,
@@ -196,7 +201,9 @@ impl Planner<'_> {
     fn cuts(&self, form: &mut Form) -> Vec<Form> {
         let (source, mut most_divisions, mut forms) = (Source::new(&mut form.func), 0, Vec::new());
         for least in LEAST_PERIODS.into_iter().filter(|_| self.tries(PERIODS)) {
-            let Some(mut cut) = periods::cut(&source, least).filter(|cut| cut.divisions > most_divisions) else {
+            let Some(mut cut) = periods::cut(&source, least, form.rows.is_fixed && form.rows.is_long())
+                .filter(|cut| cut.divisions > most_divisions)
+            else {
                 continue;
             };
             most_divisions = cut.divisions;
@@ -204,9 +211,26 @@ impl Planner<'_> {
             if exits::hoist(&mut cut.func, false) {
                 self.tidy(&mut cut.func);
             }
-            let length = (cut.shortest.unwrap_or(UNKNOWN_PERIOD) / cut.dividends).clamp(1, form.rows.length);
-            let (alignment, is_exact) = (form.rows.alignment.min(cut.alignment), cut.shortest == Some(length));
-            let rows = Rows { length, is_exact, is_fixed: false, alignment, has_periods: true, ..form.rows };
+            // A guess at the outcome of a fork would be wrong for much of each row.
+            form.rows.guesses_badly |= cut.has_forks;
+            let period = if cut.dividends == 0 {
+                form.rows.length / 2
+            } else {
+                cut.shortest.unwrap_or(UNKNOWN_PERIOD) / cut.dividends
+            };
+            let length = period.clamp(1, form.rows.length);
+            let (alignment, is_exact) =
+                (form.rows.alignment.min(cut.alignment), cut.shortest == Some(length) && !cut.has_forks);
+            let rows = Rows {
+                length,
+                is_exact,
+                is_fixed: false,
+                is_only: false,
+                guesses_badly: false,
+                alignment,
+                has_periods: true,
+                ..form.rows
+            };
             forms.push(Form { func: cut.func, rows, axis: form.axis, size: form.size, count: form.count });
         }
         forms
@@ -236,7 +260,11 @@ impl Planner<'_> {
             if layout.lanes > 1 {
                 obstacles.clone_from(&estimate.remarks);
             }
-            if self.prefers(estimate.cost, Some(chosen.1.cost)) {
+            // Lanes that go one by one cost more than it seems, in caches and in stalls.
+            let is_tie = layout.lanes == 1 && !layout.has_strips && estimate.cost < chosen.1.cost + chosen.1.cost / 4;
+            if self.prefers(estimate.cost, Some(chosen.1.cost))
+                || is_tie && !chosen.1.remarks.is_empty() && !self.wants_worst
+            {
                 obstacles = if layout.lanes == 1 && chosen.0.lanes > 1 { chosen.1.remarks } else { obstacles };
                 chosen = (layout, estimate);
             }

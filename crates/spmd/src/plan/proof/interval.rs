@@ -140,7 +140,11 @@ impl Interval {
             let rounded = |x| b.imul(quotient(b, x, b.operand(I32, self.spacing)), self.spacing);
             (skipped, end) = (rounded(b.iadd(skipped, self.spacing - 1)), rounded(end));
         }
-        let part = Interval { low: b.iadd(self.low, skipped), span: Some(b.usub_sat(end, skipped)), ..self };
+        let mut low = b.iadd(self.low, skipped);
+        if matches!(cond.unsigned(), IntCC::Ult | IntCC::Ule) {
+            low = b.select(b.icmp(IntCC::Ugt, skipped, span), last, low);
+        }
+        let part = Interval { low, span: Some(b.usub_sat(end, skipped)), ..self };
         // Words that have wrapped keep only a spacing that is a power of two.
         if self.spacing.is_power_of_two() { part } else { part.only_if(b, b.icmp(IntCC::Ne, span, -1)) }
     }

@@ -31,7 +31,7 @@ pub const ONCE: Flags = Flags::READONLY;
 pub const SMALL_COUNTER: Flags = Flags::NOWRAP;
 
 /// The test may have this many instructions before it is simplified, and so many more for each of the kernel's.
-const BUDGET: usize = 2048;
+const BUDGET: usize = 4096;
 const BUDGET_FOR_EACH: usize = 4;
 /// How many claims back an access looks for one to share.
 const MAX_SHARED: usize = 32;
