@@ -60,7 +60,14 @@ fn pass_or_all() -> PossibleValuesParser {
     PossibleValuesParser::new(internal::all_pass_names().into_iter().chain(["all"]))
 }
 
-type Functions<'a> = Box<dyn Iterator<Item = std::result::Result<Function, lanelift::Error>> + 'a>;
+type Functions<'a> = dyn Iterator<Item = std::result::Result<Function, lanelift::Error>> + 'a;
+
+/// What a file holds.
+enum Content<'a> {
+    One(Box<Function>),
+    /// Each is read when it is needed, so that only one is in memory.
+    Several(Box<Functions<'a>>),
+}
 
 impl Compile {
     pub fn execute(self) -> Result<ExitCode> {
@@ -74,10 +81,27 @@ impl Compile {
             ));
         }
         files::check_outputs(&[&self.file], &[&self.output])?;
-        let bytes = files::read_program(&self.file)?;
-        let in_file = |error| Failure::in_file(&self.file, error);
+        let mut bytes = files::read_program(&self.file)?;
         let times = PassTimes::start();
-        let functions = self.functions(&bytes)?;
+        let func = match self.content(&bytes)? {
+            Content::One(func) => *func,
+            Content::Several(mut functions) => return self.compile(compiler, &mut functions, &bytes, &times),
+        };
+        // The compiler can reuse the memory of a large file. Only a saved kernel reads it again.
+        if self.emit != Emit::Saved {
+            bytes = Vec::new();
+        }
+        self.compile(compiler, &mut [Ok(func)].into_iter(), &bytes, &times)
+    }
+
+    fn compile(
+        &self,
+        compiler: Option<Compiler>,
+        functions: &mut Functions,
+        bytes: &[u8],
+        times: &PassTimes,
+    ) -> Result<ExitCode> {
+        let in_file = |error| Failure::in_file(&self.file, error);
         let Some(compiler) = compiler else {
             let texts: Result<Vec<String>> = functions.map(|func| Ok(func.map_err(in_file)?.to_string())).collect();
             return self.finish(texts?.join("\n").as_bytes());
@@ -105,7 +129,7 @@ impl Compile {
             Emit::Ir => self.finish(texts.join("\n").as_bytes()),
             Emit::Asm => self.finish(module.assembly().unwrap_or_default().as_bytes()),
             Emit::Obj => self.finish(&module.object()),
-            Emit::Saved => self.finish(&self.saved_kernel(&compiler, &bytes)?),
+            Emit::Saved => self.finish(&self.saved_kernel(&compiler, bytes)?),
             Emit::Bin => self.finish(module.code().map_err(in_file)?),
         }
     }
@@ -127,7 +151,7 @@ impl Compile {
         }
     }
 
-    fn functions<'a>(&self, bytes: &'a [u8]) -> Result<Functions<'a>> {
+    fn content<'a>(&self, bytes: &'a [u8]) -> Result<Content<'a>> {
         let Some(text) = source::as_ir_text(&self.file, bytes) else {
             let source = Source::new(&self.file, bytes, &self.compiling)?;
             return Ok(self.only(source.translate(&self.compiling.options())?.0));
@@ -140,8 +164,8 @@ impl Compile {
                 "there is no function; expected SPIR-V, WGSL (*.wgsl) or IR text",
             ));
         };
-        if self.symbol.is_none() {
-            return Ok(Box::new([Ok(first)].into_iter().chain(functions)));
+        if self.symbol.is_none() && !functions.is_done() {
+            return Ok(Content::Several(Box::new([Ok(first)].into_iter().chain(functions))));
         }
         match functions.try_fold(1, |count, func| func.map(|_| count + 1)).map_err(in_file)? {
             1 => Ok(self.only(first)),
@@ -149,9 +173,9 @@ impl Compile {
         }
     }
 
-    fn only(&self, mut func: Function) -> Functions<'static> {
+    fn only(&self, mut func: Function) -> Content<'static> {
         func.name = self.symbol.clone().unwrap_or(func.name);
-        Box::new([Ok(func)].into_iter())
+        Content::One(Box::new(func))
     }
 
     fn saved_kernel(&self, compiler: &Compiler, bytes: &[u8]) -> Result<Vec<u8>> {

@@ -125,24 +125,40 @@ fn emit(func: Function, context: &mut Context) -> Result<MachineCode, Error> {
     Ok(code)
 }
 
-/// The functions of IR text, each read and verified when it is asked for. With `numbers_lines`, an instruction that
-/// states no source position gets its line.
-pub fn read_text<'a>(
-    source: &'a str,
-    limits: &Limits,
-    numbers_lines: bool,
-) -> Result<impl Iterator<Item = Result<Function, Error>> + use<'a>, Error> {
+/// Starts to read IR text. With `numbers_lines`, an instruction that states no source position gets its line.
+pub fn read_text<'a>(source: &'a str, limits: &Limits, numbers_lines: bool) -> Result<TextFunctions<'a>, Error> {
     Limit::InputBytes.within(limits, source.len()).map_err(Error::from_limit)?;
-    let mut lines = text::LineCounter::default();
-    let mut reader = text::Reader::new(source);
-    Ok(core::iter::from_fn(move || floats::with_defaults(|| reader.next())).map(move |parsed| {
-        let mut parsed = parsed.map_err(Error::from_text)?;
-        parsed.verify(source).map_err(Error::from_text)?;
-        if numbers_lines {
-            lines.number(&mut parsed, source);
-        }
-        Ok(parsed.func)
-    }))
+    let lines = numbers_lines.then(text::LineCounter::default);
+    Ok(TextFunctions { source, reader: text::Reader::new(source), lines })
+}
+
+/// The functions of IR text, each read and verified when it is asked for.
+pub struct TextFunctions<'a> {
+    source: &'a str,
+    reader: text::Reader<'a>,
+    lines: Option<text::LineCounter>,
+}
+
+impl TextFunctions<'_> {
+    /// Whether all of the text has been read.
+    pub fn is_done(&self) -> bool {
+        self.reader.is_done()
+    }
+}
+
+impl Iterator for TextFunctions<'_> {
+    type Item = Result<Function, Error>;
+
+    fn next(&mut self) -> Option<Self::Item> {
+        let function = floats::with_defaults(|| self.reader.next())?.and_then(|mut parsed| {
+            parsed.verify(self.source)?;
+            if let Some(lines) = &mut self.lines {
+                lines.number(&mut parsed, self.source);
+            }
+            Ok(parsed.func)
+        });
+        Some(function.map_err(Error::from_text))
+    }
 }
 
 pub fn verify_after(step: &str, func: &Function) -> Result<(), Error> {

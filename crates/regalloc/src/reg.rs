@@ -1,6 +1,7 @@
 //! Registers and sets of them.
 
 use core::fmt;
+use core::num::NonZeroU32;
 
 /// A register file. Each target numbers its own from 0.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -15,18 +16,19 @@ impl RegClass {
 ///
 /// A physical register named before allocation (the stack pointer, say) is invisible to the allocator.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub struct Reg(u32);
+pub struct Reg(NonZeroU32);
 
 const INDEX_BITS: u32 = 27;
 const KIND_SHIFT: u32 = INDEX_BITS + 3;
-const PHYSICAL: u32 = 0;
-const VIRTUAL: u32 = 1;
-const SPILLED: u32 = 2;
+// No kind is zero, so that an `Option<Reg>` takes no more room than a `Reg`.
+const PHYSICAL: u32 = 1;
+const VIRTUAL: u32 = 2;
+const SPILLED: u32 = 3;
 
 impl Reg {
     const fn new(kind: u32, class: RegClass, index: u32) -> Self {
         debug_assert!(index >> INDEX_BITS == 0);
-        Self(kind << KIND_SHIFT | (class.0 as u32) << INDEX_BITS | index)
+        Self(NonZeroU32::new(kind << KIND_SHIFT | (class.0 as u32) << INDEX_BITS | index).expect("no kind is zero"))
     }
 
     /// Physical register `number` (below 63) of `class`.
@@ -46,39 +48,39 @@ impl Reg {
 
     /// The register file that this belongs to.
     pub const fn class(self) -> RegClass {
-        RegClass((self.0 >> INDEX_BITS & 7) as u8)
+        RegClass((self.0.get() >> INDEX_BITS & 7) as u8)
     }
 
     /// Whether this still awaits allocation.
     pub const fn is_virtual(self) -> bool {
-        self.0 >> KIND_SHIFT == VIRTUAL
+        self.0.get() >> KIND_SHIFT == VIRTUAL
     }
 
     /// Whether this is a register of the machine.
     pub const fn is_physical(self) -> bool {
-        self.0 >> KIND_SHIFT == PHYSICAL
+        self.0.get() >> KIND_SHIFT == PHYSICAL
     }
 
     /// The index of a virtual register.
     pub const fn index(self) -> usize {
-        (self.0 & ((1 << INDEX_BITS) - 1)) as usize
+        (self.0.get() & ((1 << INDEX_BITS) - 1)) as usize
     }
 
     /// The number of a physical register.
     pub const fn number(self) -> u8 {
         debug_assert!(self.is_physical());
-        self.0 as u8
+        self.0.get() as u8
     }
 
     /// The offset into the spill area, if this is a spill slot.
     pub const fn spill_offset(self) -> Option<u32> {
-        if self.0 >> KIND_SHIFT == SPILLED { Some(self.index() as u32) } else { None }
+        if self.0.get() >> KIND_SHIFT == SPILLED { Some(self.index() as u32) } else { None }
     }
 }
 
 impl fmt::Debug for Reg {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        let kind = ["p", "v", "spill"][(self.0 >> KIND_SHIFT) as usize];
+        let kind = ["p", "v", "spill"][((self.0.get() >> KIND_SHIFT) - PHYSICAL) as usize];
         write!(f, "{kind}{}.{}", self.index(), self.class().0)
     }
 }

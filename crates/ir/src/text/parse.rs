@@ -32,6 +32,11 @@ impl<'a> Reader<'a> {
     pub fn new(source: &'a str) -> Reader<'a> {
         Reader { scanner: Some(Scanner::new(source, Span { text: source, offset: 0 })), headers: Vec::new() }
     }
+
+    /// Whether it has reached the end of the text, or an error.
+    pub fn is_done(&self) -> bool {
+        self.scanner.as_ref().is_none_or(|scanner| scanner.rest().is_empty())
+    }
 }
 
 impl<'a> Iterator for Reader<'a> {

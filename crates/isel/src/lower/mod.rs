@@ -264,6 +264,8 @@ impl<S: Selector> Lower<'_, S> {
             self.emit(MachineInst::Jump);
         }
         if let Origin::Block(_) = origin {
+            // Leave room for spills too: growing a huge block later would hold two copies of it.
+            self.emitted.reserve(func[block].insts.len() * 2);
             for &inst in func[block].insts.iter().rev().skip(usize::from(passed.is_some())) {
                 self.lower_inst(inst)?;
             }
@@ -336,6 +338,8 @@ impl<S: Selector> Lower<'_, S> {
     /// Replaces aliases, and renumbers the remaining registers without gaps.
     fn finish(self) -> Code<MachineInst<S::Set>> {
         let (mut code, mut aliases) = (self.code, self.aliases);
+        // This is the peak of memory, with the IR and the machine IR both whole.
+        drop((self.uses, self.first_regs));
         let mut numbers = alloc::vec![None; aliases.len()];
         let mut regs = VirtualRegs::default();
         let mut rename = |reg: &mut Reg| {

@@ -1,6 +1,7 @@
 //! Which definitions an instruction may fold into itself.
 
 use lanelift_ir::entity::SecondaryMap;
+use lanelift_ir::entity::packed_option::PackedOption;
 use lanelift_ir::{Flags, Function, Inst, InstData, Opcode, Value, ValueDef};
 
 /// How many single-use instructions may lie between a load and the instruction that it sinks to.
@@ -19,7 +20,7 @@ pub struct Uses {
     /// How many of those are as the whole address of a scalar integer access.
     as_address: SecondaryMap<Value, u32>,
     /// An instruction that has the value as an operand.
-    users: SecondaryMap<Value, Option<Inst>>,
+    users: SecondaryMap<Value, PackedOption<Inst>>,
     places: SecondaryMap<Inst, Place>,
 }
 
@@ -38,7 +39,7 @@ impl Uses {
                 let data = &func[inst];
                 places[inst] = place;
                 place.barriers += u32::from(data.has_effect() && !is_plain_load(data));
-                data.args.iter().for_each(|&arg| users[arg] = Some(inst));
+                data.args.iter().for_each(|&arg| users[arg] = inst.into());
                 let is_plain = is_plain_load(data) || matches!(data.opcode, Opcode::Store | Opcode::Istore);
                 if is_plain && data.ty.is_int() && !data.ty.is_vector() && data.imm.displacement() == 0 {
                     as_address[data.args[data.args.len() - 1]] += 1;
@@ -93,7 +94,7 @@ impl Uses {
                 return None;
             }
             let value = func.result(inst);
-            if self.counts[value] == 1 { self.users[value] } else { None }
+            if self.counts[value] == 1 { self.users[value].expand() } else { None }
         };
         core::iter::successors(only_user(&load), only_user).take(MAX_CHAIN + 1).any(|user| user == root)
     }

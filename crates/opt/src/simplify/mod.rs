@@ -84,7 +84,7 @@ pub fn walk(func: &mut Function, context: Context) -> bool {
         },
         table: Table::with_capacity(cfg.order.iter().map(|&block| func[block].insts.len()).sum()),
         facts: Facts::new(func),
-        outcomes: lanelift_ir::side_table(func.value_count()),
+        outcomes: SecondaryMap::new(),
         memory: memory::MemoryVersions::new(func),
         block: func.entry(),
         dominators: &dominators,
