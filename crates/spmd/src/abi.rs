@@ -19,7 +19,7 @@ const TABLE_WORDS: u32 = 8;
 const MAX_WRITTEN_OUT: usize = 8;
 
 /// Hands out stretches of memory.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Arena {
     pub bytes: u64,
 }
@@ -47,11 +47,14 @@ pub enum Base {
 }
 
 /// What a kernel reads from its dispatch, and where its regions lie.
+#[derive(Clone)]
 pub struct Dispatch {
     pub pointer: Type,
     pub scratch: Value,
     /// Where each region in use is, and its size in bytes.
     regions: SecondaryMap<Region, Option<(Base, Value)>>,
+    /// The buffer whose place a copy in scratch memory has taken.
+    pub shadowed: Option<Region>,
     /// The scratch memory that all chunks share.
     pub shared: Arena,
     /// The scratch memory that each chunk has.
@@ -89,7 +92,7 @@ impl Dispatch {
             };
             regions[region] = Some((base, b.bits(I32, size.min(Kernel::MAX_BUFFER_BYTES).into())));
         }
-        Dispatch { pointer, scratch, regions, shared, private }
+        Dispatch { pointer, scratch, regions, shadowed: None, shared, private }
     }
 
     /// Code has no data section, so the tables in use are made anew for each call.
@@ -99,6 +102,14 @@ impl Dispatch {
                 write_table(b, address, data);
             }
         }
+    }
+
+    /// The same with up to `bytes` of scratch memory in place of a buffer.
+    pub fn shadowing(&self, b: &Builder, buffer: Region, bytes: u32) -> Dispatch {
+        let mut shadowed = Dispatch { shadowed: Some(buffer), ..self.clone() };
+        let base = Base::Address(b.iadd(self.scratch, shadowed.shared.take(bytes.into(), SCRATCH_ALIGN)));
+        shadowed.regions[buffer] = Some((base, b.umin(self.bytes(buffer), bytes)));
+        shadowed
     }
 
     pub fn base(&self, region: Region) -> Option<Base> {

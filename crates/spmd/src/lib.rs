@@ -45,6 +45,7 @@ pub const SWITCHES: &[Switch] = &[
     plan::rewrite::EARLY_EXIT,
     plan::LAPS,
     plan::GUESSES,
+    plan::shadow::SHADOW,
     plan::proof::RANGE_TEST,
     plan::FAST_BODY,
     driver::JAM,

@@ -103,7 +103,8 @@ impl Body<'_, '_> {
         let op = if let Imm::Update(update) = self.source.func[access.inst].imm { Some(update.op) } else { None };
         let change = |old: Value| b.atomic_result(op, old, operands);
         // One thread runs a whole workgroup, so only buffers need real atomics.
-        let is_shared = matches!(self.source.region(access.address), RegionData::Buffer { .. });
+        let region = access.address.region;
+        let is_shared = self.source.is_buffer(region) && self.frame.dispatch.shadowed != Some(region);
         b.with(PLACED, || match op {
             _ if !is_shared => {
                 let old = b.load(ty, 0, pointer);

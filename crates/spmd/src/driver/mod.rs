@@ -6,37 +6,27 @@ mod cancel;
 mod guard;
 mod row;
 mod rows;
+mod version;
 mod workgroups;
 
 use alloc::vec::Vec;
 use core::cell::Cell;
 
-use lanelift_ir::entity::SecondaryMap;
 use lanelift_ir::limits::Exceeded;
 use lanelift_ir::types::I32;
-use lanelift_ir::{Builder, Function, Imm, IntCC, Region, RegionData, Signature, Switch, Value};
+use lanelift_ir::{Builder, Function, RegionData, Signature, Switch, Value};
 use lanelift_opt::Context;
 
 use crate::Checks;
 use crate::abi::{self, Arena, Dispatch, SCRATCH_ALIGN};
 use crate::analysis::Source;
 use crate::body::{Frame, rarely};
-use crate::plan::proof::Conditions;
-use crate::plan::{Plan, Version, Work};
+use crate::plan::Plan;
 use crate::prepare::{GROUP_COUNT, kernel};
-use barrier::Turns;
-use boxes::Groups;
+use version::{Attempt, used_regions};
 
 /// Several invocations in step with each other, where there is only one lane.
 pub const JAM: Switch = Switch::new("jam");
-
-/// The scratch memory of one version.
-struct Scratch {
-    shared: u32,
-    private: Arena,
-    /// If its chunks take turns, each has its own private memory.
-    turns: Option<Turns>,
-}
 
 /// Gives the function and the size of its scratch memory.
 pub fn build(mut plan: Plan, context: Context, checks: Checks) -> Result<(Function, u32), Exceeded> {
@@ -78,8 +68,15 @@ pub fn build(mut plan: Plan, context: Context, checks: Checks) -> Result<(Functi
         for version in &mut plan.versions {
             let is_table =
                 |region| matches!(whole.regions.get(region), Some(RegionData::Table { .. })) && is_in_kernel[region];
+            let attempt = Attempt { frame: &frame, groups, is_table: &is_table, is_alone };
+            if let Some(shadow) = version.shadow.clone() {
+                scratches.push(attempt.emit(version, Some(&shadow)));
+                if shadow.is_enough {
+                    continue;
+                }
+            }
             let is_rare = version.conditions.is_none() && !is_alone;
-            let mut emit = || emit_version(&frame, version, groups, &is_table, is_alone);
+            let mut emit = || attempt.emit(version, None);
             scratches.push(if is_rare { rarely(&b, emit) } else { emit() });
         }
         b.jump(groups.fewer, &[]);
@@ -106,88 +103,6 @@ pub fn build(mut plan: Plan, context: Context, checks: Checks) -> Result<(Functi
         cancel::add_checks(&mut func, flag);
     }
     Ok((func, most))
-}
-
-/// Runs the box if the version suits it, and otherwise leaves the builder where the next is to be tried.
-fn emit_version(
-    frame: &Frame,
-    version: &mut Version,
-    groups: Groups,
-    is_table: &dyn Fn(Region) -> bool,
-    is_alone: bool,
-) -> Result<Scratch, Exceeded> {
-    let (b, phases) = (frame.b, version.work.phases());
-    let stages = if let Work::Split { func, .. } = &version.work { Some(func) } else { None };
-    let tests = version.conditions.iter().map(|conditions| &conditions.test);
-    let funcs = || stages.into_iter().chain(phases.iter().map(|phase| &phase.func));
-    let (mut is_used, lanes) =
-        (used_regions(funcs().chain(tests)), phases.iter().map(|phase| phase.layout.lanes).max());
-    let pairs = version.conditions.iter().flat_map(|it| it.apart.iter().chain(&it.apart_or_same));
-    pairs.flatten().for_each(|&region| is_used[region] = true);
-    let regions = kernel(funcs().next().expect("a version has code")).clone();
-    let (dispatch, shared, private) = frame.in_block(frame.prologue, || {
-        let address = b.param(frame.prologue, 0);
-        let dispatch = Dispatch::new(b, address, &regions, |it| is_used[it] || is_table(it), lanes.unwrap_or(1));
-        let shared = dispatch.shared.size();
-        let private = b.iadd(dispatch.scratch, *shared.as_ref().unwrap_or(&0));
-        (dispatch, shared, private)
-    });
-    let frame = &Frame { dispatch: &dispatch, private: &Cell::new(private), ..*frame };
-
-    let (is_rows, is_single) = (matches!(version.work, Work::Rows(_)), b.icmp(IntCC::Eq, groups.count, 1));
-    let is_small = if is_rows { groups.have_small_ids(b, version.size) } else { b.bits(lanelift_ir::types::I8, 1) };
-    let suits = match &mut version.conditions {
-        Some(conditions) => b.band(is_small, holds(frame, conditions, groups)),
-        None if is_alone => b.bor(is_small, is_single),
-        None => is_single,
-    };
-    let [run, next] = [(); 2].map(|()| b.new_block(&[]));
-    b.brif(suits, run, next);
-    b.switch_to(run);
-    let (size, one, mut turns) = (version.size, b.bits(I32, 1), None);
-    let groups = if version.conditions.is_none() && !is_alone { Groups { extent: [one; 3], ..groups } } else { groups };
-    let in_ids = |counts: [Value; 3]| [0, 1, 2].map(|axis| b.imul(counts[axis], size[axis]));
-    match &mut version.work {
-        Work::Rows(phase) if version.conditions.is_some() => {
-            rows::emit(frame, phase, &[], in_ids(groups.corner), in_ids(groups.extent), false);
-        }
-        Work::Rows(phase) if is_alone => {
-            rows::emit(frame, phase, &groups.corner, [b.bits(I32, 0); 3], in_ids(groups.extent), false)
-        }
-        Work::Rows(phase) => workgroups::emit_phase(frame, phase, &groups.corner, false),
-        Work::Whole(phase) => {
-            workgroups::each(frame, groups, &regions, |group| turns = workgroups::emit_whole(frame, phase, group))
-        }
-        Work::Split { func, stages } => {
-            workgroups::each(frame, groups, &regions, |_| workgroups::emit_stages(frame, func, stages))
-        }
-    }
-    b.jump(groups.done, &[]);
-    b.switch_to(next);
-    Ok(Scratch { shared: shared?, private: Arena { bytes: dispatch.private.bytes }, turns })
-}
-
-fn holds(frame: &Frame, conditions: &mut Conditions, groups: Groups) -> Value {
-    let (b, source) = (frame.b, &Source::new(&mut conditions.test));
-    let frame = Frame { source, invariants: &Default::default(), ..*frame };
-    frame.bind_inputs(&[groups.corner, groups.extent].concat());
-    frame.emit_invariants(&|_| true, false);
-    let tested = frame.invariant(source.func[source.func.terminator(source.func.entry())].args[0]);
-    conditions.apart_or_same.iter().fold(b.band(tested, frame.are_apart(&conditions.apart)), |all, &pair| {
-        let is_same = b.icmp(IntCC::Eq, frame.extent(pair[0]).0, frame.extent(pair[1]).0);
-        b.band(all, b.bor(is_same, frame.are_apart(&[pair])))
-    })
-}
-
-fn used_regions<'a>(funcs: impl IntoIterator<Item = &'a Function>) -> SecondaryMap<Region, bool> {
-    let mut is_used = SecondaryMap::new();
-    for data in funcs.into_iter().flat_map(|func| func.layout_insts().map(|inst| &func[inst])) {
-        let sized = if let Imm::Region(region) = data.imm { Some(region) } else { None };
-        if let Some(region) = sized.or(data.imm.region_access().map(|access| access.region)) {
-            is_used[region] = true;
-        }
-    }
-    is_used
 }
 
 /// Calls `body` with so many numbers from `first` on, `step` apart. There is at least one.

@@ -3,8 +3,8 @@
 use alloc::vec::Vec;
 
 use lanelift_ir::entity::SecondaryMap;
-use lanelift_ir::types::I32;
-use lanelift_ir::{Builtin, IntCC, Value};
+use lanelift_ir::types::{I8, I32};
+use lanelift_ir::{Args, Builder, Builtin, Edge, IntCC, Value};
 use lanelift_opt::{Context, Stage};
 
 use super::count_up;
@@ -12,7 +12,7 @@ use super::row::Row;
 use crate::analysis::Source;
 use crate::body::Frame;
 use crate::plan::outputs::Outputs;
-use crate::plan::{Phase, lanes};
+use crate::plan::{Digit, Phase, lanes};
 
 /// `corner` and `extent` are in ids along the kernel's own axes. If the phase `follows_barrier`, its buffers may have
 /// been written since the workgroup began.
@@ -39,10 +39,11 @@ pub fn emit(
     let ([x, y, z], [width, height, depth]) = (phase.axis.exchange(corner), phase.axis.exchange(extent));
     let (outputs, rows, is_written_out) = (Outputs::of(source.func), phase.rows, phase.is_written_out);
     let is_output = feeding_outputs(source, outputs);
+    let (digits, unknown) = (&phase.digits, alloc::vec![x; phase.digits.len() * 2]);
     // Gives the outputs, which need only a few of the invariants.
-    let begin = |start: Value| {
+    let begin = |start: Value, state: &[Value]| {
         frame.invariants.take();
-        frame.bind_inputs(&[inputs, &[start]].concat());
+        frame.bind_inputs(&[inputs, &[start], state].concat());
         frame.emit_invariants(&|value| is_output[value], false);
         outputs.map(|outputs| outputs.map(|value| frame.invariant(value)))
     };
@@ -52,19 +53,27 @@ pub fn emit(
         } else if !rows.has_periods {
             return row.emit(start, length);
         }
-        b.do_while([start, length], |[start, left]| {
-            let outputs = begin(start).expect("it returns the period");
-            let length = b.umin(left, outputs.period);
-            b.if_then(outputs.runs, || row.emit(start, length));
-            let left = b.isub(left, length);
-            ([b.iadd(start, length), left], left)
-        });
+        begin(start, &unknown);
+        let fresh: Args = Outputs::digits(source.func).iter().map(|&value| frame.invariant(value)).collect();
+        let first: Args = [start, length].into_iter().chain(fresh.chunks(3).flat_map(|it| [it[0], it[1]])).collect();
+        let [header, after] = [&alloc::vec![I32; first.len()][..], &[]].map(|params| b.new_block(params));
+        b.jump(header, &first);
+        b.switch_to(header);
+        let params = b.params(header);
+        let (start, left, state) = (params[0], params[1], &params[2..]);
+        let outputs = begin(start, state).expect("it returns the period");
+        let length = b.umin(left, outputs.period);
+        b.if_then(outputs.runs, || row.emit(start, length));
+        let mut next = Args::from_slice(&[b.iadd(start, length), b.isub(left, length)]);
+        next.extend(advance(b, digits, state, &fresh, length));
+        b.brif(next[1], Edge::new(header, &next), after);
+        b.switch_to(after);
     };
     count_up(b, z, depth, 1, &mut |z| {
         count_up(b, y, height, 1, &mut |y| {
             frame.set_id(Builtin::LocalY, y);
             frame.set_id(Builtin::LocalZ, z);
-            let Some(outputs) = begin(x) else { return run(x, width) };
+            let Some(outputs) = begin(x, &unknown) else { return run(x, width) };
             let within_limit = |start, length| b.umin(length, b.usub_sat(outputs.limit, start));
             let length = if rows.is_fixed { b.bits(I32, rows.length.into()) } else { within_limit(x, width) };
             b.if_then(length, || match rows.has_periods {
@@ -85,9 +94,22 @@ pub fn emit(
     });
 }
 
+/// The quotient and the remainder of each digit, `length` invocations after `state`.
+fn advance(b: &Builder, digits: &[Digit], state: &[Value], outputs: &[Value], length: Value) -> Args {
+    let (mut next, mut carries) = (Args::new(), Args::new());
+    for (at, digit) in digits.iter().enumerate() {
+        let remainder = b.iadd(state[at * 2 + 1], digit.below.map_or(length, |below| carries[below]));
+        let ends = if digit.is_alone { b.bits(I8, 1) } else { b.icmp(IntCC::Eq, remainder, outputs[at * 3 + 2]) };
+        carries.push(b.uextend(I32, ends));
+        next.extend([b.iadd(state[at * 2], carries[at]), b.select(ends, 0, remainder)]);
+    }
+    next
+}
+
 /// The values that the outputs are computed from.
 fn feeding_outputs(source: &Source, outputs: Option<Outputs>) -> SecondaryMap<Value, bool> {
     let (mut feeds, mut pending) = (SecondaryMap::new(), outputs.map(Outputs::all).unwrap_or_default());
+    pending.extend_from_slice(Outputs::digits(source.func));
     while let Some(value) = pending.pop() {
         if !core::mem::replace(&mut feeds[value], true) {
             pending.extend(source.inst_of(value).into_iter().flat_map(|inst| source.func[inst].args.clone()));

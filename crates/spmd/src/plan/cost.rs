@@ -244,7 +244,9 @@ fn irregular_values(source: &Source) -> SecondaryMap<Value, bool> {
 /// The cost of what must be computed again for each row.
 fn invariants(source: &Source) -> u64 {
     let (func, mut changes, mut sum) = (source.func, SecondaryMap::<Value, bool>::new(), 0);
-    func[func.entry()].params.last().into_iter().for_each(|&start| changes[start] = true);
+    // The outputs for a row that starts afresh are seldom needed, so the start itself does not count.
+    let (params, digits) = (&func[func.entry()].params, super::outputs::Outputs::digits(func).len() / 3);
+    params.iter().rev().take((digits * 2).max(1)).for_each(|&state| changes[state] = true);
     for (_, inst) in source.insts().filter(|&(_, inst)| source.is_hoisted(inst)) {
         if func[inst].opcode == Builtin || func[inst].args.iter().any(|&arg| changes[arg]) {
             func.results(inst).for_each(|result| changes[result] = true);

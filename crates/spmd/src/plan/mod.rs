@@ -21,6 +21,7 @@ mod print;
 pub mod profile;
 pub mod proof;
 pub mod rewrite;
+pub mod shadow;
 mod split;
 
 use alloc::vec::Vec;
@@ -30,6 +31,7 @@ use lanelift_opt::Context;
 
 pub use axes::Axis;
 pub use guesses::GUESSES;
+pub use periods::Digit;
 use phase::Planner;
 pub use phase::{FAST_BODY, LANE_AXIS, LAPS, PERIODS, Phase};
 use proof::{Conditions, RANGE_TEST};
@@ -56,10 +58,13 @@ pub struct Plan {
 pub struct Version {
     /// What was done to the kernel.
     pub how: &'static str,
+    /// It is right only for small ids.
+    pub is_rewritten: bool,
     /// `None` for the last.
     pub conditions: Option<Conditions>,
     /// The size of its workgroups.
     pub size: [u32; 3],
+    pub shadow: Option<shadow::Shadow>,
     pub work: Work,
 }
 
@@ -149,6 +154,7 @@ impl Planner<'_> {
         if !guesses.is_empty() {
             self.tidy(&mut func);
         }
+        let shadow = if self.context.controls.enabled(shadow::SHADOW) { shadow::find(&mut func) } else { None };
         let work = if Usage::of(&func).cooperates() {
             self.in_workgroups(func)
         } else {
@@ -156,7 +162,14 @@ impl Planner<'_> {
             self.reassemble(&mut func);
             Work::Rows(self.independent(func, size))
         };
-        Version { how: rewritten.how, conditions, size, work }
+        Version {
+            how: rewritten.how,
+            is_rewritten: rewritten.how != rewrite::AS_WRITTEN,
+            conditions,
+            size,
+            shadow,
+            work,
+        }
     }
 
     /// The last version. Unless it `is_alone`, it seldom runs, and is kept small.
@@ -167,7 +180,7 @@ impl Planner<'_> {
             (true, _) => Work::Whole(self.plain(axes::along(&func, Axis::Index), Axis::Index, true)),
             (false, _) => Work::Rows(self.plain(axes::along(&func, Axis::X), Axis::X, is_alone)),
         };
-        Version { how: "with every check", conditions: None, size, work }
+        Version { how: "with every check", is_rewritten: false, conditions: None, size, shadow: None, work }
     }
 
     fn in_workgroups(&self, func: Function) -> Work {

@@ -23,7 +23,7 @@ fn exit(func: &Function) -> Option<Block> {
 impl Outputs {
     /// `None` for a phase that never returns.
     pub fn of(func: &Function) -> Option<Outputs> {
-        let &[runs, limit, lap, period] = &func[func.terminator(exit(func)?)].args[..] else { return None };
+        let &[runs, limit, lap, period, ..] = &func[func.terminator(exit(func)?)].args[..] else { return None };
         Some(Outputs { runs, limit, lap, period })
     }
 
@@ -44,7 +44,13 @@ impl Outputs {
             outputs
         });
         let last = func.terminator(exit);
-        func[last].args = outputs.all();
+        let digits = func[last].args.iter().skip(outputs.all().len()).copied();
+        func[last].args = outputs.all().into_iter().chain(digits).collect();
+    }
+
+    /// What follows the outputs: three values for each of the phase's digits.
+    pub fn digits(func: &Function) -> &[Value] {
+        exit(func).and_then(|exit| func[func.terminator(exit)].args.get(4..)).unwrap_or(&[])
     }
 
     pub fn map(self, change: impl Fn(Value) -> Value) -> Outputs {

@@ -6,8 +6,11 @@
 //!
 //! Rows are also cut where a comparison changes, if neither of its outcomes is rare.
 
+use alloc::vec::Vec;
+
 use lanelift_ir::Opcode::*;
 use lanelift_ir::entity::SecondaryMap;
+use lanelift_ir::target::{Action, Machine, Operation};
 use lanelift_ir::types::I32;
 use lanelift_ir::{Args, Builder, Builtin, Edge, Flags, Function, Imm, Inst, InstData, IntCC, Value};
 
@@ -16,7 +19,7 @@ use super::proof::IN_RANGE;
 use crate::analysis::{NOT_NEGATIVE, Source, remainder_in_modulo};
 
 pub struct Cut {
-    /// Its last parameter is the id at which a row starts.
+    /// Its parameters gain the id at which a row starts, and then a quotient and a remainder for each of `digits`.
     pub func: Function,
     /// How many divisions have left the lanes.
     pub divisions: usize,
@@ -25,9 +28,31 @@ pub struct Cut {
     /// The shortest period that is a constant.
     pub shortest: Option<u32>,
     pub has_forks: bool,
+    pub digits: Vec<Digit>,
     /// Rows are cut only at multiples of this.
     pub alignment: u32,
 }
+
+/// A division that the driver carries from one row to the next. The phase returns, after its other outputs, the
+/// quotient and the remainder for a row that starts afresh, and the divisor.
+#[derive(Clone, Copy)]
+pub struct Digit {
+    /// The digit whose quotient this one divides. With none, the dividend counts as the id does.
+    pub below: Option<usize>,
+    /// Nothing else cuts rows, so each after the first starts a period.
+    pub is_alone: bool,
+}
+
+/// A digit while it is being made: its dividend and divisor as the kernel has them, and its new values.
+struct Carried {
+    digit: Digit,
+    operands: [Value; 2],
+    state: [Value; 2],
+    outputs: [Value; 3],
+}
+
+/// The most digits, each of which takes two registers.
+const MAX_DIGITS: usize = 4;
 
 /// What a value does along a row.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -162,7 +187,7 @@ fn quotients_in_addresses(source: &Source) -> SecondaryMap<Value, bool> {
 
 /// The phase with its rows cut for each divisor that is at least `least`, or may be. If a row `is_whole_workgroup`, a limit
 /// may fall anywhere in it.
-pub fn cut(source: &Source, least: u32, is_whole_workgroup: bool) -> Option<Cut> {
+pub fn cut(source: &Source, least: u32, is_whole_workgroup: bool, machine: &dyn Machine) -> Option<Cut> {
     let (old, mut func, is_index) = (source.func, source.func.clone(), quotients_in_addresses(source));
     Outputs::of(old)?;
     let is_fork = forks(source, is_whole_workgroup);
@@ -177,6 +202,10 @@ pub fn cut(source: &Source, least: u32, is_whole_workgroup: bool) -> Option<Cut>
     let id = b.builtin(Builtin::LocalX);
     let zeros = |value| source.facts.get(old, value).bits.trailing_zeros().min(30);
     let (mut dividends, mut is_remainder) = (Args::new(), SecondaryMap::<Value, bool>::new());
+    // The values that change with the row, other than by counting.
+    let (mut is_of_row, mut carried) = (SecondaryMap::<Value, bool>::new(), Vec::<Carried>::new());
+    let divides_slowly = machine.action(&Operation::new(Udiv, I32)) != Action::Legal;
+    let mut has_other_cuts = false;
     let mut is_replaced: SecondaryMap<Inst, bool> = SecondaryMap::new();
     let (mut length, mut divisions, mut shortest, mut row_zeros) = (b.bits(I32, u64::MAX), 0, None, 30);
     for (block, inst) in source.insts() {
@@ -201,7 +230,30 @@ pub fn cut(source: &Source, least: u32, is_whole_workgroup: bool) -> Option<Cut>
             // Dividing by zero may give anything.
             copy.args[1] = b.select(copy.args[1], copy.args[1], i32::MIN);
         }
-        let results = b.results(b.push(copy.clone()));
+        let is_digit =
+            matches!(data.opcode, Udiv | Urem) && course_of(1) == Some(Course::Fixed) && !is_of_row[data.args[1]];
+        let below = carried.iter().position(|it| is_digit && it.state[0] == copy.args[0]);
+        let results = match below {
+            None if is_digit
+                && division.is_some()
+                && !is_of_row[data.args[0]]
+                && source.facts.get(old, data.args[0]).min >= 0 =>
+            {
+                carry(&b, &mut carried, data, &copy, None)
+            }
+            Some(_) if divides_slowly || old.constant(data.args[1]).is_some() => {
+                copy.args[1] = b.select(copy.args[1], copy.args[1], i32::MIN);
+                carry(&b, &mut carried, data, &copy, below)
+            }
+            _ => None,
+        };
+        let (known, results) = (
+            results,
+            results.map_or_else(
+                || b.results(b.push(copy.clone())),
+                |it| Args::from_slice(&[it[usize::from(data.opcode == Urem)]]),
+            ),
+        );
         let reciprocal = Reciprocal::of(old, result).filter(|_| is_index[result]).and_then(|it| {
             let fixed = |value: Value| Some(firsts[value].filter(|first| first.1 == Course::Fixed)?.0);
             let (dividend, Course::Counts(_)) = firsts[it.dividend]? else { return None };
@@ -221,7 +273,13 @@ pub fn cut(source: &Source, least: u32, is_whole_workgroup: bool) -> Option<Cut>
                 }
                 is_remainder[result] = true;
                 let may_wrap = source.facts.get(old, data.args[0]).min < 0;
-                length = b.umin(length, division.length(&b, &copy, results[0], may_wrap));
+                match known {
+                    Some([_, remainder]) => length = b.umin(length, b.isub(copy.args[1], remainder)),
+                    None => {
+                        (length, has_other_cuts) =
+                            (b.umin(length, division.length(&b, &copy, results[0], may_wrap)), true)
+                    }
+                }
                 let of_period = division.period.map_or_else(|| zeros(data.args[1]), u32::trailing_zeros);
                 let own = if matches!(data.opcode, Sdiv | Srem) { 0 } else { own.min(of_period) };
                 (divisions, shortest) = (divisions + 1, division.period.into_iter().chain(shortest).min());
@@ -229,12 +287,12 @@ pub fn cut(source: &Source, least: u32, is_whole_workgroup: bool) -> Option<Cut>
                 if division.is_remainder { Course::Counts(own) } else { Course::Fixed }
             }
             (Icmp, Some(Course::Counts(_)), Some(Course::Fixed), _) if is_fork[result] => {
-                length = b.umin(length, until_change(&b, &copy));
+                (length, has_other_cuts) = (b.umin(length, until_change(&b, &copy)), true);
                 (is_replaced[inst], divisions, row_zeros) = (true, divisions + 1, 0);
                 Course::Fixed
             }
             _ if let Some(reciprocal) = reciprocal => {
-                length = b.umin(length, reciprocal.length(&b));
+                (length, has_other_cuts) = (b.umin(length, reciprocal.length(&b)), true);
                 if dividends.is_empty() {
                     dividends.push(result);
                 }
@@ -248,6 +306,8 @@ pub fn cut(source: &Source, least: u32, is_whole_workgroup: bool) -> Option<Cut>
             _ => Course::Other,
         };
         old.results(inst).zip(&results).for_each(|(result, &first)| firsts[result] = Some((first, course)));
+        is_of_row[result] = is_replaced[inst] || data.args.iter().any(|&arg| is_of_row[arg]);
+        is_replaced[inst] |= known.is_some();
         // A load that is done twice might give two values.
         is_replaced[inst] |= data.opcode == RegionLoad;
         if is_replaced[inst] {
@@ -270,6 +330,11 @@ pub fn cut(source: &Source, least: u32, is_whole_workgroup: bool) -> Option<Cut>
     }
     func.resolve_aliases();
     Outputs::change(&mut func, |_, outputs| outputs.period = length);
+    let last = func.terminator(*func.layout.iter().find(|&&block| func[block].edges.is_empty())?);
+    func[last].args.extend(carried.iter().flat_map(|it| it.outputs));
+    let is_alone = !has_other_cuts && carried.iter().filter(|it| it.digit.below.is_none()).count() == 1;
+    let digits =
+        carried.iter().map(|it| Digit { is_alone: is_alone && it.digit.below.is_none(), ..it.digit }).collect();
     let has_forks = source.insts().any(|(_, inst)| is_replaced[inst] && old[inst].opcode == Icmp);
     (divisions > 0).then_some(Cut {
         func,
@@ -277,6 +342,29 @@ pub fn cut(source: &Source, least: u32, is_whole_workgroup: bool) -> Option<Cut>
         dividends: dividends.len() as u32,
         shortest,
         has_forks,
+        digits,
         alignment: 1 << row_zeros,
     })
+}
+
+/// The quotient and the remainder of a division, as parameters. `first` is its copy for the row's first invocation.
+fn carry(
+    b: &Builder,
+    carried: &mut Vec<Carried>,
+    data: &InstData,
+    first: &InstData,
+    below: Option<usize>,
+) -> Option<[Value; 2]> {
+    let operands = [data.args[0], data.args[1]];
+    if let Some(known) = carried.iter().find(|it| it.operands == operands) {
+        return Some(known.state);
+    } else if carried.len() == MAX_DIGITS {
+        return None;
+    }
+    let (dividend, divisor) = (below.map_or(first.args[0], |below| carried[below].outputs[0]), first.args[1]);
+    let quotient = b.with(Flags::NOTRAP, || b.udiv(dividend, divisor));
+    let outputs = [quotient, b.isub(dividend, b.imul(quotient, divisor)), divisor];
+    let state = [(); 2].map(|()| b.edit(|func| func.add_param(func.entry(), I32)));
+    carried.push(Carried { digit: Digit { below, is_alone: false }, operands, state, outputs });
+    Some(state)
 }

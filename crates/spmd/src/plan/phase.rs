@@ -11,6 +11,7 @@ use super::axes::{self, Axis};
 use super::cost::{Estimate, Model};
 use super::lanes::{self, Layout, Rows};
 use super::outputs::Outputs;
+use super::periods::Digit;
 use super::{exits, laps, periods, rewrite};
 use crate::analysis::Source;
 use crate::prepare::{self, ID_RANGE, LOCAL, Usage, kernel};
@@ -46,6 +47,7 @@ pub struct Phase {
     pub layout: Layout,
     pub axis: Axis,
     pub rows: Rows,
+    pub digits: Vec<Digit>,
     /// The rows that it has in a workgroup, or in the widest box.
     pub size: [u32; 3],
     /// That of a workgroup, or where rows span workgroups that of an invocation, in 1/256 of an instruction.
@@ -66,6 +68,7 @@ struct Form {
     func: Function,
     axis: Axis,
     rows: Rows,
+    digits: Vec<Digit>,
     size: [u32; 3],
     /// How many of the form's invocations there are for each that the cost is for.
     count: u64,
@@ -87,7 +90,14 @@ impl Planner<'_> {
                     ..Rows::default()
                 };
                 self.explore(
-                    Form { func: axes::along(&func, axis), axis, rows, size: [ID_RANGE; 3], count: 1 },
+                    Form {
+                        func: axes::along(&func, axis),
+                        axis,
+                        rows,
+                        digits: Vec::new(),
+                        size: [ID_RANGE; 3],
+                        count: 1,
+                    },
                     &mut best,
                 );
             }
@@ -106,7 +116,7 @@ impl Planner<'_> {
             let rows =
                 Rows { length: size[0], is_exact: true, is_fixed: true, alignment: MAX_LANES, ..Rows::default() };
             let count = kernel(&func).invocations().into();
-            self.explore(Form { func, axis, rows, size, count }, &mut best);
+            self.explore(Form { func, axis, rows, digits: Vec::new(), size, count }, &mut best);
         }
         best.expect("every phase has a candidate")
     }
@@ -128,6 +138,7 @@ impl Planner<'_> {
             fast: None,
             has_fast_body: false,
             is_written_out: false,
+            digits: Vec::new(),
             layout,
             axis,
             rows,
@@ -167,7 +178,13 @@ impl Planner<'_> {
             let mut func = laps.func;
             self.tidy(&mut func);
             self.reassemble(&mut func);
-            Form { func, rows, count: form.count * u64::from(crate::analysis::UNKNOWN_TRIPS), ..form }
+            Form {
+                func,
+                rows,
+                digits: Vec::new(),
+                count: form.count * u64::from(crate::analysis::UNKNOWN_TRIPS),
+                ..form
+            }
         });
         for mut form in [form].into_iter().chain(in_laps) {
             self.shorten(&mut form);
@@ -201,8 +218,9 @@ impl Planner<'_> {
     fn cuts(&self, form: &mut Form) -> Vec<Form> {
         let (source, mut most_divisions, mut forms) = (Source::new(&mut form.func), 0, Vec::new());
         for least in LEAST_PERIODS.into_iter().filter(|_| self.tries(PERIODS)) {
-            let Some(mut cut) = periods::cut(&source, least, form.rows.is_fixed && form.rows.is_long())
-                .filter(|cut| cut.divisions > most_divisions)
+            let Some(mut cut) =
+                periods::cut(&source, least, form.rows.is_fixed && form.rows.is_long(), self.context.machine)
+                    .filter(|cut| cut.divisions > most_divisions)
             else {
                 continue;
             };
@@ -231,7 +249,14 @@ impl Planner<'_> {
                 has_periods: true,
                 ..form.rows
             };
-            forms.push(Form { func: cut.func, rows, axis: form.axis, size: form.size, count: form.count });
+            forms.push(Form {
+                func: cut.func,
+                rows,
+                digits: cut.digits,
+                axis: form.axis,
+                size: form.size,
+                count: form.count,
+            });
         }
         forms
     }
@@ -279,8 +304,9 @@ impl Planner<'_> {
         let (has_fast_body, fast) = if is_written_out { (false, None) } else { (has_fast_body, fast) };
         let cost = cost.saturating_mul(form.count);
         if self.prefers(cost, best.as_ref().map(|best| best.cost)) {
-            let Form { func, axis, rows, size, .. } = form;
-            let phase = Phase { func, fast, has_fast_body, is_written_out, layout, axis, rows, size, cost, remarks };
+            let Form { func, axis, rows, digits, size, .. } = form;
+            let phase =
+                Phase { func, fast, has_fast_body, is_written_out, digits, layout, axis, rows, size, cost, remarks };
             *best = Some(phase.with_room_for_idle_lanes());
         }
     }

@@ -15,6 +15,7 @@ impl Display for Plan {
                 }
                 writeln!(f, "; if this holds for a box of workgroups:\n{}", conditions.test)?;
             }
+            version.shadow.iter().try_for_each(|shadow| writeln!(f, "; {} has a shadow", shadow.buffer))?;
             match &version.work {
                 Work::Rows(phase) => phase.print(f, "several workgroups")?,
                 Work::Whole(phase) => phase.print(f, "a workgroup")?,

@@ -41,6 +41,8 @@ pub const SPREAD: Switch = Switch::for_speed("spread");
 /// The tests that all effects depend on, at the entry.
 pub const EARLY_EXIT: Switch = Switch::for_speed("early-exit");
 
+pub const AS_WRITTEN: &str = "as written";
+
 /// The greatest global ids of any kernel, and of one that runs in place of another.
 const ANY_IDS: [u32; 3] = [u32::MAX; 3];
 const GREATEST_IDS: [u32; 3] = [(1 << 30) - 1; 3];
@@ -88,7 +90,7 @@ impl Rewritten {
 /// A few ways to write a normalised kernel. The first is the kernel as written, and has no conditions.
 pub fn alternatives(func: &Function, context: Context) -> Vec<Rewritten> {
     let rewriter = Rewriter { context };
-    let mut given = Rewritten { func: func.clone(), how: "as written", apart: Vec::new(), apart_or_same: Vec::new() };
+    let mut given = Rewritten { func: func.clone(), how: AS_WRITTEN, apart: Vec::new(), apart_or_same: Vec::new() };
     let rows = rows::headers(&mut given.func);
     let mut plain = given.clone();
     rewriter.unroll(&mut plain.func, &rows);

@@ -198,3 +198,21 @@ fn a_subgroup_keeps_its_size_where_the_fast_body_has_no_use_for_it() {
     let body = "uint size = subgroupAdd(a[i] & 0 | 1); if (i == n % 7) b[0] = size / gl_SubgroupSize;";
     check([32, 1, 1], [2, 1, 1], body, &["lanes: 8 along"], false);
 }
+
+#[test]
+fn counts_that_nobody_reads_go_to_a_shadow() {
+    for body in ["atomicAdd(b[a[i] & 255], 1);", "atomicMax(b[a[i] % n], i);", "atomicXor(b[a[i] >> 12 & 8191], a[i]);"]
+    {
+        check([64, 1, 1], [5, 1, 1], body, &["has a shadow"], true);
+    }
+    for body in ["atomicAdd(b[a[i] & 255], b.length());", "atomicAdd(b[a[i] & 15], 1); atomicOr(b[16 + i], 2);"] {
+        let Some(plan) = check([64, 1, 1], [5, 1, 1], body, &[], true) else { return };
+        assert!(!plan.contains("shadow"), "{plan}");
+    }
+}
+
+#[test]
+fn rows_end_where_a_fork_changes_sides() {
+    let body = "uint c = i % pitch; if (c < n / 10) b[i] = a[c]; else b[i] = a[i + 500 - c];";
+    check([64, 1, 1], [5, 1, 1], body, &["rows of a period"], false);
+}

@@ -1,0 +1,158 @@
+//! Runs a box of workgroups with one version of the kernel, if that suits it.
+
+use core::cell::Cell;
+
+use lanelift_ir::entity::SecondaryMap;
+use lanelift_ir::limits::Exceeded;
+use lanelift_ir::types::{I8, I32};
+use lanelift_ir::{Function, Imm, IntCC, Kernel, Region, Value};
+
+use super::barrier::Turns;
+use super::boxes::Groups;
+use super::{count_up, rows, workgroups};
+use crate::abi::{Arena, Dispatch, PLACED};
+use crate::analysis::Source;
+use crate::body::Frame;
+use crate::plan::proof::Conditions;
+use crate::plan::shadow::Shadow;
+use crate::plan::{Version, Work};
+use crate::prepare::kernel;
+
+/// The scratch memory of one version.
+pub struct Scratch {
+    pub shared: u32,
+    pub private: Arena,
+    /// If its chunks take turns, each has its own private memory.
+    pub turns: Option<Turns>,
+}
+
+pub struct Attempt<'a, 'f> {
+    pub frame: &'a Frame<'a, 'f>,
+    pub groups: Groups,
+    /// The tables that have been written.
+    pub is_table: &'a dyn Fn(Region) -> bool,
+    /// The kernel has no other version.
+    pub is_alone: bool,
+}
+
+impl Attempt<'_, '_> {
+    /// Leaves the builder where the next version is to be tried.
+    pub fn emit(&self, version: &mut Version, shadow: Option<&Shadow>) -> Result<Scratch, Exceeded> {
+        let (b, prologue) = (self.frame.b, self.frame.prologue);
+        let (regions, real) = self.frame.in_block(prologue, || self.place_regions(version));
+        let dispatch =
+            shadow.map_or(real.clone(), |it| self.frame.in_block(prologue, || real.shadowing(b, it.buffer, it.bytes)));
+        let shared = dispatch.shared.size();
+        let private = self.frame.in_block(prologue, || b.iadd(dispatch.scratch, *shared.as_ref().unwrap_or(&0)));
+        let real = &Frame { dispatch: &real, ..*self.frame };
+        let frame = &Frame { dispatch: &dispatch, private: &Cell::new(private), ..*self.frame };
+        let mut suits = self.suits(real, version);
+        if let Some(shadow) = shadow {
+            let fits = b.icmp(
+                IntCC::Ule,
+                real.dispatch.bytes(shadow.buffer),
+                if shadow.is_enough { u32::MAX } else { shadow.bytes },
+            );
+            suits = b.band(suits, b.band(fits, real.are_apart(&shadow.apart)));
+        }
+        let [run, next] = [(); 2].map(|()| b.new_block(&[]));
+        b.brif(suits, run, next);
+        b.switch_to(run);
+        if let Some(shadow) = shadow {
+            each_word(frame, shadow, &|word, _| _ = b.store(0, b.bits(I32, shadow.identity), word));
+        }
+        let turns = self.run(frame, version, &regions);
+        if let Some(shadow) = shadow {
+            each_word(frame, shadow, &|word, offset| {
+                let (value, place) = (b.load(I32, 0, word), b.iadd(real.extent(shadow.buffer).0, offset));
+                b.if_then(b.bxor(value, shadow.identity), || _ = b.atomic_rmw(shadow.op, place, value));
+            });
+        }
+        b.jump(self.groups.done, &[]);
+        b.switch_to(next);
+        Ok(Scratch { shared: shared?, private: dispatch.private.clone(), turns })
+    }
+
+    fn place_regions(&self, version: &Version) -> (Kernel, Dispatch) {
+        let (b, phases) = (self.frame.b, version.work.phases());
+        let stages = if let Work::Split { func, .. } = &version.work { Some(func) } else { None };
+        let funcs = || stages.into_iter().chain(phases.iter().map(|phase| &phase.func));
+        let mut is_used = used_regions(funcs().chain(version.conditions.iter().map(|conditions| &conditions.test)));
+        let pairs = version.conditions.iter().flat_map(|it| it.apart.iter().chain(&it.apart_or_same));
+        let pairs = pairs.chain(version.shadow.iter().flat_map(|shadow| &shadow.apart));
+        pairs.flatten().chain(version.shadow.iter().map(|it| &it.buffer)).for_each(|&region| is_used[region] = true);
+        let regions = kernel(funcs().next().expect("a version has code")).clone();
+        let (address, lanes) = (b.param(self.frame.prologue, 0), phases.iter().map(|phase| phase.layout.lanes).max());
+        let dispatch = Dispatch::new(b, address, &regions, |it| is_used[it] || (self.is_table)(it), lanes.unwrap_or(1));
+        (regions, dispatch)
+    }
+
+    fn suits(&self, frame: &Frame, version: &mut Version) -> Value {
+        let (b, groups) = (frame.b, self.groups);
+        let is_single = b.icmp(IntCC::Eq, groups.count, 1);
+        let needs_small_ids = matches!(version.work, Work::Rows(_)) || version.is_rewritten;
+        let is_small = if needs_small_ids { groups.have_small_ids(b, version.size) } else { b.bits(I8, 1) };
+        match &mut version.conditions {
+            Some(conditions) => b.band(is_small, holds(frame, conditions, groups)),
+            None if self.is_alone => b.bor(is_small, is_single),
+            None => is_single,
+        }
+    }
+
+    fn run(&self, frame: &Frame, version: &mut Version, regions: &Kernel) -> Option<Turns> {
+        let (b, size, mut groups, mut turns) = (frame.b, version.size, self.groups, None);
+        if version.conditions.is_none() && !self.is_alone {
+            groups.extent = [b.bits(I32, 1); 3];
+        }
+        let in_ids = |counts: [Value; 3]| [0, 1, 2].map(|axis| b.imul(counts[axis], size[axis]));
+        match &mut version.work {
+            Work::Rows(phase) if version.conditions.is_some() => {
+                rows::emit(frame, phase, &[], in_ids(groups.corner), in_ids(groups.extent), false);
+            }
+            Work::Rows(phase) if self.is_alone => {
+                rows::emit(frame, phase, &groups.corner, [b.bits(I32, 0); 3], in_ids(groups.extent), false);
+            }
+            Work::Rows(phase) => workgroups::emit_phase(frame, phase, &groups.corner, false),
+            Work::Whole(phase) => {
+                workgroups::each(frame, groups, regions, |group| turns = workgroups::emit_whole(frame, phase, group));
+            }
+            Work::Split { func, stages } => {
+                workgroups::each(frame, groups, regions, |_| workgroups::emit_stages(frame, func, stages));
+            }
+        }
+        turns
+    }
+}
+
+/// Calls `body` with the address and the offset of each word of a shadow.
+fn each_word(frame: &Frame, shadow: &Shadow, body: &dyn Fn(Value, Value)) {
+    let (b, words) = (frame.b, frame.b.ushr(frame.dispatch.bytes(shadow.buffer), 2));
+    b.if_then(words, || {
+        count_up(b, b.bits(frame.dispatch.pointer, 0), words, 4, &mut |offset| {
+            b.with(PLACED, || body(b.iadd(frame.extent(shadow.buffer).0, offset), offset));
+        });
+    });
+}
+
+fn holds(frame: &Frame, conditions: &mut Conditions, groups: Groups) -> Value {
+    let (b, source) = (frame.b, &Source::new(&mut conditions.test));
+    let frame = Frame { source, invariants: &Default::default(), ..*frame };
+    frame.bind_inputs(&[groups.corner, groups.extent].concat());
+    frame.emit_invariants(&|_| true, false);
+    let tested = frame.invariant(source.func[source.func.terminator(source.func.entry())].args[0]);
+    conditions.apart_or_same.iter().fold(b.band(tested, frame.are_apart(&conditions.apart)), |all, &pair| {
+        let is_same = b.icmp(IntCC::Eq, frame.extent(pair[0]).0, frame.extent(pair[1]).0);
+        b.band(all, b.bor(is_same, frame.are_apart(&[pair])))
+    })
+}
+
+pub fn used_regions<'a>(funcs: impl IntoIterator<Item = &'a Function>) -> SecondaryMap<Region, bool> {
+    let mut is_used = SecondaryMap::new();
+    for data in funcs.into_iter().flat_map(|func| func.layout_insts().map(|inst| &func[inst])) {
+        let sized = if let Imm::Region(region) = data.imm { Some(region) } else { None };
+        if let Some(region) = sized.or(data.imm.region_access().map(|access| access.region)) {
+            is_used[region] = true;
+        }
+    }
+    is_used
+}
