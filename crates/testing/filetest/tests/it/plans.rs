@@ -88,7 +88,7 @@ fn fields_of_any_small_structure_are_shuffled() {
 
 #[test]
 fn each_phase_has_its_own_lanes() {
-    let body = "if (id.x < pitch) tile[own.y][own.x] = a[id.y * pitch + id.x];
+    let body = "if (id.x < pitch) tile[own.y][own.x] = a[id.y * pitch + id.x] + b[4000];
         barrier();
         uvec2 to = gl_WorkGroupID.yx * 16 + own.xy;
         if (to.y < pitch) b[to.y * 32 + to.x] = tile[own.x][own.y];";
@@ -103,7 +103,7 @@ fn each_phase_has_its_own_lanes() {
 
 #[test]
 fn a_phase_with_few_invocations_keeps_their_global_ids() {
-    let body = "if (own.x < 4) tile[0][own.x] = a[i]; barrier(); b[i] = tile[0][own.x % 4];";
+    let body = "if (own.x < 4) tile[0][own.x] = a[i] + b[4000]; barrier(); b[i] = tile[0][own.x % 4];";
     check([64, 1, 1], [3, 1, 1], body, &["lanes: 4 along"], true);
 }
 
