@@ -41,6 +41,7 @@ pub const SWITCHES: &[Switch] = &[
     plan::rewrite::IDLE_BARRIERS,
     plan::rewrite::FLATTEN,
     plan::rewrite::COMBINE,
+    plan::rewrite::TRANSPOSE,
     plan::rewrite::SPREAD,
     plan::rewrite::EARLY_EXIT,
     plan::LAPS,

@@ -1,10 +1,11 @@
 //! Makes one loop of a loop over tiles and the loop within a tile, and leaves out the padding of the last tile.
 
+use alloc::collections::{BTreeMap, BTreeSet};
 use alloc::vec::Vec;
 
 use lanelift_ir::Opcode::*;
 use lanelift_ir::types::I32;
-use lanelift_ir::{Builder, Edge, Flags, Function, InstData, IntCC, Loop, Props};
+use lanelift_ir::{Builder, Edge, Flags, Function, InstData, IntCC, Loop, Props, Value};
 use lanelift_opt::loops::before_terminator;
 use lanelift_opt::make_jump;
 
@@ -145,7 +146,25 @@ impl Flat {
             }
         }
 
+        // The new loop may not run at all, so what is used after it must come from its results or from before it.
+        let (homes, mut used_later) = (nest.homes(func), BTreeSet::new());
+        for &block in &outside {
+            func.rename_uses(block, |_, value| {
+                used_later.insert(value);
+                value
+            });
+        }
+        used_later.extend(&func[back.block].edges[1 - back.index as usize].args);
+        used_later.retain(|&value| nest.loops.contains(outer, homes[value]));
         let mut rebuilder = Rebuilder::new(func, model);
+        let mut invariants = BTreeMap::new();
+        for &value in &used_later {
+            let expr = rebuilder.model.exprs[value];
+            let inputs = rebuilder.model.graph[expr].inputs;
+            if !inputs.opaque && !inputs.memory {
+                invariants.insert(value, before_terminator(func, entry.block, |b| rebuilder.emit(b, expr))?);
+            }
+        }
         let trips = before_terminator(func, entry.block, |b| rebuilder.emit(b, self.trips))?;
         let (starts, nexts) = (entry.edge(func).args.clone(), back.edge(func).args.clone());
         let (first_inner, exit) =
@@ -176,19 +195,15 @@ impl Flat {
         b.switch_to(after);
         b.jump(exit.block, &exit.args);
         inner_entry.edge_mut(func).args[place_at] = place;
-        let (homes, result_of) = (model.nest.homes(func), |value| nexts.iter().position(|&next| next == value));
-        let mut escapes = false;
-        for block in outside.into_iter().filter(|&block| block != entry.block).chain([after]) {
-            func.rename_uses(block, |_, value| match result_of(value).filter(|&at| at != tile_at) {
-                _ if !model.nest.loops.contains(outer, homes[value]) => value,
-                Some(at) => results[at],
-                None => {
-                    escapes = true;
-                    value
-                }
+        for block in outside.into_iter().chain([after]) {
+            func.rename_uses(block, |_, value| match nexts.iter().position(|&next| next == value) {
+                Some(at) if at != tile_at && used_later.contains(&value) => results[at],
+                _ => invariants.get(&value).copied().unwrap_or(value),
             });
         }
-        (!escapes).then_some(())
+        let is_mended =
+            |value: &Value| *value != nexts[tile_at] && nexts.contains(value) || invariants.contains_key(value);
+        used_later.iter().all(is_mended).then_some(())
     }
 }
 

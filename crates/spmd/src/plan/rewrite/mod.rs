@@ -5,6 +5,7 @@
 
 mod barriers;
 mod combine;
+mod counters;
 mod exit;
 mod expr;
 mod flatten;
@@ -16,15 +17,16 @@ mod reassemble;
 mod rebuild;
 mod rows;
 mod spread;
+mod transpose;
 mod uniform;
 
 use alloc::vec;
 use alloc::vec::Vec;
 
-use lanelift_ir::{Block, Function, Imm, Region, Switch};
+use lanelift_ir::{Block, Builtin, Function, Imm, Region, Switch};
 use lanelift_opt::Context;
 
-use crate::prepare::normalize;
+use crate::prepare::{Usage, normalize};
 
 /// Indices that were taken apart, as the sums that they come to.
 pub const REASSEMBLE: Switch = Switch::for_speed("reassemble");
@@ -36,6 +38,8 @@ pub const IDLE_BARRIERS: Switch = Switch::for_speed("idle-barriers");
 pub const FLATTEN: Switch = Switch::for_speed("flatten-tiles");
 /// One short phase for the rounds of a reduction or a prefix sum.
 pub const COMBINE: Switch = Switch::for_speed("combine-rounds");
+/// Workgroup arrays laid out for their hottest loads.
+pub const TRANSPOSE: Switch = Switch::for_speed("transpose-tiles");
 /// An invocation for each of the elements that one had.
 pub const SPREAD: Switch = Switch::for_speed("spread");
 /// The tests that all effects depend on, at the entry.
@@ -98,13 +102,27 @@ pub fn alternatives(func: &Function, context: Context) -> Vec<Rewritten> {
     if func.layout_insts().count() > MAX_INSTS || context.controls.is_quick {
         return all;
     }
-    if let Some(unstaged) = rewriter.unstage(&given) {
+    if let Some(func) = rewriter.attempt(TRANSPOSE, || transpose::run(&given.func)) {
+        let mut transposed = given.with(func, "with its tiles transposed");
+        rewriter.tidy(&mut transposed.func);
+        rewriter.unroll(&mut transposed.func, &rows);
+        all.push(rewriter.finish(transposed, GREATEST_IDS));
+    }
+    let mut unstaged = rewriter.unstage(&given);
+    // Each read of a halo is known better once the loops over it are unrolled.
+    if let Some(left @ 1..) = unstaged.as_ref().map(|kernel| workgroup_ties(&kernel.func))
+        && size(&plain) != size(&given)
+        && size(&plain) <= MAX_INSTS
+        && let Some(other) = rewriter.unstage(&plain).filter(|kernel| workgroup_ties(&kernel.func) < left)
+    {
+        unstaged = Some(other);
+    }
+    if let Some(unstaged) = unstaged {
         (given, plain) = (unstaged.clone(), unstaged);
         let rows = rows::headers(&mut plain.func);
         rewriter.unroll(&mut plain.func, &rows);
         all.push(rewriter.finish(plain.clone(), GREATEST_IDS));
     }
-    let size = |kernel: &Rewritten| kernel.func.layout_insts().count();
     if !rows.is_empty() {
         let mut unrolled = given.with(given.func.clone(), "with its rows unrolled");
         rewriter.unroll(&mut unrolled.func, &[]);
@@ -122,6 +140,23 @@ pub fn alternatives(func: &Function, context: Context) -> Vec<Rewritten> {
 /// Puts together the indices that were taken apart, and says whether there was one. Leaves dead code.
 pub fn reassemble(func: &mut Function) -> bool {
     reassemble::run(func, ANY_IDS)
+}
+
+fn size(kernel: &Rewritten) -> usize {
+    kernel.func.layout_insts().count()
+}
+
+/// How many of the things that keep a kernel from running as long rows it has.
+fn workgroup_ties(func: &Function) -> usize {
+    let usage = Usage::of(func);
+    usize::from(usage.barriers)
+        + usize::from(usage.workgroup_memory)
+        + usize::from((0..3).any(|axis| uses_local_id(func, axis)))
+}
+
+fn uses_local_id(func: &Function, axis: usize) -> bool {
+    let ids = [expr::LOCAL[axis], Builtin::LocalIndex].map(Imm::Builtin);
+    func.layout_insts().any(|inst| ids.contains(&func[inst].imm))
 }
 
 struct Rewriter<'a> {
@@ -212,9 +247,7 @@ impl Rewriter<'_> {
         let mut latest: Option<Rewritten> = None;
         for axis in 0..3 {
             let old = latest.as_ref().unwrap_or(plain);
-            let uses_local_id =
-                old.func.layout_insts().any(|inst| old.func[inst].imm == Imm::Builtin(expr::LOCAL[axis]));
-            if (axis == 0 || uses_local_id)
+            if (axis == 0 || uses_local_id(&old.func, axis))
                 && let Some(mut new) = self.attempt(SPREAD, || spread::run(old, axis))
             {
                 self.tidy(&mut new.func);

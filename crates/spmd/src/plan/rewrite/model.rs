@@ -24,6 +24,7 @@ pub struct Model {
     /// loop before it. Each may be tested once those before it are known to be right.
     pub paths: SecondaryMap<Block, Vec<Literal>>,
     has_paths: bool,
+    value_count: usize,
 }
 
 impl Model {
@@ -41,7 +42,8 @@ impl Model {
     fn build(func: &mut Function, greatest_ids: [u32; 3], steady: Option<&[Region]>) -> Model {
         let (nest, graph) = (Nest::new(func), Graph::new(kernel(func), greatest_ids));
         let (exprs, gains, paths) = Default::default();
-        let mut model = Model { graph, nest, exprs, gains, paths, has_paths: steady.is_some() };
+        let mut model =
+            Model { graph, nest, exprs, gains, paths, has_paths: steady.is_some(), value_count: func.value_count() };
         for block in model.nest.loops.order.clone() {
             model.enter(func, block);
             for &inst in &func[block].insts {
@@ -49,6 +51,11 @@ impl Model {
             }
         }
         model
+    }
+
+    /// Whether a value was there when the model was made.
+    pub fn has(&self, value: Value) -> bool {
+        (value.as_u32() as usize) < self.value_count
     }
 
     fn opaque(&mut self, func: &Function, value: Value, range: Option<Range>, inputs: Inputs) {

@@ -21,6 +21,8 @@ pub enum Choice {
     /// It stays, and from now on is this.
     Keep(Expr),
     Replace(Expr),
+    /// It stays, and stands for nothing.
+    Ignore,
 }
 
 pub struct Rebuilder<'a> {
@@ -47,21 +49,33 @@ impl<'a> Rebuilder<'a> {
         self.values.insert(variable, (value, self.block));
     }
 
-    /// Asks `choose` about each value, given its expression and its instruction. Parameters always stay. After
-    /// `None` the function is of no use.
+    /// Writes out the expression that `values` has for each of its keys, which may be newer than the model.
+    pub fn replace(self, func: &mut Function, values: &BTreeMap<Value, Expr>) -> Option<()> {
+        self.run(func, |rebuilder, value, _| match values.get(&value) {
+            Some(&expr) => Choice::Replace(expr),
+            None if rebuilder.model.has(value) => Choice::Keep(rebuilder.model.exprs[value]),
+            None => Choice::Ignore,
+        })
+    }
+
+    /// Asks `choose` about each value, given its instruction. After `None` the function is of no use.
     pub fn run(
         mut self,
         func: &mut Function,
         mut choose: impl FnMut(&mut Rebuilder, Value, Option<&InstData>) -> Choice,
     ) -> Option<()> {
+        let mut renamed = BTreeMap::new();
         for block in self.model.nest.dominators.preorder.clone() {
             self.block = block;
-            for param in func[block].params.clone() {
-                let (Choice::Keep(expr) | Choice::Replace(expr)) = choose(&mut self, param, None);
-                self.record(expr, param);
-            }
             let (insts, edges) = (take(&mut func[block].insts), take(&mut func[block].edges));
             let b = Builder::new(func, block);
+            for param in b.params(block) {
+                match choose(&mut self, param, None) {
+                    Choice::Keep(expr) => self.record(expr, param),
+                    Choice::Replace(expr) => _ = renamed.insert(param, self.emit(&b, expr)?),
+                    Choice::Ignore => {}
+                }
+            }
             for inst in insts {
                 let (data, results) = (b.read(|func| func[inst].clone()), b.results(inst));
                 let [result] = results[..] else {
@@ -73,6 +87,7 @@ impl<'a> Rebuilder<'a> {
                         b.edit(|func| func[b.block()].insts.push(inst));
                         self.record(expr, result);
                     }
+                    Choice::Ignore => b.edit(|func| func[b.block()].insts.push(inst)),
                     Choice::Replace(expr) => {
                         b.set_loc(b.read(|func| func.loc(inst)));
                         let value = self.emit(&b, expr)?;
@@ -83,6 +98,11 @@ impl<'a> Rebuilder<'a> {
             b.edit(|func| func[b.block()].edges = edges);
         }
         func.resolve_aliases();
+        if !renamed.is_empty() {
+            for block in func.layout.clone() {
+                func.rename_uses(block, |func, value| renamed.get(&value).map_or(value, |&new| func.resolve(new)));
+            }
+        }
         Some(())
     }
 

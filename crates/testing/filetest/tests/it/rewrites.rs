@@ -184,6 +184,15 @@ fn tiles_and_halos_are_forwarded() {
         "for (uint e = t; e < 37; e += 32) line[e] = a[group.x * 32 + e] * 3; barrier(); b[i] = line[t + 5] ^ line[t];",
         "if (i < n) line[31 - t] = a[i]; else line[31 - t] = 7; barrier(); b[i] = line[31 - t];",
         "line[t] = a[i]; barrier(); other[t] = line[t] * 5; barrier(); b[i] = other[t];",
+        "line[t] = a[i + 1]; barrier(); b[i] = (t > 0 ? line[t - 1] : a[i]) ^ (t < 31 ? line[t + 1] : a[i + 2]);",
+        "#define AT(k) (k >= 0 && k < int(n) ? a[k] : 0)
+         int at = int(i), mid = int(t) + 2;
+         line[mid] = AT(at);
+         if (t < 2) { line[mid - 2] = AT(at - 2); line[mid + 32] = AT(at + 32); }
+         barrier();
+         uint sum = 0;
+         for (int k = -2; k <= 2; k++) sum = sum * 3 + line[mid + k];
+         b[i] = sum;",
         "if (t == 0) line[0] = a[n] + 1; barrier(); b[i] = line[0] * a[i];",
     ] {
         let Some(kernel) = assert_becomes_flat([32, 1, 1], [3, 1, 1], body, FORWARDED) else { return };
@@ -206,8 +215,27 @@ fn what_no_invocation_stored_reads_as_zero() {
 }
 
 #[test]
+fn a_tile_is_transposed_for_its_hottest_loads() {
+    let body = "for (uint k = 0; k < 16; k++) tile[k][t] = b[group.x * 256 + k * 16 + t];
+        barrier();
+        uint sum = 0;
+        for (uint m = 0; m < rows; m++)
+            for (uint k = 0; k < 16; k++) sum = sum * m + tile[t][k];
+        b[group.x * 256 + t] = sum;";
+    let Some(Rewritten { func, .. }) = rewritten([16, 1, 1], [2, 1, 1], body, "with its tiles transposed") else {
+        return;
+    };
+    assert_eq!(count(&func, Opcode::Barrier), 1);
+    assert_left_alone([16, 1, 1], [2, 1, 1], &body.replace("sum * m + tile[t][k]", "sum * m + tile[k][t ^ 1]"));
+}
+
+#[test]
 fn a_tiled_product_becomes_the_plain_one() {
-    for (tiles, start) in [("uint k0 = 0; k0 < n; k0 += 8", "k0"), ("uint m = 0; m < (n + 7) / 8; m++", "m * 8")] {
+    for (tiles, start) in [
+        ("uint k0 = 0; k0 < n; k0 += 8", "k0"),
+        ("uint m = 0; m < (n + 7) / 8; m++", "m * 8"),
+        ("uint m = 0; m < 9; m++", "m * 8"),
+    ] {
         let body = format!(
             "uint sum = 0;
             for ({tiles}) {{
@@ -219,7 +247,7 @@ fn a_tiled_product_becomes_the_plain_one() {
             }}
             if (id.y < rows && i < pitch) b[id.y * pitch + i] = sum;"
         );
-        let Some(kernel) = assert_becomes_flat([8, 8, 1], [2, 2, 1], &body, FORWARDED) else { return };
+        let Some(kernel) = assert_becomes_flat([8, 8, 1], [2, 1, 1], &body, FORWARDED) else { return };
         let loads = kernel.func.layout_insts().filter(|&inst| kernel.func[inst].opcode == Opcode::IndexOffset);
         assert_eq!((loads.count(), count(&kernel.func, Opcode::Brif) <= 4), (3, true), "{}", kernel.func);
     }

@@ -14,7 +14,7 @@ use lanelift_ir::{Block, Function, Inst, Opcode, Region, RegionData, Value};
 
 use super::expr::{Expr, Graph, Node};
 use super::model::{Model, accessed, is_buffer, unwritten};
-use super::rebuild::{Choice, Rebuilder};
+use super::rebuild::Rebuilder;
 use super::uniform::{Uniform, isolate_barriers};
 use super::{GREATEST_IDS, Rewritten};
 use crate::prepare::kernel;
@@ -33,6 +33,7 @@ pub fn run(old: &Rewritten) -> Option<Rewritten> {
     if !(1..=MAX_BARRIERS).contains(&barriers.len()) {
         return None;
     }
+    super::counters::start_from_zero(&mut func);
     let steady = unwritten(&func);
     let mut model = Model::new(&mut func, GREATEST_IDS, &steady)?;
     let uniform = Uniform::new(&func, &mut model, &barriers)?;
@@ -50,12 +51,10 @@ pub fn run(old: &Rewritten) -> Option<Rewritten> {
     let mut model = search.model;
     let parts = model.graph.parts(&values.values().copied().collect::<Vec<_>>(), |_| false);
     let sources = parts.into_iter().filter_map(|part| Some(model.graph.op_of(part)?.imm.region_access()?.region));
-    let sources: BTreeSet<_> = sources.filter(|&region| is_buffer(&func, region)).collect();
-    Rebuilder::new(&func, &mut model).run(&mut func, |rebuilder, value, _| match values.get(&value) {
-        Some(&expr) => Choice::Replace(expr),
-        None => Choice::Keep(rebuilder.model.exprs[value]),
-    })?;
+    let sources = Vec::from_iter(sources.filter(|&region| is_buffer(&func, region)).collect::<BTreeSet<_>>());
+    Rebuilder::new(&func, &mut model).replace(&mut func, &values)?;
     remove_arrays(&mut func, &arrays);
+    join_equal_sides(&mut func, &sources)?;
     let mut new = old.with(func, "with its tiles forwarded");
     for written in written.into_iter().filter(|&region| is_buffer(&old.func, region)) {
         sources.iter().for_each(|&source| new.keep_apart([source, written]));
@@ -63,8 +62,23 @@ pub fn run(old: &Rewritten) -> Option<Rewritten> {
     Some(new)
 }
 
+/// In `t > 0 ? tile[t - 1] : data[i - 1]`, both sides have become one load.
+fn join_equal_sides(func: &mut Function, sources: &[Region]) -> Option<()> {
+    let (mut model, mut values) = (Model::new(func, GREATEST_IDS, sources)?, BTreeMap::new());
+    for &block in func.layout.iter().filter(|&&block| model.nest.loops.headed_by(block).is_none()) {
+        for (at, &param) in func[block].params.iter().enumerate() {
+            let expr = model.exprs[param];
+            let is_alike = model.nest.cfg.preds(block).iter().all(|pred| model.exprs[pred.edge(func).args[at]] == expr);
+            if is_alike && model.graph[expr].inputs.memory {
+                values.insert(param, expr);
+            }
+        }
+    }
+    Rebuilder::new(func, &mut model).replace(func, &values)
+}
+
 /// Removes the stores to arrays that nothing reads, and their memory.
-pub fn remove_arrays(func: &mut Function, arrays: &[Region]) {
+fn remove_arrays(func: &mut Function, arrays: &[Region]) {
     for block in func.layout.clone() {
         let mut insts = core::mem::take(&mut func[block].insts);
         insts.retain(|&inst| func[inst].imm.region_access().is_none_or(|access| !arrays.contains(&access.region)));

@@ -11,7 +11,7 @@ use crate::plan::rewrite::expr::{Evaluator, Expr, Graph, Literal, Mapping, Numbe
 /// The most choices of ids and counters that are tried for one read.
 const MAX_CASES: u64 = 1 << 13;
 /// The most fills that one read may choose among.
-const MAX_ARMS: usize = 8;
+const MAX_ARMS: usize = 9;
 
 /// An array as it is at a barrier.
 pub struct Tile {
@@ -61,20 +61,24 @@ impl Tile {
             return None;
         }
         arms.sort_by_key(|arm| core::cmp::Reverse(arm.cases));
-        let zero = graph.bits(read.ty, 0);
-        let Some((usual, others)) = arms.split_first() else { return Some(zero) };
-        let usual_value = self.arm_value(graph, read, usual, is_shared)?;
-        let mut value = usual_value;
-        if may_miss {
-            let test = self.meets(graph, read, usual)?;
-            value = graph.select(test, usual_value, zero);
-        }
-        for arm in others {
-            let own = self.arm_value(graph, read, arm, is_shared)?;
-            if may_miss || !agree(graph, read, arm, [own, usual_value]) {
-                let test = self.meets(graph, read, arm)?;
-                value = graph.select(test, own, value);
+        let values: Vec<_> =
+            arms.iter().map(|arm| self.arm_value(graph, read, arm, is_shared)).collect::<Option<_>>()?;
+        // A halo is seldom written as the middle is, but one of the values may serve for several arms.
+        let mut best = (graph.bits(read.ty, 0), Vec::from_iter(0..arms.len()));
+        for &usual in values.iter().filter(|_| !may_miss) {
+            let is_other = |&at: &usize| values[at] != usual && !agree(graph, read, &arms[at], [values[at], usual]);
+            let others: Vec<_> = (0..arms.len()).filter(is_other).collect();
+            if others.len() < best.1.len() {
+                best = (usual, others);
             }
+            if best.1.is_empty() {
+                break;
+            }
+        }
+        let (mut value, others) = best;
+        for at in others {
+            let test = self.meets(graph, read, &arms[at])?;
+            value = graph.select(test, values[at], value);
         }
         Some(value)
     }
@@ -139,15 +143,8 @@ impl Tile {
         arm: &Arm,
         is_shared: &dyn Fn(&Graph, Expr) -> bool,
     ) -> Option<Expr> {
-        // Digits come apart only where ranges show that nothing carries, so narrower variables stand in for a while.
-        let (mut narrowed, mut restored) = (Mapping::new(), Mapping::new());
-        for &(input, range) in &arm.ranges {
-            if range != graph[input].range {
-                let variable = graph.variable(I32, range);
-                narrowed.insert(input, variable);
-                restored.insert(variable, input);
-            }
-        }
+        // Digits come apart only where ranges show that nothing carries.
+        let (mut narrowed, mut restored) = arm.narrowed(graph, false);
         let (fill, index) = (&self.fills[arm.fill], graph.substitute(read.index, &mut narrowed));
         let (mut writer, _) = fill.radix.solve(graph, index);
         writer.values_mut().for_each(|term| *term = graph.substitute(*term, &mut restored));
@@ -182,6 +179,24 @@ impl Tile {
     }
 }
 
+impl Arm {
+    /// Variables with the arm's ranges for the ids and counters, and the way back. If it `uses_constants` for
+    /// those that have one value, there is none for them.
+    fn narrowed(&self, graph: &mut Graph, uses_constants: bool) -> (Mapping, Mapping) {
+        let (mut narrowed, mut restored) = (Mapping::new(), Mapping::new());
+        for &(input, range) in &self.ranges {
+            if range.low == range.high && uses_constants {
+                narrowed.insert(input, graph.number(range.low as u32));
+            } else if range != graph[input].range {
+                let variable = graph.variable(I32, range);
+                narrowed.insert(input, variable);
+                restored.insert(variable, input);
+            }
+        }
+        (narrowed, restored)
+    }
+}
+
 impl Survey {
     fn add(&mut self, fill: usize, seen: impl Iterator<Item = (Expr, Range)>) {
         match self.arms.iter_mut().find(|arm| arm.fill == fill) {
@@ -196,8 +211,7 @@ impl Survey {
 
 /// Whether two values are the same in the cases of an arm.
 fn agree(graph: &mut Graph, read: &Read, arm: &Arm, values: [Expr; 2]) -> bool {
-    let constants = arm.ranges.iter().filter(|(_, range)| range.low == range.high);
-    let mut mapping: Mapping = constants.map(|&(input, range)| (input, graph.number(range.low as u32))).collect();
+    let (mut mapping, _) = arm.narrowed(graph, true);
     graph.map_global_ids(&mut mapping);
     let known = graph.substitute_literals(&read.known, &mut mapping.clone());
     let [first, second] = values.map(|value| graph.substitute_given(value, &mut mapping, &known));

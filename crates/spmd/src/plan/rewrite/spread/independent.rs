@@ -53,11 +53,15 @@ impl Elements {
                 let is_safe = store.size == other.size
                     && (other.is_store || may_be_same(pair))
                     && self.never_meet(graph, store, other);
-                match (pair[0] == pair[1], is_safe && !other.is_store) {
-                    (true, _) if is_safe => {}
-                    (true, _) => return None,
-                    (false, true) => kernel.keep_apart_or_same(pair),
-                    (false, false) => kernel.keep_apart(pair),
+                let is_in_place = |own: &Access| own.is_store && (own.region, own.index) == (store.region, other.index);
+                if pair[0] == pair[1] {
+                    if !is_safe {
+                        return None;
+                    }
+                } else if is_safe && !other.is_store && accesses.iter().any(is_in_place) {
+                    kernel.keep_apart_or_same(pair);
+                } else {
+                    kernel.keep_apart(pair);
                 }
             }
         }
