@@ -20,7 +20,7 @@ import shader_speed
 import threads
 from targets import TARGETS
 from tools import ROOT, Failure, Headline, Result, Setup
-from workloads import SPELLINGS, UNTUNED
+from workloads import ASSORTED, SPELLINGS
 
 PARTS: dict[str, Callable[[Setup], Result]] = {
     "kernels": kernel_speed.measure,
@@ -30,9 +30,9 @@ PARTS: dict[str, Callable[[Setup], Result]] = {
     "threads": threads.measure,
     "functions": compile_time.measure_functions,
     "compile": compile_time.measure_kernels,
-    "untuned": partial(kernel_speed.measure_folder, UNTUNED, "Untuned kernels"),
+    "assorted": partial(kernel_speed.measure_folder, ASSORTED, "Assorted kernels"),
 }
-USUAL_PARTS = [part for part in PARTS if part != "untuned"]
+USUAL_PARTS = [part for part in PARTS if part != "assorted"]
 
 
 def measure(setup: Setup, parts: list[str], is_full: bool) -> bool:

@@ -47,6 +47,8 @@ pub const SWITCHES: &[Switch] = &[
     plan::LAPS,
     plan::GUESSES,
     plan::shadow::SHADOW,
+    plan::unpack::UNPACK,
+    plan::dense::JOIN_ROWS,
     plan::proof::RANGE_TEST,
     plan::FAST_BODY,
     driver::JAM,

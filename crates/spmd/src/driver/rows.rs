@@ -13,6 +13,7 @@ use crate::analysis::Source;
 use crate::body::Frame;
 use crate::plan::outputs::Outputs;
 use crate::plan::{Digit, Phase, lanes};
+use crate::prepare::MAX_ID;
 
 /// `corner` and `extent` are in ids along the kernel's own axes. If the phase `follows_barrier`, its buffers may have
 /// been written since the workgroup began.
@@ -69,27 +70,61 @@ pub fn emit(
         b.brif(next[1], Edge::new(header, &next), after);
         b.switch_to(after);
     };
+    // The row that follows those which can be joined to row `y`, and their whole length.
+    let join = |y: Value, end: Value, length: Value, outputs: Outputs| {
+        let is_whole = b.band(b.band(outputs.runs, b.icmp(IntCC::Eq, x, 0)), b.icmp(IntCC::Eq, length, outputs.limit));
+        let (end, room) = (b.select(is_whole, end, 0), b.usub_sat(b.bits(I32, MAX_ID.into()), length));
+        let ([header, after], ask) = ([(); 2].map(|()| b.new_block(&[I32, I32])), b.new_block(&[]));
+        b.jump(header, &[b.iadd(y, 1), length]);
+        b.switch_to(header);
+        let (next, total) = (b.param(header, 0), b.param(header, 1));
+        let stop = Edge::new(after, &[next, total]);
+        // Asking may load, which is safe only for a row of the box.
+        b.brif(b.band(b.icmp(IntCC::Ult, next, end), b.icmp(IntCC::Ult, total, room)), ask, stop.clone());
+        b.switch_to(ask);
+        frame.set_id(Builtin::LocalY, next);
+        let runs = begin(x, &unknown).expect("it returns the limit").runs;
+        b.brif(runs, Edge::new(header, &[b.iadd(next, 1), b.iadd(total, length)]), stop);
+        b.switch_to(after);
+        frame.set_id(Builtin::LocalY, y);
+        begin(x, &unknown);
+        (b.param(after, 0), b.param(after, 1))
+    };
+    // Runs row `y`, and gives the next to run.
+    let run_from = |y: Value, end: Value| {
+        frame.set_id(Builtin::LocalY, y);
+        let Some(outputs) = begin(x, &unknown) else {
+            run(x, width);
+            return b.iadd(y, 1);
+        };
+        let within_limit = |start, length| b.umin(length, b.usub_sat(outputs.limit, start));
+        let length = if rows.is_fixed { b.bits(I32, rows.length.into()) } else { within_limit(x, width) };
+        let (next, length) = if rows.may_join { join(y, end, length, outputs) } else { (b.iadd(y, 1), length) };
+        b.if_then(length, || match rows.has_periods {
+            _ if rows.has_laps => b.if_then(if rows.has_periods { length } else { outputs.runs }, || {
+                // No chunk may hold two iterations of one invocation.
+                let joins = b.band(b.icmp(IntCC::Eq, outputs.lap, width), b.icmp(IntCC::Uge, width, row.widest()));
+                let most = b.select(joins, u32::MAX, width);
+                b.do_while([x], |[start]| {
+                    run(start, within_limit(start, most));
+                    let next = b.select(joins, outputs.limit, b.iadd(start, outputs.lap));
+                    ([next], b.icmp(IntCC::Ult, next, outputs.limit))
+                });
+            }),
+            true => run(x, length),
+            false => b.if_then(outputs.runs, || run(x, length)),
+        });
+        next
+    };
     count_up(b, z, depth, 1, &mut |z| {
-        count_up(b, y, height, 1, &mut |y| {
-            frame.set_id(Builtin::LocalY, y);
-            frame.set_id(Builtin::LocalZ, z);
-            let Some(outputs) = begin(x, &unknown) else { return run(x, width) };
-            let within_limit = |start, length| b.umin(length, b.usub_sat(outputs.limit, start));
-            let length = if rows.is_fixed { b.bits(I32, rows.length.into()) } else { within_limit(x, width) };
-            b.if_then(length, || match rows.has_periods {
-                _ if rows.has_laps => b.if_then(if rows.has_periods { length } else { outputs.runs }, || {
-                    // No chunk may hold two iterations of one invocation.
-                    let joins = b.band(b.icmp(IntCC::Eq, outputs.lap, width), b.icmp(IntCC::Uge, width, row.widest()));
-                    let most = b.select(joins, u32::MAX, width);
-                    b.do_while([x], |[start]| {
-                        run(start, within_limit(start, most));
-                        let next = b.select(joins, outputs.limit, b.iadd(start, outputs.lap));
-                        ([next], b.icmp(IntCC::Ult, next, outputs.limit))
-                    });
-                }),
-                true => run(x, length),
-                false => b.if_then(outputs.runs, || run(x, length)),
-            });
+        frame.set_id(Builtin::LocalZ, z);
+        let end = b.iadd(y, height);
+        if !rows.may_join {
+            return count_up(b, y, height, 1, &mut |y| _ = run_from(y, end));
+        }
+        b.do_while([y], |[y]| {
+            let next = run_from(y, end);
+            ([next], b.icmp(IntCC::Ult, next, end))
         });
     });
 }

@@ -41,6 +41,8 @@ pub struct Rows {
     /// The fast body's guards fail for about half of each.
     pub guesses_badly: bool,
     pub has_laps: bool,
+    /// One may go on past its limit, through those that follow it.
+    pub may_join: bool,
     /// The phase's last parameter is the id at which a row starts.
     pub has_periods: bool,
 }

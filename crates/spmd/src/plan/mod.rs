@@ -10,6 +10,7 @@ pub mod access;
 pub mod assume;
 mod axes;
 mod cost;
+pub mod dense;
 mod exits;
 mod guesses;
 pub mod lanes;
@@ -23,6 +24,7 @@ pub mod proof;
 pub mod rewrite;
 pub mod shadow;
 mod split;
+pub mod unpack;
 
 use alloc::vec::Vec;
 
@@ -152,6 +154,9 @@ impl Planner<'_> {
         let test = proof::prove(&mut func, self.context, checks_bounds, guesses);
         let conditions = Some(Conditions { test, apart, apart_or_same: rewritten.apart_or_same.clone() });
         if !guesses.is_empty() {
+            self.tidy(&mut func);
+        }
+        if self.tries(unpack::UNPACK) && unpack::narrow_loads(&mut func) {
             self.tidy(&mut func);
         }
         let shadow = if self.context.controls.enabled(shadow::SHADOW) { shadow::find(&mut func) } else { None };

@@ -12,7 +12,7 @@ use super::cost::{Estimate, Model};
 use super::lanes::{self, Layout, Rows};
 use super::outputs::Outputs;
 use super::periods::Digit;
-use super::{exits, laps, periods, rewrite};
+use super::{dense, exits, laps, periods, rewrite};
 use crate::analysis::Source;
 use crate::prepare::{self, ID_RANGE, LOCAL, Usage, kernel};
 
@@ -149,7 +149,7 @@ impl Planner<'_> {
         phase.with_room_for_idle_lanes()
     }
 
-    fn tries(&self, switch: Switch) -> bool {
+    pub fn tries(&self, switch: Switch) -> bool {
         self.is_small && self.context.controls.enabled(switch)
     }
 
@@ -199,6 +199,11 @@ impl Planner<'_> {
             self.tidy(&mut form.func);
         }
         let [width, height, depth] = kernel(&form.func).workgroup_size;
+        let spans_workgroups = width == ID_RANGE && !form.rows.has_laps;
+        if spans_workgroups && self.tries(dense::JOIN_ROWS) && dense::allow_joining(&mut form.func) {
+            (form.rows.may_join, form.rows.length) = (true, ONLY_ROW);
+            return;
+        }
         match Outputs::of(&form.func).map_or(Some(u64::MAX), |outputs| form.func.constant(outputs.limit)) {
             Some(limit @ 1..) if limit < width.into() => {
                 let limit = limit as u32;
@@ -244,6 +249,7 @@ impl Planner<'_> {
                 is_exact,
                 is_fixed: false,
                 is_only: false,
+                may_join: false,
                 guesses_badly: false,
                 alignment,
                 has_periods: true,

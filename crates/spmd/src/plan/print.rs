@@ -45,6 +45,7 @@ impl Phase {
         };
         let span = if self.rows.has_periods { "a period" } else { span };
         let laps = if self.rows.has_laps { ", in laps" } else { "" };
+        let laps = if self.rows.may_join { ", joined" } else { laps };
         let strips = if self.layout.has_strips { ", loops in strips" } else { "" };
         writeln!(f, "; lanes: {} along {axis}, rows of {span}{laps}{strips}; cost {}", self.layout.step, self.cost)?;
         self.func.fmt(f)?;

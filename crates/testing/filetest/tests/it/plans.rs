@@ -98,7 +98,7 @@ fn each_phase_has_its_own_lanes() {
         for (uint at = i; at < n * 9; at += pitch * 8) atomicAdd(tile[a[at] & 15][3], 1);
         barrier();
         b[i] = tile[i % 16][3];";
-    check([256, 1, 1], [1, 1, 1], body, &["lanes: 16 along", "lanes: 1 along"], true);
+    check([256, 1, 1], [1, 1, 1], body, &["lanes: 32 along", "lanes: 1 along"], true);
 }
 
 #[test]
@@ -215,4 +215,53 @@ fn counts_that_nobody_reads_go_to_a_shadow() {
 fn rows_end_where_a_fork_changes_sides() {
     let body = "uint c = i % pitch; if (c < n / 10) b[i] = a[c]; else b[i] = a[i + 500 - c];";
     check([64, 1, 1], [5, 1, 1], body, &["rows of a period"], false);
+}
+
+#[test]
+fn parts_of_words_are_loaded_alone() {
+    let body = "uint at = i * 3 + n; b[i] = (a[at / 4 + pitch] >> at % 4 * 8 & 255) + 1;";
+    check([32, 1, 1], [5, 1, 1], body, &["region_load.i8"], false);
+    let body = "b[i] = bitfieldExtract(a[i >> 1], int(i & 1) * 16, 12);";
+    check([32, 1, 1], [5, 1, 1], body, &["region_load.i16"], false);
+    // These take more than the part, or a part of another number.
+    for value in ["a[i / 4] >> i % 4 * 8 & 511", "a[i / 4] >> (i + 1) % 4 * 8 & 255"] {
+        let plan = check([32, 1, 1], [5, 1, 1], &format!("b[i] = {value};"), &[], true);
+        assert!(plan.is_none_or(|plan| !plan.contains("region_load.i8")));
+    }
+}
+
+#[test]
+fn an_apron_that_continues_its_tile_does_not_cut_the_rows() {
+    let fetch = |at: &str| format!("(x + {at} >= 0 && x + {at} < int(n) ? a[x + {at}] : 0)");
+    let body = format!(
+        "int t = int(own.x), x = int(i);
+         tile[0][t + 4] = {};
+         if (t < 4) {{ tile[0][t] = {}; tile[0][t + 12] = {}; }}
+         barrier();
+         for (int k = 1; k <= 4; k++) x += int(tile[0][t + 4 - k] * k + tile[0][t + 4 + k]);
+         b[i] = x;",
+        fetch("0"),
+        fetch("-4"),
+        fetch("8")
+    );
+    check([8, 1, 1], [27, 1, 1], &body, &["version: with its tiles forwarded", "rows of several workgroups"], false);
+}
+
+#[test]
+fn dense_rows_are_joined() {
+    let flat = "uint at = (id.z * 7 + id.y) * pitch + i;";
+    for (test, work) in [
+        ("i < pitch && id.y < 7", "b[at] = a[at + n] * 3;"),
+        ("int(i) < int(pitch) && id.y != 2 && id.y < 7", "b[at * 2] = a[at & 63] + at;"),
+    ] {
+        // The narrower dispatch does not reach the end of its rows.
+        for groups in [[5, 2, 2], [4, 2, 2]] {
+            check([8, 4, 1], groups, &format!("{flat} if ({test}) {{ {work} }}"), &["joined"], true);
+        }
+    }
+    check([4, 16, 1], [1, 13, 1], "if (i < 3 && id.y < n) b[id.y * 3 + i] = ~a[id.y * 3 + i];", &["joined"], false);
+    for work in ["b[at] = a[i];", "b[at] = a[at] + id.y;", "b[at] = a[id.y * n + i];", "if (i > 3) b[at] = a[at];"] {
+        let plan = check([8, 4, 1], [5, 1, 2], &format!("{flat} if (i < pitch) {{ {work} }}"), &[], true);
+        assert!(plan.is_none_or(|plan| !plan.contains("joined")));
+    }
 }

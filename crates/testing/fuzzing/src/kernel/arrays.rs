@@ -112,7 +112,15 @@ impl Generator<'_, '_> {
 
     fn read(&self, held: Type, index: Value) -> Value {
         let start = if self.below(2) == 0 { self.param(Param::ReadStart) } else { self.b.bits(I32, 0) };
-        self.b.uresize(I32, self.load(INPUT, held, self.b.iadd(index, start)))
+        let (b, parts) = (self.b, 4 / held.bytes());
+        let index = b.iadd(index, start);
+        if parts == 1 || self.below(4) > 0 {
+            return b.uresize(I32, self.load(INPUT, held, index));
+        }
+        // A language without narrow types picks them out of words.
+        let word = self.load(INPUT, I32, b.ushr(index, parts.ilog2()));
+        let number = b.iadd(index, self.pick(&[0, 0, 0, 1, 4]));
+        b.band(b.ushr(word, b.imul(b.band(number, parts - 1), held.bits())), self.pick(&[15, 255, 255, 0xffff]))
     }
 
     /// Reads the input at or around a point.

@@ -66,7 +66,8 @@ impl Tile {
         // A halo is seldom written as the middle is, but one of the values may serve for several arms.
         let mut best = (graph.bits(read.ty, 0), Vec::from_iter(0..arms.len()));
         for &usual in values.iter().filter(|_| !may_miss) {
-            let is_other = |&at: &usize| values[at] != usual && !agree(graph, read, &arms[at], [values[at], usual]);
+            let is_other =
+                |&at: &usize| values[at] != usual && !self.agree(graph, read, &arms[at], [values[at], usual]);
             let others: Vec<_> = (0..arms.len()).filter(is_other).collect();
             if others.len() < best.1.len() {
                 best = (usual, others);
@@ -177,6 +178,27 @@ impl Tile {
         }
         Some(graph.all(&conditions))
     }
+
+    /// Whether two values are the same in the cases of an arm.
+    fn agree(&self, graph: &mut Graph, read: &Read, arm: &Arm, values: [Expr; 2]) -> bool {
+        let mappings = [Some(arm.narrowed(graph, true).0), self.by_element(graph, read, arm)];
+        mappings.into_iter().flatten().any(|mut mapping| {
+            graph.map_global_ids(&mut mapping);
+            let known = graph.substitute_literals(&read.known, &mut mapping.clone());
+            let [first, second] = values.map(|value| graph.substitute_given(value, &mut mapping, &known));
+            first == second
+        })
+    }
+
+    /// Writes one input of the index in terms of the element that is read, whose range is that of the arm's fill.
+    fn by_element(&self, graph: &mut Graph, read: &Read, arm: &Arm) -> Option<Mapping> {
+        let (index, elements) = (graph.sum_of(read.index), &self.fills[arm.fill].elements);
+        let &(input, _) = arm.ranges.iter().find(|&&(input, _)| index.factor_of(input) == 1)?;
+        let element = graph.variable(I32, Range { low: elements[0].into(), high: elements[elements.len() - 1].into() });
+        let solved = graph.linear(&[(element, 1), (read.index, u32::MAX), (input, 1)], 0);
+        let is_solved = !graph.leaves(&[solved], |part| part == input).contains(&input);
+        is_solved.then(|| [(input, solved)].into_iter().collect())
+    }
 }
 
 impl Arm {
@@ -207,13 +229,4 @@ impl Survey {
             None => self.arms.push(Arm { fill, cases: 1, ranges: seen.collect() }),
         }
     }
-}
-
-/// Whether two values are the same in the cases of an arm.
-fn agree(graph: &mut Graph, read: &Read, arm: &Arm, values: [Expr; 2]) -> bool {
-    let (mut mapping, _) = arm.narrowed(graph, true);
-    graph.map_global_ids(&mut mapping);
-    let known = graph.substitute_literals(&read.known, &mut mapping.clone());
-    let [first, second] = values.map(|value| graph.substitute_given(value, &mut mapping, &known));
-    first == second
 }
