@@ -124,7 +124,10 @@ impl Plan {
         for rewritten in rewrite::alternatives(&func, context).into_iter().take(if is_small { usize::MAX } else { 1 }) {
             let version = planner.version(&rewritten, checks_bounds, &[]);
             considered.push((version.how, version.cost()));
-            if best.as_ref().is_none_or(|best| (version.cost() < best.1.cost()) != planner.wants_worst) {
+            // Rows of single elements have cheaper borders and tails than the estimate shows.
+            let margin = if matches!(version.work, Work::Rows(_)) { version.cost() / 7 } else { 0 };
+            let is_better = |best: &Version| version.cost() - margin < best.cost();
+            if best.as_ref().is_none_or(|best| is_better(&best.1) != planner.wants_worst) {
                 best = Some((rewritten, version));
             }
         }
