@@ -4,6 +4,7 @@
 //! minimum and maximum order such bits beyond the infinities, so they can clamp a result before any other operation
 //! uses it.
 
+use alloc::vec::Vec;
 use core::mem::take;
 
 use lanelift_ir::entity::SecondaryMap;
@@ -26,7 +27,14 @@ fn clamped(func: &mut Function, block: Block, x: Value) -> Value {
 
 /// Clamps each fast result at its other uses. Value numbering later merges the clamps of one value. Takes linear time.
 pub fn restore_infinities(func: &mut Function, machine: &dyn Machine) {
-    if !machine.has_fast_floats() || !func.layout_insts().any(|inst| is_fast(&func[inst])) {
+    if !machine.has_fast_floats() {
+        return;
+    }
+    // Division has no fast form. The flag was only for the product that it might have become.
+    for inst in func.layout_insts().filter(|&inst| func[inst].opcode == Opcode::Fdiv).collect::<Vec<_>>() {
+        func[inst].flags = func[inst].flags.without(Flags::FAST);
+    }
+    if !func.layout_insts().any(|inst| is_fast(&func[inst])) {
         return;
     }
     // A parameter or a widened value that only fast arithmetic uses is passed on as it is.

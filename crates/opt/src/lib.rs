@@ -75,12 +75,12 @@ pub const KERNEL: Pass =
 /// Does vector arithmetic in the narrowest lanes that hold it.
 pub const NARROW: Pass = Pass { switches: &[narrow::NARROW, halves::WIDE_HALVES], run: narrow };
 /// Gives loops the form that backends expect: tested at the end, counted down, and with nothing invariant inside.
-pub const LOOPS: Pass =
-    Pass { switches: &[loops::ROTATE, loops::HOIST, loops::COUNT_DOWN, loops::REPEAT], run: optimize_loops };
+pub const LOOPS: Pass = Pass { switches: &[loops::ROTATE, loops::HOIST, loops::COUNT_DOWN], run: optimize_loops };
 /// Makes one `fma` of a relaxed multiply and the only add that uses it.
 pub const FUSE: Pass = Pass { switches: &[fuse::FUSE], run: fuse::fuse_multiplies };
 /// Moves each instruction out of loops if it can be, and otherwise down to where it is needed.
-pub const PLACE: Pass = Pass { switches: &[sink::SINK, conditions::SHORT_CIRCUIT, pressure::PRESSURE], run: place };
+pub const PLACE: Pass =
+    Pass { switches: &[loops::REPEAT, sink::SINK, conditions::SHORT_CIRCUIT, pressure::PRESSURE], run: place };
 
 /// The most times that simplification repeats. A further round is needed only after the control flow has changed.
 const MAX_ROUNDS: u32 = 4;
@@ -153,14 +153,16 @@ fn optimize_loops(func: &mut Function, context: Context) {
     if nest.is_some() || func.layout_insts().any(is_product) {
         simplify(func, context);
     }
-    if nest.is_some() && loops::Nest::canonical(func).is_some_and(|nest| loops::repeat_bodies(func, &nest, context)) {
-        simplify(func, context);
-    }
 }
 
 fn place(func: &mut Function, context: Context) {
-    if let Some(nest) = loops::Nest::canonical(func) {
+    if let Some(mut nest) = loops::Nest::canonical(func) {
         loops::hoist(func, &nest, context.controls);
+        if loops::repeat_bodies(func, &nest, context.controls) {
+            simplify(func, context);
+            nest = loops::Nest::new(func);
+            loops::hoist(func, &nest, context.controls);
+        }
         sink::sink(func, &nest, context.controls);
         remove_dead_code(func, context.controls);
     }

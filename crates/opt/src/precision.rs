@@ -34,7 +34,8 @@ pub fn decide_precision(func: &mut Function, machine: &dyn Machine, mode: FloatM
         let is_ordered_reduction = data.flags.has(Flags::IN_ORDER) && matches!(data.opcode, Reduce | MaskedReduce);
         if mode == FloatMode::Strict || is_ordered_reduction {
             data.flags = data.flags.without(Flags::FLOAT);
-        } else if machine.has_fast_floats() && has_fast_form(data) {
+        } else if machine.has_fast_floats() && (has_fast_form(data) || data.opcode == Fdiv) {
+            // A quotient holds the flag for the product that it may become.
             if mode == FloatMode::Fast {
                 data.flags = data.flags | Flags::FAST;
             }

@@ -63,6 +63,12 @@ impl Flow {
         core::iter::successors(innermost, |inner| self.loops.get(inner.parent as usize))
     }
 
+    /// A guess at how often a block runs.
+    pub fn frequency(&self, block: u32) -> u64 {
+        let depth = self.enclosing(block).take(10).count() as u32;
+        4u64.pow(depth) * if self.is_cold(block) { 1 } else { 16 }
+    }
+
     pub fn heads_loop(&self, block: u32) -> bool {
         self.enclosing(block).next().is_some_and(|this| this.blocks.start == block)
     }

@@ -11,6 +11,7 @@ mod abi;
 mod actions;
 mod cpu;
 mod emit;
+mod factors;
 mod frame;
 mod isa;
 mod lower;

@@ -16,13 +16,22 @@ static REWRITES: &[Rewrite<AArch64>] = &[
         name: "interleave",
         switches: &[interleave::INTERLEAVE],
         run: |_, func, controls| {
-            interleave::join_parts(func, controls, interleave::Abilities { need_alignment: false })
+            interleave::join_parts(
+                func,
+                controls,
+                interleave::Abilities { need_alignment: false, beat_registers: false },
+            )
         },
     },
     Rewrite {
         name: "long-multiplies",
         switches: &[products::LONG_MULTIPLIES],
         run: |_, func, controls| products::narrow_uniform_factors(func, controls),
+    },
+    Rewrite {
+        name: "lane-factors",
+        switches: &[crate::factors::LANE_FACTORS],
+        run: |_, func, controls| crate::factors::load_together(func, controls),
     },
     Rewrite {
         name: "shift-amounts",

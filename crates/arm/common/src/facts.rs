@@ -119,6 +119,11 @@ pub fn is_in_shift_range(func: &Function, amounts: Value, lane_bits: u32) -> boo
     Fact::of(func, amounts).unsigned_max < lane_bits.into()
 }
 
+/// Whether no lane has a bit set above its low `bits`.
+pub fn fits_bits(func: &Function, value: Value, bits: u32) -> bool {
+    Fact::of(func, value).fits_unsigned(bits)
+}
+
 /// The shortest lane, of 8 to 64 bits, that `bytes` is a repetition of.
 pub fn repeated_lane(bytes: &[u8]) -> Option<(Type, u64)> {
     let length = [1, 2, 4, 8].into_iter().find(|&length| bytes[length..] == bytes[..bytes.len() - length])?;

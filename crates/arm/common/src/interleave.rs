@@ -20,12 +20,17 @@ pub const INTERLEAVE: Switch = Switch::new("interleave");
 pub struct Abilities {
     /// They fault unless their lanes are aligned.
     pub need_alignment: bool,
+    /// They are cheaper than an unzip in registers, even if one result goes unused.
+    pub beat_registers: bool,
 }
 
 /// Rewrites the zips and unzips whose parts are in one block.
 pub fn join_parts(func: &mut Function, controls: &Controls, abilities: Abilities) {
     let is_part = |data: &InstData| {
-        matches!(data.opcode, Opcode::ZipLow | Opcode::UnzipEven | Opcode::ZipThird | Opcode::UnzipThird)
+        matches!(
+            data.opcode,
+            Opcode::ZipLow | Opcode::UnzipEven | Opcode::UnzipOdd | Opcode::ZipThird | Opcode::UnzipThird
+        )
     };
     if !controls.enabled(INTERLEAVE) || !func.layout_insts().any(|inst| is_part(&func[inst])) {
         return;
@@ -108,6 +113,19 @@ fn join_halves(joiner: &mut Joiner, insts: &[Inst]) {
                 joiner.replace([earlier, inst], id, &args, &values);
             }
             _ => _ = waiting.insert((id, half, args), Some(inst)),
+        }
+    }
+    for (&(id, half, args), &inst) in &waiting {
+        let Some(inst) = inst else { continue };
+        let load = |arg| joiner.func.def(arg).filter(|data| data.opcode == Opcode::Load && (joiner.uses)(arg) == 1);
+        let is_loaded = load(args[0]).zip(load(args[1])).is_some_and(|(low, high)| {
+            low.args == high.args && high.imm.displacement().checked_sub(low.imm.displacement()) == Some(16)
+        });
+        if id == UNZIP && joiner.abilities.beat_registers && is_loaded && joiner.controls.spend() {
+            let both = joiner.make(id, 2, inst, &args);
+            let wanted = joiner.func.results(both).nth(half).expect("there are two halves");
+            joiner.func.alias(joiner.func.result(inst), wanted);
+            joiner.edits.insert(inst, [both].into());
         }
     }
 }

@@ -163,6 +163,10 @@ macro_rules! common_methods {
             facts::is_in_shift_range(self.func, amounts, ty.lane_bits()).then_some(())
         }
 
+        fn fills_below(&mut self, ty: Type, low: Value, amount: Value) -> Option<i32> {
+            self.amount(ty, amount).filter(|&amount| facts::fits_bits(self.func, low, amount as u32))
+        }
+
         fn are_lane_numbers(&mut self, ty: Type, indices: Value) -> Option<()> {
             facts::is_in_shift_range(self.func, indices, ty.lanes()).then_some(())
         }

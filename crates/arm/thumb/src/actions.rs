@@ -114,6 +114,7 @@ static VECTOR: &[Row] = &[
     Row::legal(&[NarrowInterleave], WIDE_LANES).needs(HELIUM),
     Row::legal(&[Sdot2, Sdot4, Udot4], &[I32X4]).needs(HELIUM),
     Row::legal(&[FirstLanes], MASKS).needs(HELIUM),
+    Row::new(Action::Custom, &[Splat], MASKS).needs(HELIUM),
     Row::legal(&[VhighBits], &[I16, I32]).from(&[M8X16]).needs(HELIUM),
     Row::legal(&[MaskedReduce], INT_VECTORS).when(is_sum_or_extreme).needs(HELIUM),
     Row::legal(&[Permute, MaskedLoad, MaskedStore], VECTORS).needs(HELIUM),
@@ -191,6 +192,7 @@ impl Machine for Thumb {
     fn custom(&self, b: &Builder, data: &InstData) -> Option<Args> {
         match data.opcode {
             Bitcast => Some(crate::prepare::bitcast_double(b, data)),
+            Splat => crate::prepare::uniform_mask(b, data),
             StridedLoad | StridedStore => crate::prepare::with_lane_offsets(b, data),
             _ => lanelift_arm_common::rewrite::permute_as_bytes(b, data),
         }

@@ -22,7 +22,12 @@ static REWRITES: &[Rewrite<Thumb>] = &[
         name: "interleave",
         switches: &[interleave::INTERLEAVE],
         run: |target, func, controls| {
-            interleave::join_parts(func, controls, interleave::Abilities { need_alignment: target.cpu.has(HELIUM) })
+            let is_helium = target.cpu.has(HELIUM);
+            interleave::join_parts(
+                func,
+                controls,
+                interleave::Abilities { need_alignment: is_helium, beat_registers: is_helium },
+            )
         },
     },
     Rewrite {
@@ -31,6 +36,7 @@ static REWRITES: &[Rewrite<Thumb>] = &[
         run: |target, func, controls| {
             if target.cpu.has(HELIUM) {
                 halves::resize_in_memory(func, controls);
+                prepare::share_far_bases(func, controls);
             }
         },
     },

@@ -1,10 +1,12 @@
 //! Rewrites of IR that the selection rules cannot do.
 
+use alloc::collections::BTreeMap;
 use alloc::vec::Vec;
 
+use lanelift_arm_common::addressing::ADDRESSING;
 use lanelift_arm_common::native::{JOIN_DOUBLE, LANE_OFFSETS, SPLIT_DOUBLE};
 use lanelift_ir::types::{F64, I32, I64};
-use lanelift_ir::{Args, Builder, Function, InstData, Native, Opcode};
+use lanelift_ir::{Args, Builder, Controls, Function, InstData, Native, Opcode, Value};
 
 /// A `bitcast` between `f64` and `i64`, which is in two registers.
 pub fn bitcast_double(b: &Builder, data: &InstData) -> Args {
@@ -14,6 +16,42 @@ pub fn bitcast_double(b: &Builder, data: &InstData) -> Args {
     }
     let words = b.target_op(I32, native(SPLIT_DOUBLE, 2), &[x]);
     Args::from_slice(&[b.bor(b.uextend(I64, words[0]), b.ishl(b.uextend(I64, words[1]), 32))])
+}
+
+/// Helium's masks are in core registers, so one whose lanes are alike is a choice between two numbers.
+pub fn uniform_mask(b: &Builder, data: &InstData) -> Option<Args> {
+    if b.constant(data.args[0]).is_some() {
+        return None;
+    }
+    Some(Args::from_slice(&[b.select(data.args[0], b.lanes(data.ty, |_| 1), b.lanes(data.ty, |_| 0))]))
+}
+
+/// Helium's accesses reach 127 elements either way. Those that lie further from their base share a nearer one.
+pub fn share_far_bases(func: &mut Function, controls: &Controls) {
+    for position in 0..func.layout.len() {
+        let block = func.layout[position];
+        // For each base, the latest sum and what it adds.
+        let mut nearer: BTreeMap<Value, (Value, i32)> = BTreeMap::new();
+        for inst in core::mem::take(&mut func[block].insts) {
+            let data = &func[inst];
+            let (size, offset) = (data.memory_type().lane_bytes() as i32, data.imm.displacement());
+            let reaches =
+                |from: i32| offset.abs_diff(from) <= 127 * size as u32 && offset.abs_diff(from) % size as u32 == 0;
+            if let Some(at) = data.address_index()
+                && data.ty.is_vector()
+                && !reaches(0)
+                && func.args_of(data.args[at], Opcode::StackAddr).is_none()
+                && controls.allow(ADDRESSING)
+            {
+                let base = data.args[at];
+                let known = nearer.get(&base).copied().filter(|&(_, from)| reaches(from));
+                let (sum, from) = known.unwrap_or_else(|| (Builder::new(func, block).iadd(base, offset), offset));
+                nearer.insert(base, (sum, from));
+                (func[inst].args[at], func[inst].imm) = (sum, func[inst].imm.with_displacement(offset - from));
+            }
+            func[block].insts.push(inst);
+        }
+    }
 }
 
 /// A strided access as Helium's gather or scatter of narrow lanes, if its offsets fit those.

@@ -25,7 +25,8 @@ pub struct Uses {
 }
 
 fn is_plain_load(data: &InstData) -> bool {
-    matches!(data.opcode, Opcode::Load | Opcode::Uload | Opcode::Sload) && !data.flags.has(Flags::VOLATILE)
+    matches!(data.opcode, Opcode::Load | Opcode::Uload | Opcode::Sload | Opcode::Ugather)
+        && !data.flags.has(Flags::VOLATILE)
 }
 
 impl Uses {

@@ -7,9 +7,12 @@ use alloc::vec::Vec;
 use lanelift_ir::Opcode::*;
 use lanelift_ir::entity::SecondaryMap;
 use lanelift_ir::types::I32;
-use lanelift_ir::{Block, Builder, Controls, Flags, Function, Imm, Inst, InstData, IntCC, Loop, Switch, Type, Value};
+use lanelift_ir::{
+    Block, Builder, Controls, Flags, Function, Imm, Inst, InstData, IntCC, Loop, Props, Switch, Type, Value,
+};
 
-use super::{Counter, Nest, before_terminator};
+use super::{Counter, Nest, before_terminator, edge_test};
+use crate::facts::Fact;
 
 /// Loop tests as a count down to zero.
 pub const COUNT_DOWN: Switch = Switch::new("count-down");
@@ -159,21 +162,67 @@ impl Reducer<'_> {
         (param, next)
     }
 
+    /// Whether the counter moves towards its limit, and after its first step passes it before it wraps. The count
+    /// then fits, and is not 0.
+    fn ends_without_wrapping(&self, func: &Function, Counter { induction, cond, limit }: Counter, step: i64) -> bool {
+        let is_strict = match (cond.unsigned(), step.signum()) {
+            (IntCC::Ult, 1) | (IntCC::Ugt, -1) => true,
+            (IntCC::Ule, 1) | (IntCC::Uge, -1) => false,
+            _ => return false,
+        };
+        // How far a value can surely move in the counter's direction.
+        let headroom = |value| {
+            let fact = Fact::of(func, value);
+            match (cond.is_signed(), step > 0) {
+                (true, true) => i64::from(i32::MAX) - fact.max,
+                (true, false) => fact.min - i64::from(i32::MIN),
+                (false, true) => i64::from(u32::MAX) - fact.unsigned(I32).1 as i64,
+                (false, false) => fact.unsigned(I32).0 as i64,
+            }
+        };
+        // A rotated loop is entered under the same test.
+        let is_guarded = || match *self.nest.cfg.preds(self.nest.entry(self.this).block) {
+            [guard] => [(cond, induction.start, limit), (cond.swapped(), limit, induction.start)]
+                .into_iter()
+                .any(|test| edge_test(func, guard) == Some(test)),
+            _ => false,
+        };
+        let spare = headroom(limit) + i64::from(is_strict) - step.abs();
+        if step.abs() == 1 && spare <= 0 && headroom(induction.start) == 0 && !is_guarded() {
+            // It might go through all 2^32 numbers.
+            return false;
+        }
+        // A power of two that skips the limit once skips it for ever.
+        spare >= 0 || step.unsigned_abs().is_power_of_two() && self.is_assumed_to_end(func)
+    }
+
+    /// Whether only the counter can end the loop, and nothing could tell if it went on for ever.
+    fn is_assumed_to_end(&self, func: &Function) -> bool {
+        let is_silent = |data: &InstData| {
+            !data.can_trap() && !data.flags.has(Flags::VOLATILE) && !data.opcode.has(Props::READS | Props::WRITES)
+        };
+        let mut insts = self.nest.loops.blocks(self.this).iter().flat_map(|&block| &func[block].insts);
+        self.nest.exits(func, self.this).count() == 1 && insts.all(|&inst| is_silent(&func[inst]))
+    }
+
     fn count_down(&self, func: &mut Function, counter: Counter, controls: &Controls) {
         let Counter { induction, cond, limit } = counter;
-        // With a constant start below the greatest number, the count is at least 1 and fits.
-        let greatest = if cond.is_signed() { i32::MAX as u64 } else { u32::MAX.into() };
-        let is_countable = func.ty(limit) == I32
-            && cond.unsigned() == IntCC::Ult
-            && func.constant(induction.step) == Some(1)
-            && func.constant(induction.start).is_some_and(|start| start != greatest)
-            && self.is_invariant(limit);
-        if !is_countable || !controls.allow(COUNT_DOWN) {
+        let Some(step) = func.constant(induction.step).map(|bits| I32.signed(bits)) else { return };
+        if func.ty(limit) != I32 || !self.is_invariant(limit) || !self.ends_without_wrapping(func, counter, step) {
+            return;
+        }
+        let is_known = func.constant(induction.start).is_some() && func.constant(limit).is_some();
+        if !is_known && !step.unsigned_abs().is_power_of_two() || !controls.allow(COUNT_DOWN) {
             return;
         }
         let recurrence = before_terminator(func, self.nest.entry(self.this).block, |b| {
-            let end = b.op(if cond.is_signed() { Smax } else { Umax }, &[limit, b.iadd(induction.start, 1)]);
-            Recurrence { start: b.isub(end, induction.start), step: b.bits(I32, u64::MAX) }
+            let (start, direction) = (induction.start, step.signum());
+            let is_inclusive = matches!(cond.unsigned(), IntCC::Ule | IntCC::Uge);
+            let further = [[Umin, Umax], [Smin, Smax]][usize::from(cond.is_signed())][usize::from(step > 0)];
+            let end = b.op(further, &[b.iadd(limit, if is_inclusive { direction } else { 0 }), b.iadd(start, step)]);
+            let distance = if step > 0 { b.isub(end, start) } else { b.isub(start, end) };
+            let later_rounds = b.with(Flags::NOTRAP, || b.udiv(b.iadd(distance, -1), step.abs()));
+            Recurrence { start: b.iadd(later_rounds, 1), step: b.bits(I32, u64::MAX) }
         });
         let (_, left) = self.add_param(func, recurrence, Flags::COUNTS_DOWN);
         let back = self.nest.back_edge(self.this);

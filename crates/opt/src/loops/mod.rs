@@ -124,13 +124,7 @@ impl Nest {
 
     /// The comparison that must hold for the latch to repeat the loop.
     pub fn latch_test(&self, func: &Function, this: Loop) -> Option<(IntCC, Value, Value)> {
-        let back = self.back_edge(this);
-        let branch = &func[func.terminator(back.block)];
-        let test = func
-            .def(*branch.args.first()?)
-            .filter(|test| test.opcode == Opcode::Icmp && branch.opcode == Opcode::Brif)?;
-        let cond = if back.index == 0 { test.imm.int_cc() } else { test.imm.int_cc().inverse() };
-        Some((cond, test.args[0], test.args[1]))
+        edge_test(func, self.back_edge(this))
     }
 
     /// The loop's counter, if it has one.
@@ -155,6 +149,15 @@ impl Nest {
         }
         def_blocks
     }
+}
+
+/// The comparison that holds when an edge is taken.
+fn edge_test(func: &Function, edge: Pred) -> Option<(IntCC, Value, Value)> {
+    let branch = &func[func.terminator(edge.block)];
+    let test =
+        func.def(*branch.args.first()?).filter(|test| test.opcode == Opcode::Icmp && branch.opcode == Opcode::Brif)?;
+    let cond = if edge.index == 0 { test.imm.int_cc() } else { test.imm.int_cc().inverse() };
+    Some((cond, test.args[0], test.args[1]))
 }
 
 /// Sends `edges` to `target` through one new block.

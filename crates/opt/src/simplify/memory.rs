@@ -2,6 +2,7 @@
 
 use lanelift_ir::Opcode::*;
 use lanelift_ir::entity::SecondaryMap;
+use lanelift_ir::types::I32;
 use lanelift_ir::{Access, Args, Block, Flags, Function, Imm, Inst, InstData, Props, RegionData, Value};
 
 use super::Simplifier;
@@ -106,6 +107,17 @@ impl Simplifier<'_> {
         }
         if let Some(bits) = self.table_element(&data) {
             return self.context.controls.spend() && self.replace_with_constant(inst, bits);
+        }
+        // Offsets wrap as 32-bit addresses do, so what all lanes add can be added once.
+        if let Some(at) = data.address_index()
+            && matches!(data.opcode, Gather | Ugather | Scatter | Iscatter)
+            && self.context.machine.traits().pointer == I32
+            && self.func.ty(data.args[at]) == I32
+            && let Some(&[x, y]) = self.func.args_of(data.args[at + 1], Iadd)
+            && let Some((offsets, term)) =
+                [(x, y), (y, x)].into_iter().find_map(|(rest, it)| Some((rest, self.func.args_of(it, Splat)?[0])))
+        {
+            (data.args[at], data.args[at + 1]) = (self.op(Iadd, &[data.args[at], term]), offsets);
         }
         self.absorb_displacement(&mut data);
         if data != self.func[inst] && self.is_allowed(&data) && self.context.controls.spend() {

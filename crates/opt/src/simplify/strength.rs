@@ -30,6 +30,12 @@ impl Simplifier<'_> {
         if opcode != Imul && !opcode.is_division() {
             return None;
         }
+        // The quotient is often wanted too, and a product is cheap beside a second division.
+        if opcode == Urem && !ty.is_vector() && self.context.stage == Stage::Late && self.func.constant(y).is_none() {
+            let quotient = self.build(lanelift_ir::InstData { opcode: Udiv, ..data.clone() });
+            let whole = self.op(Imul, &[quotient, y]);
+            return Some(self.op(Isub, &[x, whole]));
+        }
         let Some(number) = self.func.constant(y) else { return self.by_powers_of_two(opcode, x, y) };
         // The vectoriser cuts rows where a quotient changes, so it must still see the division.
         let is_mask_or_shift = matches!(opcode, Udiv | Urem) && number.is_power_of_two();

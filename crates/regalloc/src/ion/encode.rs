@@ -108,12 +108,16 @@ impl<'a> Encoding<'a> {
             }
         }
         let mut args: Vec<u32> = class.args[block].iter().map(|&arg| self.name_at(arg, last)).collect();
-        if let Some(preheader) = self.splits.preheader(block) {
-            // The loop's variables start from copies, so that regalloc2 weighs them apart from their first values.
-            for arg in &mut args {
+        // An inner loop's variables start from copies and leave as copies, so that regalloc2 weighs them apart from
+        // what they are before and after.
+        let preheader = self.splits.preheader(block);
+        for (arg, &value) in args.iter_mut().zip(&class.args[block]) {
+            if preheader.is_some() || self.splits.has_left_loop(value, block) {
                 let from = self.program.operand(*arg, Access::Read, OperandConstraint::Any);
                 *arg = self.copy(Pending::Operand(from), last);
             }
+        }
+        if let Some(preheader) = preheader {
             for &value in &preheader.reloads {
                 self.name_at(value, last);
                 self.names[value as usize].expires = preheader.end;

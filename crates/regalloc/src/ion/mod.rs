@@ -37,7 +37,7 @@ pub fn run(flow: &Flow, class: &mut Class, verify: bool) -> Result<Solution, Err
         let broken: Vec<u32> = encoding.broken_ties(&output).collect();
         if broken.is_empty() {
             let (places, copies) = encoding.read(&output);
-            let mut solution = slots::share(&liveness, output.num_spillslots, places, copies);
+            let mut solution = slots::share(flow, &liveness, output.num_spillslots, places, copies);
             rename::run(flow, class, &mut solution);
             return Ok(solution);
         }

@@ -32,6 +32,8 @@ pub struct Preheader {
 pub struct Splits {
     pub is_spilled: Vec<bool>,
     preheaders: Vec<Preheader>,
+    /// For a value of an inner loop, the first block after that. It is empty if no block is crowded.
+    loop_ends: Vec<u32>,
 }
 
 impl Splits {
@@ -42,27 +44,31 @@ impl Splits {
         let mut crowded: Vec<u32> =
             flow.block_numbers().filter(|&block| liveness.pressures[block as usize] > registers).collect();
         if crowded.is_empty() {
-            return Splits { is_spilled, preheaders: Vec::new() };
+            return Splits { is_spilled, preheaders: Vec::new(), loop_ends: Vec::new() };
         }
-        let frequencies = flow.block_numbers().map(|block| frequency(flow, block)).collect();
+        let frequencies = flow.block_numbers().map(|block| flow.frequency(block)).collect();
         let mut planner = Planner { flow, class, liveness, registers, frequencies, is_spilled };
         let costs = planner.spill_costs();
         crowded.sort_by_key(|&block| Reverse(planner.frequencies[block as usize]));
         crowded.into_iter().for_each(|block| planner.relieve(block, &costs));
         let preheaders = (0..flow.loops.len()).filter_map(|number| planner.preheader(number)).collect();
-        Splits { is_spilled: planner.is_spilled, preheaders }
+        let loop_end = |def_block: u32| match flow.blocks.get(def_block as usize).map(|block| block.within as usize) {
+            Some(within) if planner.is_innermost(within) => flow.loops[within].blocks.end,
+            _ => NONE,
+        };
+        let loop_ends = liveness.values.iter().map(|value| loop_end(value.def_block)).collect();
+        Splits { is_spilled: planner.is_spilled, preheaders, loop_ends }
+    }
+
+    /// Whether `block` comes after the inner loop that computes `value`.
+    pub fn has_left_loop(&self, value: u32, block: u32) -> bool {
+        self.loop_ends.get(value as usize).is_some_and(|&end| end <= block)
     }
 
     pub fn preheader(&self, block: u32) -> Option<&Preheader> {
         let index = self.preheaders.binary_search_by_key(&block, |preheader| preheader.block).ok()?;
         Some(&self.preheaders[index])
     }
-}
-
-/// A guess at how often a block runs.
-fn frequency(flow: &Flow, block: u32) -> u64 {
-    let depth = flow.enclosing(block).take(10).count() as u32;
-    4u64.pow(depth) * if flow.is_cold(block) { 1 } else { 16 }
 }
 
 struct Planner<'a> {

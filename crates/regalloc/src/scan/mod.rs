@@ -66,7 +66,7 @@ struct Scan<'a> {
 pub fn run(flow: &Flow, class: &mut Class) -> Solution {
     let liveness = Liveness::new(flow, class);
     let (places, copies) = walk(flow, class, &liveness);
-    slots::share(&liveness, TEMPORARIES, places, copies)
+    slots::share(flow, &liveness, TEMPORARIES, places, copies)
 }
 
 /// The place of each operand of `class`, and the copies to insert. Each value has the slot of its own number.

@@ -60,6 +60,7 @@ crate::row::rows! {
         VSHR_U "ushr %1, %2, #%3" 0x6f00_0400 [IMPLIED_TO_64, out(VD), VN, RIGHT];
         VSRA_S "ssra %1, %2, #%3" 0x4f00_1400 [IMPLIED_TO_64, inout(VD), VN, RIGHT];
         VSRA_U "usra %1, %2, #%3" 0x6f00_1400 [IMPLIED_TO_64, inout(VD), VN, RIGHT];
+        VSLI "sli %1, %2, #%3" 0x6f00_5400 [IMPLIED_TO_64, inout(VD), VN, LEFT];
         VSRI "sri %1, %2, #%3" 0x6f00_4400 [IMPLIED_TO_64, inout(VD), VN, RIGHT];
         VDOT_S "sdot %0, %1, %2" 0x4e80_9400 [inout(whole::<32>(D)), BN, BM] on Multiplier;
         VDOT_U "udot %0, %1, %2" 0x6e80_9400 [inout(whole::<32>(D)), BN, BM] on Multiplier;
