@@ -48,6 +48,7 @@ pub const SWITCHES: &[Switch] = &[
     plan::GUESSES,
     plan::shadow::SHADOW,
     plan::unpack::UNPACK,
+    plan::trim::TRIM,
     plan::dense::JOIN_ROWS,
     plan::proof::RANGE_TEST,
     plan::FAST_BODY,

@@ -91,7 +91,7 @@ impl Attempt<'_, '_> {
         let (b, groups) = (frame.b, self.groups);
         let is_single = b.icmp(IntCC::Eq, groups.count, 1);
         let needs_small_ids = matches!(version.work, Work::Rows(_)) || version.is_rewritten;
-        let is_small = if needs_small_ids { groups.have_small_ids(b, version.size) } else { b.bits(I8, 1) };
+        let is_small = if needs_small_ids { groups.have_small_ids(b, version.untrimmed) } else { b.bits(I8, 1) };
         match &mut version.conditions {
             Some(conditions) => b.band(is_small, holds(frame, conditions, groups)),
             None if self.is_alone => b.bor(is_small, is_single),

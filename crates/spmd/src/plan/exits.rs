@@ -7,14 +7,14 @@ use lanelift_ir::types::I32;
 use lanelift_ir::{Block, Builder, Builtin, Function, InstData, IntCC, Props, Value};
 
 use super::outputs::Outputs;
-use crate::analysis::Source;
-use crate::prepare::make_constant;
+use crate::analysis::{Index, Source, Term};
+use crate::prepare::{kernel, make_constant, quotient};
 
 enum Exit {
     /// The invariant must have this truth.
     Unless(InstData, bool),
-    /// The lanes' id must have this relation to an invariant.
-    Beyond(IntCC, Value),
+    /// The lanes' id, times a `step` and plus a `start`, must have this relation to an invariant.
+    Beyond { cond: IntCC, limit: Value, step: u32, start: u32 },
 }
 
 /// Moves the first tests of a phase to its outputs, and says whether there was one. A limit on the lanes' id is moved
@@ -29,7 +29,11 @@ pub fn hoist(func: &mut Function, may_limit: bool) -> bool {
             match *exit {
                 Exit::Unless(ref test, true) => outputs.runs = b.band(outputs.runs, b.value(test.clone())),
                 Exit::Unless(ref test, false) => outputs.runs = b.band(outputs.runs, b.negate(b.value(test.clone()))),
-                Exit::Beyond(cond, limit) => outputs.limit = b.umin(outputs.limit, first_beyond(b, cond, limit)),
+                Exit::Beyond { cond, limit, step, start } => {
+                    let room = b.usub_sat(first_beyond(b, cond, limit), start);
+                    let count = if step == 1 { room } else { quotient(b, b.uadd_sat(room, step - 1), step) };
+                    outputs.limit = b.umin(outputs.limit, count);
+                }
             }
         }
     });
@@ -49,7 +53,19 @@ fn first_beyond(b: &Builder, cond: IntCC, limit: Value) -> Value {
 
 /// Each test, the truth that lets an invocation go on, and what that means for the driver.
 fn find(source: &Source, may_limit: bool) -> Vec<(Value, bool, Exit)> {
-    let (func, mut exits, mut block) = (source.func, Vec::new(), source.func.entry());
+    let mut exits = Vec::new();
+    visit(source, &mut |test, data, truth| {
+        let unless = source.is_invariant[test].then(|| Exit::Unless(data.clone(), truth));
+        let exit = unless.or_else(|| beyond(source, data, truth).filter(|_| may_limit));
+        exit.map(|exit| exits.push((test, truth, exit))).is_some()
+    });
+    exits
+}
+
+/// Shows `pass` the tests that an invocation returns at, each with the truth that lets it go on. It stops after the
+/// first branch that has a test for which `pass` gives false.
+pub fn visit(source: &Source, pass: &mut dyn FnMut(Value, &InstData, bool) -> bool) {
+    let (func, mut block) = (source.func, source.func.entry());
     while is_idle(source, block) && source.nest.loops.depth(block) == 0 {
         let edges = &func[block].edges;
         let Some(leaving) = edges.iter().position(|edge| edges.len() == 2 && only_returns(source, edge.block)) else {
@@ -59,11 +75,8 @@ fn find(source: &Source, may_limit: bool) -> Vec<(Value, bool, Exit)> {
         while let Some(test) = pending.pop() {
             match func.def(test).filter(|_| source.is_bool[test]) {
                 Some(data) if data.opcode == if truth { Band } else { Bor } => pending.extend(&data.args),
-                Some(data) if source.is_invariant[test] => exits.push((test, truth, Exit::Unless(data.clone(), truth))),
-                Some(data) if may_limit && let Some(exit) = beyond(source, data, truth) => {
-                    exits.push((test, truth, exit))
-                }
-                _ => passes = false,
+                Some(data) => passes &= pass(test, data, truth),
+                None => passes = false,
             }
         }
         block = edges[1 - leaving].block;
@@ -71,17 +84,24 @@ fn find(source: &Source, may_limit: bool) -> Vec<(Value, bool, Exit)> {
             break;
         }
     }
-    exits
+}
+
+/// A test as the relation that a word must have to an invariant.
+pub fn relation(source: &Source, test: &InstData, truth: bool) -> Option<(Index, IntCC, Value)> {
+    let (Icmp, I32, &[x, y]) = (test.opcode, test.ty, &test.args[..]) else { return None };
+    let cond = if truth { test.imm.int_cc() } else { test.imm.int_cc().inverse() };
+    let (cond, word, limit) = if source.is_invariant[y] { (cond, x, y) } else { (cond.swapped(), y, x) };
+    source.is_invariant[limit].then(|| (Index::of(source.func, word), cond, limit))
 }
 
 fn beyond(source: &Source, test: &InstData, truth: bool) -> Option<Exit> {
-    let (Icmp, I32, &[x, y]) = (test.opcode, test.ty, &test.args[..]) else { return None };
-    let cond = if truth { test.imm.int_cc() } else { test.imm.int_cc().inverse() };
-    let (cond, id, limit) = if source.is_invariant[y] { (cond, x, y) } else { (cond.swapped(), y, x) };
+    let (Index { terms, constant: start }, cond, limit) = relation(source, test, truth)?;
+    let [Term { value: id, factor: step, .. }] = terms[..] else { return None };
     let is_first = cond == IntCC::Eq && source.func.constant(limit) == Some(0);
     let is_limit = is_first || matches!(cond.unsigned(), IntCC::Ult | IntCC::Ule);
-    let counts = source.builtin(id) == Some(Builtin::LocalX) && source.is_invariant[limit];
-    (counts && is_limit).then_some(Exit::Beyond(cond, limit))
+    let end = u64::from(kernel(source.func).workgroup_size[0]) * u64::from(step) + u64::from(start);
+    let counts = source.builtin(id) == Some(Builtin::LocalX) && end <= 1 << 31;
+    (counts && is_limit).then_some(Exit::Beyond { cond, limit, step, start })
 }
 
 fn is_idle(source: &Source, block: Block) -> bool {

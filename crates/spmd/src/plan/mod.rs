@@ -24,6 +24,7 @@ pub mod proof;
 pub mod rewrite;
 pub mod shadow;
 mod split;
+pub mod trim;
 pub mod unpack;
 
 use alloc::vec::Vec;
@@ -64,8 +65,9 @@ pub struct Version {
     pub is_rewritten: bool,
     /// `None` for the last.
     pub conditions: Option<Conditions>,
-    /// The size of its workgroups.
+    /// The size of its workgroups, and that with their idle invocations.
     pub size: [u32; 3],
+    pub untrimmed: [u32; 3],
     pub shadow: Option<shadow::Shadow>,
     pub work: Work,
 }
@@ -152,7 +154,13 @@ impl Plan {
 
 impl Planner<'_> {
     fn version(&self, rewritten: &Rewritten, checks_bounds: bool, guesses: &[(Value, u64)]) -> Version {
-        let (mut func, size) = (rewritten.func.clone(), kernel(&rewritten.func).workgroup_size);
+        let (mut func, untrimmed) = (rewritten.func.clone(), kernel(&rewritten.func).workgroup_size);
+        // Guesses name values, which tidying would replace.
+        let may_trim = guesses.is_empty() && !Usage::of(&func).cooperates() && self.tries(trim::TRIM);
+        if may_trim && trim::idle_invocations(&mut func) {
+            self.tidy(&mut func);
+        }
+        let size = kernel(&func).workgroup_size;
         let apart = [proof::mark_fixed_loads(&mut func), rewritten.apart.clone()].concat();
         let test = proof::prove(&mut func, self.context, checks_bounds, guesses);
         let conditions = Some(Conditions { test, apart, apart_or_same: rewritten.apart_or_same.clone() });
@@ -175,6 +183,7 @@ impl Planner<'_> {
             is_rewritten: rewritten.how != rewrite::AS_WRITTEN,
             conditions,
             size,
+            untrimmed,
             shadow,
             work,
         }
@@ -188,7 +197,15 @@ impl Planner<'_> {
             (true, _) => Work::Whole(self.plain(axes::along(&func, Axis::Index), Axis::Index, true)),
             (false, _) => Work::Rows(self.plain(axes::along(&func, Axis::X), Axis::X, is_alone)),
         };
-        Version { how: "with every check", is_rewritten: false, conditions: None, size, shadow: None, work }
+        Version {
+            how: "with every check",
+            is_rewritten: false,
+            conditions: None,
+            size,
+            untrimmed: size,
+            shadow: None,
+            work,
+        }
     }
 
     fn in_workgroups(&self, func: Function) -> Work {

@@ -265,3 +265,27 @@ fn dense_rows_are_joined() {
         assert!(plan.is_none_or(|plan| !plan.contains("joined")));
     }
 }
+
+#[test]
+fn invocations_that_only_fill_a_border_are_not_started() {
+    let body = "uvec2 at = gl_WorkGroupID.xy * 6 + own.xy;
+        tile[own.y][own.x] = a[at.y * pitch + at.x];
+        barrier();
+        if (own.x < 1 || own.x > 6 || own.y == 0 || own.y == 7 || at.x >= pitch) return;
+        b[at.y * pitch + at.x] = tile[own.y - 1][own.x] - tile[own.y][own.x + 1];";
+    check([8, 8, 1], [7, 3, 1], body, &["along x, rows of several workgroups"], false);
+    let body = "if (own.x * 3 - 7 < 20 && own.y != 1) b[id.y * 99 + i] = gl_LocalInvocationIndex + a[i];";
+    check([16, 3, 1], [3, 2, 1], body, &[], true);
+}
+
+#[test]
+fn a_limit_on_a_multiple_of_the_id_ends_a_row() {
+    let body = "tile[i / 16][i % 16] = a[i];
+        barrier();
+        if (i * 5 + 3 <= pitch) tile[0][i] += tile[1][i];
+        barrier();
+        if (int(i * 8 + 7) < 64) tile[i][3] *= 3;
+        barrier();
+        b[i] = tile[i % 16][i / 16];";
+    check([256, 1, 1], [1, 1, 1], body, &["kernel 8, 1, 1"], true);
+}
