@@ -224,7 +224,14 @@ pub fn strips<'a>(source: &'a Source<'a>, context: Context) -> Vec<(Strip<'a>, u
         let lanes = is_worthwhile.then(|| profile.lanes(machine).min(profile.strip_lanes(machine, &strip)))?;
         Some((strip, lanes, profile))
     };
-    strips.filter_map(plan).collect()
+    strips.filter(|strip| !is_footprint(source, strip)).filter_map(plan).collect()
+}
+
+/// Whether a loop starts at a scaled coordinate. It then covers the few inputs that one output has, as in resampling.
+fn is_footprint(source: &Source, strip: &Strip) -> bool {
+    let start = source.func.def(strip.counter.induction.start).map(|data| data.opcode);
+    let is_scaled = matches!(start, Some(Opcode::Udiv | Opcode::Sdiv | Opcode::FcvtToUintSat | Opcode::FcvtToSintSat));
+    is_scaled && strip.trips.is_none()
 }
 
 /// Whether `opcode` fills a register of `lanes` from lanes of `bits` in memory.

@@ -252,7 +252,7 @@ fn dense_rows_are_joined() {
     let flat = "uint at = (id.z * 7 + id.y) * pitch + i;";
     for (test, work) in [
         ("i < pitch && id.y < 7", "b[at] = a[at + n] * 3;"),
-        ("int(i) < int(pitch) && id.y != 2 && id.y < 7", "b[at * 2] = a[at & 63] + at;"),
+        ("int(i) < int(pitch) && id.y != 2 && id.y < 7", "b[at * 2] = a[at + 1] + at;"),
     ] {
         // The narrower dispatch does not reach the end of its rows.
         for groups in [[5, 2, 2], [4, 2, 2]] {
@@ -282,9 +282,9 @@ fn invocations_that_only_fill_a_border_are_not_started() {
 fn a_limit_on_a_multiple_of_the_id_ends_a_row() {
     let body = "tile[i / 16][i % 16] = a[i];
         barrier();
-        if (i * 5 + 3 <= pitch) tile[0][i] += tile[1][i];
+        if (own.x * 5 + 3 <= pitch) tile[0][i] += tile[1][i];
         barrier();
-        if (int(i * 8 + 7) < 64) tile[i][3] *= 3;
+        if (int(own.x * 8 + 7) < 64) tile[i][3] *= 3;
         barrier();
         b[i] = tile[i % 16][i / 16];";
     check([256, 1, 1], [1, 1, 1], body, &["kernel 8, 1, 1"], true);
