@@ -3,7 +3,7 @@
 
 use lanelift_ir::Opcode::*;
 use lanelift_ir::target::{Action, Operation};
-use lanelift_ir::{Function, InstData, Opcode, Props, Type};
+use lanelift_ir::{Flags, Function, InstData, Opcode, Props, Type};
 
 use crate::target::Target;
 
@@ -69,7 +69,17 @@ pub fn with_legal_types(target: &Target, func: &Function, data: &InstData) -> Ac
     if is_strided && func.args_of(data.args[data.args.len() - 2], TargetOp).is_some() {
         return Action::Legal;
     }
-    target.action(&Operation::of(func, data))
+    match target.action(&Operation::of(func, data)) {
+        Action::Legal if stores_few_lanes(func, data) && !target.traits.moves_lanes_through_memory => Action::Expand,
+        action => action,
+    }
+}
+
+/// Whether a constant mask leaves at most two words to store. Scalar stores do that for less than a masked one.
+fn stores_few_lanes(func: &Function, data: &InstData) -> bool {
+    let is_known = data.opcode == MaskedStore && !data.flags.has(Flags::VOLATILE) && has_constant_mask(func, data);
+    let lanes = is_known.then(|| func.constant_lanes(func.resolve(data.args[data.args.len() - 1]))).flatten();
+    lanes.is_some_and(|lanes| lanes.filter(|&lane| lane != 0).count() as u32 * data.ty.lane_bytes() <= 8)
 }
 
 /// Whether a conversion doubles or halves its lanes between registers of one size, in a way that the target has.

@@ -190,7 +190,7 @@ fn quotients_in_addresses(source: &Source) -> SecondaryMap<Value, bool> {
 pub fn cut(source: &Source, least: u32, is_whole_workgroup: bool, machine: &dyn Machine) -> Option<Cut> {
     let (old, mut func, is_index) = (source.func, source.func.clone(), quotients_in_addresses(source));
     Outputs::of(old)?;
-    let is_fork = forks(source, is_whole_workgroup);
+    let (is_fork, skips) = (forks(source, is_whole_workgroup), forks(source, true));
     let entry = func.add_block();
     func.layout.rotate_right(1);
     // Each value that the id and invariants decide, as the row's first invocation has it.
@@ -286,7 +286,10 @@ pub fn cut(source: &Source, least: u32, is_whole_workgroup: bool, machine: &dyn 
                 (is_replaced[inst], row_zeros) = (true, row_zeros.min(own));
                 if division.is_remainder { Course::Counts(own) } else { Course::Fixed }
             }
-            (Icmp, Some(Course::Counts(_)), Some(Course::Fixed), _) if is_fork[result] => {
+            // A limit on a remainder may fall anywhere in the period.
+            (Icmp, Some(Course::Counts(_)), Some(Course::Fixed), _)
+                if is_fork[result] || skips[result] && is_remainder[data.args[0]] =>
+            {
                 (length, has_other_cuts) = (b.umin(length, until_change(&b, &copy)), true);
                 (is_replaced[inst], divisions, row_zeros) = (true, divisions + 1, 0);
                 Course::Fixed
