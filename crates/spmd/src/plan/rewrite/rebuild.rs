@@ -6,7 +6,7 @@ use core::mem::take;
 
 use lanelift_ir::entity::SecondaryMap;
 use lanelift_ir::types::I32;
-use lanelift_ir::{Args, Block, Builder, Function, InstData, Opcode, Value};
+use lanelift_ir::{Args, Block, Builder, Function, InstData, Opcode, Props, Value};
 
 use super::expr::{Expr, Graph, Node, Op, Sum};
 use super::model::Model;
@@ -139,7 +139,11 @@ impl<'a> Rebuilder<'a> {
             let value = match info.node.clone() {
                 Node::Sum(sum) => self.emit_sum(b, sum)?,
                 Node::Op(op) if self.needs_branch(expr) => self.emit_branch(b, &op)?,
-                Node::Op(op) => {
+                Node::Op(mut op) => {
+                    // Idioms that later passes look for have the fixed operand last.
+                    if op.opcode.has(Props::COMMUTES) {
+                        op.args[..2].sort_by_key(|&arg| self.model.graph.is_fixed(arg));
+                    }
                     let args = op.args.iter().map(|&arg| self.available(arg)).collect::<Option<Args>>()?;
                     emit_op(b, &op, args)
                 }
