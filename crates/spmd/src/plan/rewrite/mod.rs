@@ -1,7 +1,7 @@
 //! Rewrites from one scalar kernel to another, which undo the ways in which programs for GPUs are spelled.
 //!
 //! Each makes a [`model::Model`] of the kernel, which has its values as expressions in a normal form, and decides on
-//! those. All but `reassemble` may compare pairs of accesses, so a large kernel gets only that.
+//! those. All but `reassemble` may compare pairs of accesses, so a large kernel is left as it is.
 
 mod barriers;
 mod combine;
@@ -95,13 +95,14 @@ impl Rewritten {
 pub fn alternatives(func: &Function, context: Context) -> Vec<Rewritten> {
     let rewriter = Rewriter { context };
     let mut given = Rewritten { func: func.clone(), how: AS_WRITTEN, apart: Vec::new(), apart_or_same: Vec::new() };
-    let rows = rows::headers(&mut given.func);
+    let rows = if context.controls.is_quick { Vec::new() } else { rows::headers(&mut given.func) };
+    if size(&given) > MAX_INSTS || context.controls.is_quick {
+        rewriter.unroll(&mut given.func, &rows);
+        return vec![given];
+    }
     let mut plain = given.clone();
     rewriter.unroll(&mut plain.func, &rows);
     let mut all = vec![rewriter.finish(plain.clone(), ANY_IDS)];
-    if func.layout_insts().count() > MAX_INSTS || context.controls.is_quick {
-        return all;
-    }
     if let Some(func) = rewriter.attempt(TRANSPOSE, || transpose::run(&given.func)) {
         let mut transposed = given.with(func, "with its tiles transposed");
         rewriter.tidy(&mut transposed.func);

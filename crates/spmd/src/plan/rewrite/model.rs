@@ -158,13 +158,16 @@ impl Model {
         let counter =
             self.nest.counter(func, this).filter(|it| it.induction.param == param && func.ty(param) == I32)?;
         let small = |value| func.constant(value).filter(|&bits| bits < 1 << 30);
-        let (start, step) = (self.graph[self.exprs[counter.induction.start]].range, small(counter.induction.step)?);
+        let (start, step) = (
+            self.graph[self.exprs[counter.induction.start]].range,
+            small(counter.induction.step).filter(|&step| step > 0)?,
+        );
         let greatest = match counter.cond.unsigned() {
             IntCC::Ult => small(counter.limit)?.saturating_sub(1),
             IntCC::Ule => small(counter.limit)?,
             _ => return None,
         };
-        let short_by = if start.low == start.high { greatest.saturating_sub(start.low).checked_rem(step)? } else { 0 };
+        let short_by = if start.low == start.high { greatest.saturating_sub(start.low) % step } else { 0 };
         (start.high < 1 << 30).then_some(Range { low: start.low, high: start.high.max(greatest - short_by) })
     }
 
