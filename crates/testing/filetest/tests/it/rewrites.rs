@@ -339,6 +339,34 @@ fn random_tiles_are_read_as_they_were_stored() {
     }
 }
 
+/// Halos that do and do not continue their tile, so that their values sometimes agree with its own.
+#[test]
+fn random_halos_keep_their_own_values() {
+    for seed in 0..rounds(8) {
+        let random = &mut Random(seed + 1);
+        let fetches =
+            ["a[K]", "a[clamp(K, 0, int(n))]", "a[min(uint(K), n)]", "(K >= 0 && K < int(n) ? a[K] : 0)", "a[K + 1]"];
+        let usual = random.pick(&fetches);
+        let mut fetch = |at: String| random.pick(&[usual, usual, usual, fetches[seed as usize % 5]]).replace('K', &at);
+        let [middle, left, right] = ["x", "(x - r)", "(x + 8)"].map(|at| fetch(format!("({at} + int(id.y) * 3)")));
+        let (radius, row) = (random.pick(&[1, 2, 4]), random.pick(&["own.y", "own.y", "1 - own.y"]));
+        let before = random.pick(&["", "if (i >= n) return;", "if (x >= int(rows)) return;"]);
+        let step = random.pick(&["k++", "k++", "k += 2"]);
+        let body = format!(
+            "const int r = {radius};
+            int x = int(i), at = int(own.x) + r;
+            tile[own.y][at] = {middle};
+            if (own.x < r) {{ tile[own.y][at - r] = {left}; tile[own.y][at + 8] = {right}; }}
+            barrier();
+            {before}
+            uint sum = 0;
+            for (int k = -r; k <= r; {step}) sum = sum * 3 + tile[{row}][at + k] + k;
+            b[id.y * 24 + i] = sum;"
+        );
+        rewritten([8, 2, 1], [3, 2, 1], &body, FORWARDED);
+    }
+}
+
 #[test]
 fn barriers_that_order_nothing_go() {
     let Some(kernel) = assert_becomes_flat([32, 1, 1], [2, 1, 1], "uint v = a[i]; barrier(); b[i] = v;", NO_BARRIERS)
