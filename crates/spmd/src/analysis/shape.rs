@@ -142,7 +142,7 @@ impl Shape {
     /// The shape after a shift to the right. If the value `is_small`, it is not negative in any lane.
     pub fn shifted_down(self, amount: u32, is_small: bool) -> Shape {
         let (high, (least, most)) = (self.split(amount).1, self.steps.extremes());
-        if !self.never_carries() && !(is_small && most - least < 1 << 31) {
+        if !(self.never_carries() || is_small && most - least < 1 << 31) {
             return Shape::opaque(high.changing());
         }
         Shape { zeros: high.zeros - amount, ..high.map(|_, step| step >> amount) }

@@ -36,6 +36,9 @@ use crate::plan::proof::{IN_RANGE, ONCE};
 
 pub use jam::Jam;
 
+/// The region, the offset and the type of a load.
+type Loaded = (Region, i32, Type);
+
 /// What all bodies of a phase share.
 #[derive(Clone, Copy)]
 pub struct Frame<'a, 'f> {
@@ -55,8 +58,8 @@ pub struct Frame<'a, 'f> {
     /// The current chunk's own scratch memory.
     pub private: &'a Cell<Value>,
     pub sink: &'a OnceCell<Value>,
-    /// The loads that are done once for the call, by region, offset and type.
-    pub fixed_loads: &'a RefCell<Vec<((Region, i32, Type), Value)>>,
+    /// The loads that are done once for the call.
+    pub fixed_loads: &'a RefCell<Vec<(Loaded, Value)>>,
     pub variables: &'a RefCell<Variables>,
     pub zeros: &'a RefCell<BTreeMap<Type, Value>>,
     /// For each barrier, the block that ends with it, by a jump to the one that follows it.

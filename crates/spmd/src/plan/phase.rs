@@ -236,11 +236,8 @@ impl Planner<'_> {
             }
             // A guess at the outcome of a fork would be wrong for much of each row.
             form.rows.guesses_badly |= cut.has_forks;
-            let period = if cut.dividends == 0 {
-                form.rows.length / 2
-            } else {
-                cut.shortest.unwrap_or(UNKNOWN_PERIOD) / cut.dividends
-            };
+            let period =
+                cut.shortest.unwrap_or(UNKNOWN_PERIOD).checked_div(cut.dividends).unwrap_or(form.rows.length / 2);
             let length = period.clamp(1, form.rows.length);
             let (alignment, is_exact) =
                 (form.rows.alignment.min(cut.alignment), cut.shortest == Some(length) && !cut.has_forks);

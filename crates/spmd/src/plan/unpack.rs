@@ -77,7 +77,8 @@ fn part(func: &Function, block: Block, load: Inst, shift: Inst, used_bits: u32) 
         let &[within, amount] = func.args_of(quotient, Ushr)? else { return None };
         let mut difference = Index::of(func, within);
         difference.add_times(&number, u32::MAX);
-        let is_congruent = difference.constant % parts == 0 && difference.terms.iter().all(|it| it.factor % parts == 0);
+        let is_congruent = difference.constant.is_multiple_of(parts)
+            && difference.terms.iter().all(|it| it.factor.is_multiple_of(parts));
         (is_congruent && func.constant(amount)? == u64::from(parts.ilog2())).then_some(within)
     };
     let quotients = whole.terms.iter().enumerate().filter(|(_, term)| term.factor == 1);

@@ -17,6 +17,7 @@ const MAX_CONJUNCTS: usize = 16;
 /// The number of the last condition of a chain. With none, nothing is known.
 pub type Context = Option<usize>;
 
+#[expect(clippy::large_enum_variant, reason = "most claims are comparisons")]
 pub enum Claim {
     /// A value that is the same for the whole call is true, or is not.
     Truth(Value, bool),
