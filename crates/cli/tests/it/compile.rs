@@ -63,7 +63,12 @@ fn x86_instructions(here: &Workspace, code: &[u8]) -> Vec<String> {
         let words = line.split_whitespace().take(if line.trim_start().starts_with('j') { 1 } else { usize::MAX });
         words.take_while(|&word| word != "#").filter(|word| !word.contains("(%rip)")).collect::<Vec<_>>().join(" ")
     };
+    // A shift by one has a short form, which prints without its amount.
     let listing = String::from_utf8(listing).unwrap();
+    let shifts = ["shl", "shr", "sar", "rol", "ror"]
+        .iter()
+        .flat_map(|name| ["b", "w", "l", "q"].map(|size| [name, size].concat()));
+    let listing = shifts.fold(listing, |listing, shift| listing.replace(&format!("{shift}\t$1,"), &shift));
     let lines = listing.lines().map(without_distance).filter(|line| !line.is_empty() && !line.starts_with("nop"));
     let instructions: Vec<_> = lines.take(count).collect();
     assert!(count > 50 && instructions.len() == count);
