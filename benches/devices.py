@@ -16,10 +16,10 @@ from targets import reference
 from tools import BENCHES, ROOT, Failure, Setup, call, cargo_build, table
 from workloads import Workload, kernels
 
-# Each target's Rust triple, and the command that starts a program on it.
+# Each target as cargo takes it, and the command that starts a program on it.
 DEVICES = {
     "cortex-m55": (
-        "thumbv8m.main-none-eabihf",
+        "thumbv8m.main-unknown-none-eabihf.json",
         "qemu-system-arm -M mps3-an547 -nodefaults -display none -semihosting -kernel",
     ),
     "hexagonv66": ("hexagon-unknown-none-elf", "qemu-hexagon -cpu v66"),
@@ -29,8 +29,8 @@ EMBEDDER_LIMIT = 1_415_000
 
 
 def build_firmware(target: str) -> Path:
-    triple = DEVICES[target][0]
-    return cargo_build(ROOT / "examples/firmware", "--target", triple) / triple / "release/firmware"
+    name = DEVICES[target][0]
+    return cargo_build(ROOT / "examples/firmware", "--target", name) / name.removesuffix(".json") / "release/firmware"
 
 
 def run_firmware(firmware: Path, target: str, workload: Workload, wanted: bytes) -> dict[str, int]:

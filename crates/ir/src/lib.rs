@@ -19,6 +19,7 @@ mod inst;
 mod kernel;
 pub mod limits;
 mod opcode;
+pub mod ordered;
 mod polls;
 pub mod position;
 pub mod shuffle;

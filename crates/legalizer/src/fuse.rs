@@ -1,11 +1,11 @@
 //! Joins a load with its extension, and a store with its truncation, where the target has the combined access.
 //! This comes before splitting, which would put shuffles between them.
 
-use alloc::collections::BTreeMap;
 use alloc::vec::Vec;
 use core::mem::take;
 
 use lanelift_ir::Opcode::*;
+use lanelift_ir::ordered::BTreeMap;
 use lanelift_ir::target::Operation;
 use lanelift_ir::{Builder, Function, Imm, Inst, InstData, Narrow, Opcode, Rule, Type, ValueDef};
 

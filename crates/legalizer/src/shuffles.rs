@@ -2,10 +2,10 @@
 //!
 //! It looks only at vectors that fit a register, so it runs again after each split. It leaves dead code.
 
-use alloc::collections::BTreeMap;
 use core::mem::take;
 
 use lanelift_ir::Opcode::*;
+use lanelift_ir::ordered::BTreeMap;
 use lanelift_ir::shuffle::Shuffle;
 use lanelift_ir::target::Operation;
 use lanelift_ir::{Builder, Function, InstData, Value};

@@ -1,12 +1,12 @@
 //! Decides how exact each float operation is. Later passes and the backends only read the flags that this leaves.
 
-use alloc::collections::BTreeMap;
 use alloc::vec::Vec;
 use core::mem::replace;
 
 use lanelift_ir::Opcode::*;
 use lanelift_ir::cfg::Cfg;
 use lanelift_ir::entity::{EntityRef, SecondaryMap};
+use lanelift_ir::ordered::BTreeMap;
 use lanelift_ir::target::Machine;
 use lanelift_ir::{Cluster, Flags, Function, Imm, Inst, InstData, Opcode, Props, ReduceOp, Region, Value, ValueDef};
 

@@ -1,9 +1,9 @@
 //! Turns a kernel's private arrays into values, once every index into them is a constant.
 
-use alloc::collections::BTreeMap;
 use alloc::vec::Vec;
 use core::mem::take;
 
+use lanelift_ir::ordered::BTreeMap;
 use lanelift_ir::{Builder, Controls, Function, InstData, Opcode, Region, RegionData, Switch, Type, Variables};
 
 /// A kernel's private arrays as values.

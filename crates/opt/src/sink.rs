@@ -1,10 +1,10 @@
 //! Moves instructions down to where they are needed, so that they run less often and hold a register for less long.
 
-use alloc::collections::BTreeMap;
 use alloc::vec::Vec;
 use core::mem::take;
 
 use lanelift_ir::entity::SecondaryMap;
+use lanelift_ir::ordered::BTreeMap;
 use lanelift_ir::{Block, Controls, Function, Inst, Opcode, Switch, Value};
 
 use crate::loops::Nest;

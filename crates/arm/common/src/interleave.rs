@@ -1,8 +1,8 @@
 //! Finds the parts of a zip or an unzip, so that one instruction can give them all, or one access do the work.
 
-use alloc::collections::BTreeMap;
 use alloc::vec::Vec;
 
+use lanelift_ir::ordered::BTreeMap;
 use lanelift_ir::{
     Args, Block, Controls, Flags, Function, Imm, Inst, InstData, Native, NativeId, Opcode, Props, Switch, Value,
     ValueDef,

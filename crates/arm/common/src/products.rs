@@ -3,10 +3,10 @@
 //! `widen(x) * splat(s)` becomes `widen(x) * widen(splat(s))` with the splat in narrow lanes, if `s` fits those. The
 //! narrow splat goes where the wide one is, which may be outside a loop.
 
-use alloc::collections::BTreeMap;
 use alloc::vec::Vec;
 
 use lanelift_ir::Opcode::*;
+use lanelift_ir::ordered::BTreeMap;
 use lanelift_ir::{Builder, Controls, Function, InstData, Switch, Type, Value};
 
 /// Widening multiplies by a narrow uniform value.

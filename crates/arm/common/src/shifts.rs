@@ -1,10 +1,10 @@
 //! NEON shifts by a vector of amounts, which go right where they are negative. This makes that vector where the scalar
 //! amount is made, which is often outside the loop that shifts.
 
-use alloc::collections::BTreeMap;
 use core::mem::take;
 
 use lanelift_ir::entity::SecondaryMap;
+use lanelift_ir::ordered::BTreeMap;
 use lanelift_ir::types::{I8, I8X16};
 use lanelift_ir::{Block, Builder, Controls, Function, Imm, InstData, Native, Opcode, Switch, Value};
 

@@ -1,11 +1,11 @@
 //! Lets Helium's loads widen and its stores narrow where the IR does that in registers, which takes the stack.
 
-use alloc::collections::BTreeMap;
 use alloc::vec::Vec;
 
 use lanelift_arm_common::addressing::ADDRESSING;
 use lanelift_arm_common::native::DEMOTE_IN_PLACE;
 use lanelift_ir::Opcode::*;
+use lanelift_ir::ordered::BTreeMap;
 use lanelift_ir::types::{F16X8, I32X4};
 use lanelift_ir::{Builder, Controls, Flags, Function, Inst, InstData, Narrow as NarrowAccess, Native, Value};
 

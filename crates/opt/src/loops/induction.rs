@@ -1,11 +1,11 @@
 //! Strength reduction: gives each address and product that is affine in a loop's counter an induction variable of its
 //! own, and makes loops count down to zero. The counter that the program wrote is then often dead.
 
-use alloc::collections::BTreeMap;
 use alloc::vec::Vec;
 
 use lanelift_ir::Opcode::*;
 use lanelift_ir::entity::SecondaryMap;
+use lanelift_ir::ordered::BTreeMap;
 use lanelift_ir::types::I32;
 use lanelift_ir::{
     Block, Builder, Controls, Flags, Function, Imm, Inst, InstData, IntCC, Loop, Props, Switch, Type, Value,

@@ -1,7 +1,6 @@
 //! Blocks, edges and the masks that they carry. `analysis::order` has decided where control goes.
 
-use alloc::collections::BTreeMap;
-
+use lanelift_ir::ordered::BTreeMap;
 use lanelift_ir::{Block, Edge, Loop, Opcode, Type, Value};
 
 use super::peel::Peeled;

@@ -15,12 +15,12 @@ mod subgroup;
 mod sum;
 mod value;
 
-use alloc::collections::BTreeMap;
 use alloc::vec::Vec;
 use core::cell::{Cell, OnceCell, RefCell};
 
 use lanelift_ir::entity::SecondaryMap;
 use lanelift_ir::limits::{self, Exceeded};
+use lanelift_ir::ordered::BTreeMap;
 use lanelift_ir::target::Machine;
 use lanelift_ir::types::I32;
 use lanelift_ir::{

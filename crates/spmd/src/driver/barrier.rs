@@ -4,7 +4,6 @@
 //!
 //! Each chunk remembers its own place, so a barrier that not all reach does no harm.
 
-use alloc::collections::BTreeMap;
 use alloc::vec;
 use alloc::vec::Vec;
 use core::mem::take;
@@ -13,6 +12,7 @@ use core::ops::Range;
 use lanelift_ir::cfg::Cfg;
 use lanelift_ir::entity::{EntityRef, SecondaryMap};
 use lanelift_ir::limits::{self, Exceeded, Limits};
+use lanelift_ir::ordered::BTreeMap;
 use lanelift_ir::types::I32;
 use lanelift_ir::{
     Block, Builder, Edge, Flags, Function, Imm, InstData, IntCC, Opcode, Type, Value, ValueDef, Variables,

@@ -3,12 +3,12 @@
 //! The processor then masks every vector instruction of the last iteration. That is safe only if nothing looks at the
 //! lanes that are off, which is checked before allocation, and if the allocator adds no copy, which is checked after.
 
-use alloc::collections::BTreeMap;
 use alloc::vec::Vec;
 
 use lanelift_arm_common::{Arg, Asm, Cond, Guard, MInst, P0, Test, VECTOR, asm};
 use lanelift_arm_isa::thumb::{helium::*, integer::*, vector};
 use lanelift_arm_isa::{Effect, Op};
+use lanelift_ir::ordered::BTreeMap;
 use lanelift_ir::{Controls, IntCC};
 use lanelift_isel::{Code, HasOperands, Reg, for_each_operand};
 

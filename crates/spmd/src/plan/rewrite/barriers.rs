@@ -1,8 +1,8 @@
 //! Removes the barriers that order nothing, and gives an invocation its own copy of an array that it does not share.
 
-use alloc::collections::{BTreeMap, BTreeSet};
 use alloc::vec::Vec;
 
+use lanelift_ir::ordered::{BTreeMap, BTreeSet};
 use lanelift_ir::types::I32;
 use lanelift_ir::{Block, Builder, Flags, Function, Inst, Opcode, Props, Region, RegionData};
 

@@ -1,9 +1,9 @@
 //! Makes a counter that rises from a negative constant, as over a stencil's radius, count from zero. Ranges are
 //! unsigned, so only then does it have one.
 
-use alloc::collections::BTreeMap;
 use core::mem::take;
 
+use lanelift_ir::ordered::BTreeMap;
 use lanelift_ir::types::I32;
 use lanelift_ir::{Builder, Function, IntCC};
 use lanelift_opt::loops::{Nest, before_terminator};

@@ -1,8 +1,8 @@
 //! Tests at the entry what ids and push constants say about whether an invocation has any effect.
 
-use alloc::collections::BTreeSet;
 use alloc::vec::Vec;
 
+use lanelift_ir::ordered::BTreeSet;
 use lanelift_ir::types::I8;
 use lanelift_ir::{Builder, Function, Inst, InstData, IntCC, Opcode, Props, RegionData};
 

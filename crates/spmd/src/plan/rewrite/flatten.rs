@@ -1,9 +1,9 @@
 //! Makes one loop of a loop over tiles and the loop within a tile, and leaves out the padding of the last tile.
 
-use alloc::collections::{BTreeMap, BTreeSet};
 use alloc::vec::Vec;
 
 use lanelift_ir::Opcode::*;
+use lanelift_ir::ordered::{BTreeMap, BTreeSet};
 use lanelift_ir::types::I32;
 use lanelift_ir::{Builder, Edge, Flags, Function, InstData, IntCC, Loop, Props, Value};
 use lanelift_opt::loops::before_terminator;

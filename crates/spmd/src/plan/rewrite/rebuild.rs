@@ -1,10 +1,10 @@
 //! Walks a kernel, and writes expressions out as instructions in place of some of its own.
 
-use alloc::collections::{BTreeMap, BTreeSet};
 use alloc::vec::Vec;
 use core::mem::take;
 
 use lanelift_ir::entity::SecondaryMap;
+use lanelift_ir::ordered::{BTreeMap, BTreeSet};
 use lanelift_ir::types::I32;
 use lanelift_ir::{Args, Block, Builder, Function, InstData, Opcode, Props, Value};
 

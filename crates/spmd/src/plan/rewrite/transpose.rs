@@ -1,8 +1,8 @@
 //! Transposes a workgroup array whose hottest loads run across its rows, so that neighbouring lanes read neighbours.
 
-use alloc::collections::BTreeMap;
 use alloc::vec::Vec;
 
+use lanelift_ir::ordered::BTreeMap;
 use lanelift_ir::types::I32;
 use lanelift_ir::{Access, Block, Builder, Function, Imm, Inst, Loop, Opcode, Region, RegionData};
 

@@ -1,8 +1,8 @@
 //! Finds what is the same for all invocations of a workgroup at a barrier.
 
-use alloc::collections::BTreeSet;
 use alloc::vec::Vec;
 
+use lanelift_ir::ordered::BTreeSet;
 use lanelift_ir::{Block, Builder, Function, Opcode};
 
 use super::expr::{Expr, Graph};

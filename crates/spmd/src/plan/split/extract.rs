@@ -1,9 +1,9 @@
 //! Makes a stage, and the kernel that is its phase, of one part.
 
-use alloc::collections::BTreeMap;
 use alloc::vec::Vec;
 
 use lanelift_ir::cfg::{Cfg, Pred};
+use lanelift_ir::ordered::BTreeMap;
 use lanelift_ir::types::{I8, I32};
 use lanelift_ir::{
     Access, Args, Block, Builder, Builtin, Edge, Function, InstData, IntCC, Opcode, Props, Region, Value,

@@ -1,11 +1,11 @@
 //! Decides how each value gets from the part that defines it to those that use it.
 
-use alloc::collections::BTreeMap;
 use alloc::vec::Vec;
 use core::mem::{discriminant, replace};
 
 use lanelift_ir::Opcode::*;
 use lanelift_ir::entity::SecondaryMap;
+use lanelift_ir::ordered::BTreeMap;
 use lanelift_ir::types::I32;
 use lanelift_ir::{Block, Builtin, Flags, Function, Imm, Inst, InstData, Props, Region, RegionData, Type, Value};
 

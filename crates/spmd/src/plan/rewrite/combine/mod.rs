@@ -6,10 +6,10 @@
 mod series;
 mod symbolic;
 
-use alloc::collections::{BTreeMap, BTreeSet};
 use alloc::vec::Vec;
 use core::mem::take;
 
+use lanelift_ir::ordered::{BTreeMap, BTreeSet};
 use lanelift_ir::{Block, Builder, Function, Inst, Opcode, Region, RegionData, Type, Value};
 use lanelift_opt::loops::Nest;
 

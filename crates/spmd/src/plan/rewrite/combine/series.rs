@@ -1,8 +1,8 @@
 //! Plain loops that leave in workgroup memory what a stretch of barriers did.
 
-use alloc::collections::BTreeMap;
 use alloc::vec::Vec;
 
+use lanelift_ir::ordered::BTreeMap;
 use lanelift_ir::types::I32;
 use lanelift_ir::{Access, Builder, Builtin, IntCC, Type, Value};
 

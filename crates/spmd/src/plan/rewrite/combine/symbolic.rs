@@ -1,10 +1,10 @@
 //! Runs a whole workgroup at compile time, with the elements of its arrays as unknowns.
 
-use alloc::collections::{BTreeMap, BTreeSet};
 use alloc::vec::Vec;
 
 use lanelift_ir::Opcode::*;
 use lanelift_ir::entity::SecondaryMap;
+use lanelift_ir::ordered::{BTreeMap, BTreeSet};
 use lanelift_ir::target::Operation;
 use lanelift_ir::{
     Block, Builtin as Id, Flags, Function, Imm, Inst, InstData, Opcode, Props, ReduceOp, Region, RegionData, Type,

@@ -6,10 +6,10 @@ mod range;
 mod sum;
 mod walk;
 
-use alloc::collections::BTreeMap;
 use alloc::vec::Vec;
 
 use lanelift_ir::Opcode::*;
+use lanelift_ir::ordered::BTreeMap;
 use lanelift_ir::target::Operation;
 use lanelift_ir::types::{I8, I32};
 use lanelift_ir::{Builtin as Id, Flags, Imm, InstData, Kernel, Opcode, Props, Region, RegionData, Type, Value};

@@ -1,11 +1,11 @@
 //! Lists, rewrites and evaluates the parts of an expression, each once and without recursion.
 
-use alloc::collections::{BTreeMap, BTreeSet};
 use alloc::vec;
 use alloc::vec::Vec;
 
 use lanelift_ir::IntCC;
 use lanelift_ir::Opcode::*;
+use lanelift_ir::ordered::{BTreeMap, BTreeSet};
 use smallvec::SmallVec;
 
 use super::{Expr, Graph, Literal, Node, Op};

@@ -7,9 +7,9 @@
 mod fill;
 mod read;
 
-use alloc::collections::{BTreeMap, BTreeSet};
 use alloc::vec::Vec;
 
+use lanelift_ir::ordered::{BTreeMap, BTreeSet};
 use lanelift_ir::{Block, Function, Inst, Opcode, Region, RegionData, Value};
 
 use super::expr::{Expr, Graph, Node};
@@ -115,9 +115,10 @@ impl Search<'_> {
         let (mut tiles, mut values) = (BTreeMap::new(), Vec::new());
         for (block, load) in loads {
             let (barrier, latest) = self.latest_stores(block, &stores)?;
-            if let alloc::collections::btree_map::Entry::Vacant(entry) = tiles.entry(barrier) {
+            #[allow(clippy::map_entry, reason = "the maps of firmware have no vacant entries")]
+            if !tiles.contains_key(&barrier) {
                 let is_fresh = latest.len() == stores.len() && self.model.nest.loops.depth(barrier) == 0;
-                entry.insert(self.tile(&latest, barrier, bytes, is_fresh)?);
+                tiles.insert(barrier, self.tile(&latest, barrier, bytes, is_fresh)?);
             }
             let (index, limits) = self.model.element(func, load, bytes)?;
             let Model { graph, nest, paths, .. } = &mut self.model;

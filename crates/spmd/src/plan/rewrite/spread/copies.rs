@@ -1,8 +1,8 @@
 //! Finds code that is written out once for each element, and keeps the first copy.
 
-use alloc::collections::{BTreeMap, BTreeSet};
 use alloc::vec::Vec;
 
+use lanelift_ir::ordered::{BTreeMap, BTreeSet};
 use lanelift_ir::{Block, Function, Inst, Loop, Opcode, Region};
 
 use super::independent::accesses;

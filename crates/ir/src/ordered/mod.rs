@@ -1,0 +1,15 @@
+//! Ordered maps and sets for the passes.
+//!
+//! On a host they are `alloc`'s. A B-tree takes kilobytes of code for each type of entry, and the passes have dozens
+//! of those, so firmware gets sorted vectors with the same interface and order. Inserting into one takes linear time,
+//! which a small heap keeps short.
+
+#[cfg(any(test, target_os = "none"))]
+#[cfg_attr(test, allow(dead_code))]
+mod sorted;
+
+#[cfg(not(target_os = "none"))]
+pub use alloc::collections::{BTreeMap, BTreeSet};
+
+#[cfg(target_os = "none")]
+pub use sorted::{Map as BTreeMap, Set as BTreeSet};
