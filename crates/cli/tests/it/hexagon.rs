@@ -88,9 +88,10 @@ fn only_the_fast_mode_and_relaxed_precision_use_qfloat() {
     {
         let Some(spirv) = lanelift_testkit::glsl(&source(precision)) else { return };
         workspace.write("add.spv", spirv);
-        let options = format!("--target hexagonv73 --float {mode} --groups 1 --values 0:0=1 --output 0:0=sum.bin");
+        let ones = ["1"; 64].join(",");
+        let options = format!("--target hexagonv73 --float {mode} --groups 1 --values 0:0={ones} --output 0:0=sum.bin");
         workspace.expect(0, &format!("run add.spv {options}"));
-        let sum = f32::from_le_bytes(workspace.read("sum.bin").try_into().unwrap());
+        let sum = f32::from_le_bytes(workspace.read("sum.bin")[..4].try_into().unwrap());
         assert!((sum - 3.0).abs() < 1e-6 && (sum == 3.0) == is_exact, "{precision} {mode} gave {sum}");
     }
 }
