@@ -5,6 +5,8 @@
 //! one *chunk* of lanes, and `driver` builds the loops that run the chunks. The result has vectors of any width, and
 //! much for the optimiser to fold.
 //!
+//! The large steps are never inlined, so that their frames do not add up on a microcontroller's stack.
+//!
 //! This crate is internal. Programs should depend on `lanelift`, whose interface is stable.
 #![no_std]
 

@@ -3,7 +3,7 @@
 use core::f64::consts::PI;
 
 use lanelift_ir::types::{F16, F32, F64, I8, I16, I32};
-use lanelift_ir::{Args, Builder, FloatCC, IntCC, Opcode, Type, Value};
+use lanelift_ir::{Args, Builder, Flags, FloatCC, IntCC, Opcode, Type, Value};
 use spirv::GlslStd450Op as Glsl;
 
 use super::arithmetic::Operand::{self, Any, Same};
@@ -143,10 +143,13 @@ impl<'m> Translator<'_, 'm> {
         let packed = self.scalar(inst.operand(0)?, Class::Int)?;
         let b = self.begin_arithmetic(inst, packed);
         let ones = field.lane_ones();
+        // A product with the reciprocal would be off by more than one place.
+        let exact = if b.flags().has(Flags::RELAXED) { b.flags() | Flags::IN_ORDER } else { b.flags() };
+        let scale = |whole, by: u64| b.with(exact, || b.fdiv(whole, by as f64));
         let widen = |x| match signed {
             None => b.fpromote(F32, x),
-            Some(true) => b.fmax_num(b.fdiv(b.fcvt_from_sint(F32, b.sextend(I32, x)), (ones >> 1) as f64), -1.0),
-            Some(false) => b.fdiv(b.fcvt_from_sint(F32, b.uextend(I32, x)), ones as f64),
+            Some(true) => b.fmax_num(scale(b.fcvt_from_sint(F32, b.sextend(I32, x)), ones >> 1), -1.0),
+            Some(false) => scale(b.fcvt_from_sint(F32, b.uextend(I32, x)), ones),
         };
         Ok(regroup(&b, &[packed], field)?.into_iter().map(widen).collect())
     }

@@ -29,6 +29,7 @@ use version::{Attempt, used_regions};
 pub const JAM: Switch = Switch::new("jam");
 
 /// Gives the function and the size of its scratch memory.
+#[inline(never)]
 pub fn build(mut plan: Plan, context: Context, checks: Checks) -> Result<(Function, u32), Exceeded> {
     let checked = &plan.versions[plan.versions.len() - 1].work.phases()[0].func;
     let (whole, pointer, is_in_kernel) =

@@ -111,6 +111,7 @@ impl Version {
 }
 
 impl Plan {
+    #[inline(never)]
     pub fn new(mut func: Function, context: Context, subgroup_size: u32, checks_bounds: bool) -> Plan {
         prepare::normalize(&mut func);
         let table_bytes = |region: &RegionData| if let RegionData::Table { data } = region { data.len() } else { 0 };
@@ -153,6 +154,7 @@ impl Plan {
 }
 
 impl Planner<'_> {
+    #[inline(never)]
     fn version(&self, rewritten: &Rewritten, checks_bounds: bool, guesses: &[(Value, u64)]) -> Version {
         let (mut func, untrimmed) = (rewritten.func.clone(), kernel(&rewritten.func).workgroup_size);
         // Guesses name values, which tidying would replace.
@@ -190,6 +192,7 @@ impl Planner<'_> {
     }
 
     /// The last version. Unless it `is_alone`, it seldom runs, and is kept small.
+    #[inline(never)]
     fn checked(&self, mut func: Function, is_alone: bool) -> Version {
         let (size, cooperates) = (kernel(&func).workgroup_size, Usage::of(&func).cooperates());
         axes::count_from_corner(&mut func, is_alone && !cooperates);
@@ -208,6 +211,7 @@ impl Planner<'_> {
         }
     }
 
+    #[inline(never)]
     fn in_workgroups(&self, func: Function) -> Work {
         let mut whole = func.clone();
         axes::count_from_corner(&mut whole, false);

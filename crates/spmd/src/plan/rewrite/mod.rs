@@ -193,6 +193,7 @@ impl Rewriter<'_> {
         }
     }
 
+    #[inline(never)]
     fn finish(&self, mut kernel: Rewritten, greatest_ids: [u32; 3]) -> Rewritten {
         self.reassemble(&mut kernel.func, greatest_ids);
         if kernel.func.layout_insts().count() <= MAX_INSTS
@@ -205,6 +206,7 @@ impl Rewriter<'_> {
     }
 
     /// The kernel with as little workgroup memory and as few barriers as can be, if that is less than it had.
+    #[inline(never)]
     fn unstage(&self, given: &Rewritten) -> Option<Rewritten> {
         let mut latest: Option<Rewritten> = None;
         for _ in 0..MAX_ROUNDS {
@@ -232,6 +234,7 @@ impl Rewriter<'_> {
         Some(kernel)
     }
 
+    #[inline(never)]
     fn combine(&self, plain: &Rewritten) -> Option<Rewritten> {
         let mut new = plain.with(self.attempt(COMBINE, || combine::run(&plain.func))?, "with its rounds combined");
         self.tidy(&mut new.func);
@@ -244,6 +247,7 @@ impl Rewriter<'_> {
 
     /// Along x, that gives neighbouring lanes neighbouring elements. Along y or z it would only undo a tile of
     /// registers, unless it rids the kernel of its local ids.
+    #[inline(never)]
     fn spread(&self, plain: &Rewritten) -> Option<Rewritten> {
         let mut latest: Option<Rewritten> = None;
         for axis in 0..3 {

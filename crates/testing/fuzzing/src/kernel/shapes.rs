@@ -82,7 +82,10 @@ impl Generator<'_, '_> {
     /// A quotient and a remainder, unsigned or signed, or with the remainder made a modulo.
     fn divide(&self, x: Value, by: Value) -> (Value, Value) {
         let b = self.b;
-        b.with(Flags::NOTRAP, || match self.below(4) {
+        let kind = self.below(4);
+        // The least number divided by -1 may give anything.
+        let by = if kind < 2 { by } else { b.select(b.icmp(IntCC::Eq, by, -1), -2, by) };
+        b.with(Flags::NOTRAP, || match kind {
             0 => (b.udiv(x, by), b.isub(x, b.imul(b.udiv(x, by), by))),
             1 => (b.udiv(x, by), b.urem(x, by)),
             2 => (b.sdiv(x, by), b.srem(x, by)),

@@ -35,6 +35,7 @@ impl Expressions {
             "#version 450
             #extension GL_EXT_shader_explicit_arithmetic_types : require
             #extension GL_EXT_spirv_intrinsics : require
+            #extension GL_KHR_shader_subgroup_vote : require
             #define T float{bits}_t
             #define V f{bits}vec3
             #define M f{bits}mat3(4, x, y, x, 4, z, y, z, 4)
@@ -46,7 +47,10 @@ impl Expressions {
             spirv_instruction(set = \"GLSL.std.450\", id = 79) T nmin(T x, T y);
             spirv_instruction(set = \"GLSL.std.450\", id = 80) T nmax(T x, T y);
             spirv_instruction(set = \"GLSL.std.450\", id = 81) T nclamp(T x, T low, T high);
-            void main() {{ uint at; T x, y, z, whole; int exponent;\n{} }}",
+            void main() {{ uint at; T x, y, z, whole; int exponent;\n{}
+                // This keeps the kernel in vectors where one lane would be cheaper.
+                if (subgroupAny(at == ~0u)) results[0] = x;
+            }}",
             expressions.iter().enumerate().map(statement).collect::<String>()
         );
         Some(Expressions { ty, kernel: kernel(&lanelift_testkit::glsl(&source)?, &[], &checked()), inputs })
