@@ -69,8 +69,9 @@ def check_firmware(setup: Setup) -> None:
         rows.append([f"`{workload.name}`", *(f"{size:,}" for size in (m55["heap"], m55["stack"], hexagon["heap"]))])
     print(table(["Kernel", "Cortex-M55 heap", "Cortex-M55 stack", "Hexagon heap"], rows))
     for target, program in programs.items():
-        text, data = call("llvm-size-22", program).stdout.splitlines()[1].split()[:2]
-        print(f"{target}: {int(text) + int(data):,} bytes of code and constants")
+        sections = [line.split() for line in call("llvm-size-22", "-A", program).stdout.splitlines() if line]
+        stored = sum(int(row[1]) for row in sections if row[0] in (b".vectors", b".text", b".rodata", b".data"))
+        print(f"{target}: {stored:,} bytes of code and constants")
 
 
 def embedder_bytes(program: Path) -> int:

@@ -221,10 +221,10 @@ pub fn from_local_index(b: &Builder, id: Builtin, [width, height, depth]: [u32; 
     }
 }
 
-/// Sorts a short list. A library's sort would cost firmware kilobytes for each use.
-pub fn sort_few(insts: &mut [lanelift_ir::Inst], key: impl Fn(lanelift_ir::Inst) -> i32) {
-    for end in 1..insts.len() {
-        let place = insts[..end].partition_point(|&inst| key(inst) <= key(insts[end]));
-        insts[place..=end].rotate_right(1);
+/// Sorts a short list, stably. The library's sort would cost firmware kilobytes of flash and of stack for each use.
+pub fn sort_few<T: Copy, K: Ord>(items: &mut [T], key: impl Fn(T) -> K) {
+    for end in 1..items.len() {
+        let place = items[..end].partition_point(|&item| key(item) <= key(items[end]));
+        items[place..=end].rotate_right(1);
     }
 }

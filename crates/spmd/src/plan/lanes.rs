@@ -109,8 +109,8 @@ pub fn choose(
     let accesses = forms(source, &shapes, context, words, None);
     let profile = Profile::of(source, &shapes, &accesses, machine);
     let wanted = source.insts().map(|(_, inst)| wanted_alignment(source, &shapes, inst)).fold(1, u32::max);
-    let may_overlap = context.controls.enabled(OVERLAP) && !usage.subgroups && !usage.barriers;
-    let is_aligned = !may_overlap || rows.is_fixed && rows.length.is_power_of_two();
+    let is_aligned = usage.subgroups || usage.barriers || rows.is_fixed && rows.length.is_power_of_two();
+    let wanted = if context.controls.enabled(OVERLAP) { wanted } else { u32::MAX };
     let alignment = if is_aligned { rows.alignment } else { rows.alignment.min(wanted) };
 
     // Bytes fill a register with few lanes only where a masked load can widen them.

@@ -92,6 +92,7 @@ impl Rewritten {
 }
 
 /// A few ways to write a normalised kernel. The first is the kernel as written, and has no conditions.
+#[inline(never)]
 pub fn alternatives(func: &Function, context: Context) -> Vec<Rewritten> {
     let rewriter = Rewriter { context };
     let mut given = Rewritten { func: func.clone(), how: AS_WRITTEN, apart: Vec::new(), apart_or_same: Vec::new() };

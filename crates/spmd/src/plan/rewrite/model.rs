@@ -215,7 +215,7 @@ pub fn common_prefix(paths: &[Vec<Literal>]) -> usize {
 /// The conditions under which at least one of `paths` is taken.
 pub fn either(graph: &mut Graph, mut paths: Vec<Vec<Literal>>) -> Vec<Literal> {
     // Sorting puts the two sides of a branch together.
-    paths.sort();
+    paths.sort_unstable();
     let mut merged: Vec<Vec<Literal>> = Vec::new();
     for mut path in paths {
         while let (Some(before), Some((&last, rest))) = (merged.last(), path.split_last())

@@ -14,6 +14,7 @@ pub struct Span {
     pub step: u32,
 }
 
+#[derive(Clone, Copy)]
 struct Place {
     term: Expr,
     /// The term is `first` plus the digit times `step`, which may be negative.
@@ -55,7 +56,7 @@ impl Radix {
                 weight,
             });
         }
-        radix.places.sort_by_key(|place| core::cmp::Reverse(place.weight));
+        crate::prepare::sort_few(&mut radix.places, |place| core::cmp::Reverse(place.weight));
         let mut reach = 0u32;
         for place in radix.places.iter().rev() {
             if place.weight <= reach {

@@ -60,7 +60,7 @@ impl Tile {
         if arms.len() > MAX_ARMS {
             return None;
         }
-        arms.sort_by_key(|arm| core::cmp::Reverse(arm.cases));
+        arms.sort_unstable_by_key(|arm| (core::cmp::Reverse(arm.cases), arm.fill));
         let values: Vec<_> =
             arms.iter().map(|arm| self.arm_value(graph, read, arm, is_shared)).collect::<Option<_>>()?;
         // A halo is seldom written as the middle is, but one of the values may serve for several arms.
