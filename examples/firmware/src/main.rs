@@ -33,6 +33,8 @@ fn compile() -> Result<Kernel> {
     Ok(compiler.compile_kernel(&shader, &Specialization::default())?)
 }
 
+/// Its frame would otherwise lie under the compiler's.
+#[inline(never)]
 fn run(kernel: &Kernel) -> Result<()> {
     let bindings = &kernel.interface().bindings;
     let mut buffers = (0..bindings.len()).map(|index| read(&format!("{index}.bin"))).collect::<Result<Vec<_>>>()?;

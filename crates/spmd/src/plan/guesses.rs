@@ -16,6 +16,7 @@ pub const GUESSES: Switch = Switch::for_speed("guesses");
 const MAX_VALUES: usize = 8;
 
 /// Sets of values with their bits, the likeliest first.
+#[inline(never)]
 pub fn of(func: &Function) -> Vec<Vec<(Value, u64)>> {
     let mut func = func.clone();
     super::proof::mark_fixed_loads(&mut func);

@@ -27,6 +27,7 @@ mod split;
 pub mod trim;
 pub mod unpack;
 
+use alloc::boxed::Box;
 use alloc::vec::Vec;
 
 use lanelift_ir::{Function, RegionData, Switch, Value};
@@ -53,7 +54,8 @@ const MAX_INSTS: usize = 8 * 1024;
 const MAX_TABLE_BYTES: usize = 64 * 1024;
 
 pub struct Plan {
-    pub versions: Vec<Version>,
+    #[expect(clippy::vec_box, reason = "moving them by value takes kilobytes of stack")]
+    pub versions: Vec<Box<Version>>,
     /// Each way of writing the kernel that was considered, and the cost of a workgroup.
     pub considered: Vec<(&'static str, u64)>,
 }
@@ -123,7 +125,7 @@ impl Plan {
             return Plan { versions: alloc::vec![planner.checked(written, true)], considered: Vec::new() };
         }
         let mut considered = Vec::new();
-        let mut best: Option<(Rewritten, Version)> = None;
+        let mut best: Option<(Rewritten, Box<Version>)> = None;
         for rewritten in rewrite::alternatives(&func, context).into_iter().take(if is_small { usize::MAX } else { 1 }) {
             let version = planner.version(&rewritten, checks_bounds, &[]);
             considered.push((version.how, version.cost()));
@@ -155,7 +157,7 @@ impl Plan {
 
 impl Planner<'_> {
     #[inline(never)]
-    fn version(&self, rewritten: &Rewritten, checks_bounds: bool, guesses: &[(Value, u64)]) -> Version {
+    fn version(&self, rewritten: &Rewritten, checks_bounds: bool, guesses: &[(Value, u64)]) -> Box<Version> {
         let (mut func, untrimmed) = (rewritten.func.clone(), kernel(&rewritten.func).workgroup_size);
         // Guesses name values, which tidying would replace.
         let may_trim = guesses.is_empty() && !Usage::of(&func).cooperates() && self.tries(trim::TRIM);
@@ -180,7 +182,7 @@ impl Planner<'_> {
             self.reassemble(&mut func);
             Work::Rows(self.independent(func, size))
         };
-        Version {
+        Box::new(Version {
             how: rewritten.how,
             is_rewritten: rewritten.how != rewrite::AS_WRITTEN,
             conditions,
@@ -188,19 +190,19 @@ impl Planner<'_> {
             untrimmed,
             shadow,
             work,
-        }
+        })
     }
 
     /// The last version. Unless it `is_alone`, it seldom runs, and is kept small.
     #[inline(never)]
-    fn checked(&self, mut func: Function, is_alone: bool) -> Version {
+    fn checked(&self, mut func: Function, is_alone: bool) -> Box<Version> {
         let (size, cooperates) = (kernel(&func).workgroup_size, Usage::of(&func).cooperates());
         axes::count_from_corner(&mut func, is_alone && !cooperates);
         let work = match (cooperates, is_alone) {
             (true, _) => Work::Whole(self.plain(axes::along(&func, Axis::Index), Axis::Index, true)),
             (false, _) => Work::Rows(self.plain(axes::along(&func, Axis::X), Axis::X, is_alone)),
         };
-        Version {
+        Box::new(Version {
             how: "with every check",
             is_rewritten: false,
             conditions: None,
@@ -208,7 +210,7 @@ impl Planner<'_> {
             untrimmed: size,
             shadow: None,
             work,
-        }
+        })
     }
 
     #[inline(never)]
