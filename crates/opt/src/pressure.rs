@@ -109,7 +109,7 @@ fn describe(
             }
         }
         operands.iter().for_each(|&operand| nodes[operand].users.push(index));
-        operands.sort_by_key(|&operand| (nodes[operand].need, usize::MAX - operand));
+        lanelift_ir::ordered::sort_few(&mut operands, |operand| (nodes[operand].need, usize::MAX - operand));
         let registers = results.iter().map(|&result| takes_register(result)).sum();
         let needs = operands.iter().rev().zip(0..).map(|(&operand, held)| nodes[operand].need + held);
         let need = if index < func[block].params.len() { 0 } else { needs.fold(registers, u32::max) };

@@ -220,11 +220,3 @@ pub fn from_local_index(b: &Builder, id: Builtin, [width, height, depth]: [u32; 
         _ => b.builtin(id),
     }
 }
-
-/// Sorts a short list, stably. The library's sort would cost firmware kilobytes of flash and of stack for each use.
-pub fn sort_few<T: Copy, K: Ord>(items: &mut [T], key: impl Fn(T) -> K) {
-    for end in 1..items.len() {
-        let place = items[..end].partition_point(|&item| key(item) <= key(items[end]));
-        items[place..=end].rotate_right(1);
-    }
-}

@@ -13,3 +13,11 @@ pub use alloc::collections::{BTreeMap, BTreeSet};
 
 #[cfg(target_os = "none")]
 pub use sorted::{Map as BTreeMap, Set as BTreeSet};
+
+/// Sorts a short list, stably. The library's sort would cost firmware kilobytes of flash and of stack for each use.
+pub fn sort_few<T: Copy, K: Ord>(items: &mut [T], key: impl Fn(T) -> K) {
+    for end in 1..items.len() {
+        let place = items[..end].partition_point(|&item| key(item) <= key(items[end]));
+        items[place..=end].rotate_right(1);
+    }
+}

@@ -65,8 +65,9 @@ impl Reducer<'_> {
         let inductions = (0..func[header].params.len()).filter_map(|index| nest.induction(func, this, index));
         let affine =
             inductions.filter(|induction| self.is_invariant(induction.step) && !func.ty(induction.param).is_vector());
-        let mut recurrences: BTreeMap<Value, Recurrence> =
-            affine.map(|it| (it.param, Recurrence { start: it.start, step: it.step })).collect();
+        let mut recurrences: BTreeMap<Value, Recurrence> = BTreeMap::new();
+        // Collecting would link a sort of several kilobytes.
+        recurrences.extend(affine.map(|it| (it.param, Recurrence { start: it.start, step: it.step })));
         if recurrences.is_empty() {
             return;
         }

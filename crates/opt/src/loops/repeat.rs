@@ -71,7 +71,8 @@ fn repeat(func: &mut Function, nest: &Nest, this: Loop, counter: usize, factor: 
     };
     let mut state = first.clone();
     for round in 0..factor - 1 {
-        let mut copies: BTreeMap<Value, Value> = params.iter().copied().zip(state).collect();
+        let mut copies: BTreeMap<Value, Value> = BTreeMap::new();
+        copies.extend(params.iter().copied().zip(state));
         for &inst in &insts[..insts.len() - 1] {
             let mut data = func[inst].clone();
             displace(&mut data, round);

@@ -89,7 +89,7 @@ struct Cover<'a> {
 impl Chooser<'_> {
     pub(super) fn group(&self, family: &Family, block: Block, groups: &mut Vec<Group>) {
         let mut sorted = family.members.clone();
-        crate::prepare::sort_few(&mut sorted, |inst| self.address(inst).displacement);
+        lanelift_ir::ordered::sort_few(&mut sorted, |inst| self.address(inst).displacement);
         let (address, traits) = (self.address(sorted[0]), self.machine.traits());
         let is_scalar = address.terms.iter().all(|&(term, _)| is_recomputable(self.source, self.shapes, term, block));
         let cover = Cover {

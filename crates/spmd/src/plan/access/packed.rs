@@ -53,7 +53,9 @@ impl Group {
     /// The members in the order of their fields, if they are all those of a window.
     fn fields(&self, source: &Source) -> Option<SmallVec<[Inst; 4]>> {
         let mut members = self.members.clone();
-        crate::prepare::sort_few(&mut members, |inst| source.addresses[inst].as_ref().map_or(0, |it| it.displacement));
+        lanelift_ir::ordered::sort_few(&mut members, |inst| {
+            source.addresses[inst].as_ref().map_or(0, |it| it.displacement)
+        });
         matches!(self.kind, Kind::Window { count, .. } if count as usize == members.len()).then_some(members)
     }
 }

@@ -56,7 +56,7 @@ impl Radix {
                 weight,
             });
         }
-        crate::prepare::sort_few(&mut radix.places, |place| core::cmp::Reverse(place.weight));
+        lanelift_ir::ordered::sort_few(&mut radix.places, |place| core::cmp::Reverse(place.weight));
         let mut reach = 0u32;
         for place in radix.places.iter().rev() {
             if place.weight <= reach {

@@ -142,7 +142,7 @@ impl<'a> Rebuilder<'a> {
                 Node::Op(mut op) => {
                     // Idioms that later passes look for have the fixed operand last.
                     if op.opcode.has(Props::COMMUTES) {
-                        crate::prepare::sort_few(&mut op.args[..2], |arg| self.model.graph.is_fixed(arg));
+                        lanelift_ir::ordered::sort_few(&mut op.args[..2], |arg| self.model.graph.is_fixed(arg));
                     }
                     let args = op.args.iter().map(|&arg| self.available(arg)).collect::<Option<Args>>()?;
                     emit_op(b, &op, args)
@@ -183,7 +183,7 @@ impl<'a> Rebuilder<'a> {
     fn emit_sum(&mut self, b: &Builder, mut sum: Sum) -> Option<Value> {
         let graph: &mut Graph = &mut self.model.graph;
         let rank = |term| (graph[term].inputs.opaque || graph[term].inputs.memory, graph[term].inputs.invocation);
-        crate::prepare::sort_few(&mut sum.terms, |(term, factor)| {
+        lanelift_ir::ordered::sort_few(&mut sum.terms, |(term, factor)| {
             (rank(term), !graph.is_fixed(term), (factor as i32) < 0)
         });
         let mut total = None;
