@@ -33,7 +33,7 @@ pub fn uses(func: &Function, id: Builtin) -> bool {
 }
 
 /// Replaces each id, given the global id, the workgroup's and the local one along an axis.
-fn write_ids(func: &mut Function, ids: impl Fn(&Builder, usize) -> [Value; 3]) {
+pub fn write_ids(func: &mut Function, ids: impl Fn(&Builder, usize) -> [Value; 3]) {
     let size = kernel(func).workgroup_size;
     replace_ids(func, |b, id| {
         let find = |(kind, all): (usize, &[Builtin; 3])| Some(ids(b, all.iter().position(|&own| own == id)?)[kind]);

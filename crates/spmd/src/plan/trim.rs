@@ -2,12 +2,12 @@
 //! fill. The ids of the others are then dense, so rows can run on through the next workgroup.
 
 use lanelift_ir::types::I32;
-use lanelift_ir::{Builtin, Function, Switch};
+use lanelift_ir::{Function, Switch};
 use lanelift_opt::facts::Fact;
 
-use super::exits;
+use super::{axes, exits};
 use crate::analysis::{Source, Term};
-use crate::prepare::{GLOBAL, GROUP, LOCAL, kernel, local_index, replace_ids, resize};
+use crate::prepare::{GROUP, LOCAL, kernel, resize};
 
 /// Smaller workgroups, without the invocations that do nothing.
 pub const TRIM: Switch = Switch::for_speed("trim-workgroups");
@@ -35,14 +35,9 @@ pub fn idle_invocations(func: &mut Function) -> bool {
     if trimmed == size {
         return false;
     }
-    replace_ids(func, |b, id| {
-        let local = |axis: usize| b.iadd(b.builtin(LOCAL[axis]), busy[axis].start);
-        let global = |axis: usize| b.iadd(b.imul(b.builtin(GROUP[axis]), size[axis]), local(axis));
-        let axis = |ids: [Builtin; 3]| ids.iter().position(|&own| own == id);
-        match id {
-            Builtin::LocalIndex => local_index(b, [0, 1, 2].map(local), size),
-            _ => axis(LOCAL).map(local).or(axis(GLOBAL).map(global)).unwrap_or_else(|| b.builtin(id)),
-        }
+    axes::write_ids(func, |b, axis| {
+        let (group, local) = (b.builtin(GROUP[axis]), b.iadd(b.builtin(LOCAL[axis]), busy[axis].start));
+        [b.iadd(b.imul(group, size[axis]), local), group, local]
     });
     resize(func, trimmed);
     true
