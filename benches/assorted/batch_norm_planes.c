@@ -1,17 +1,8 @@
 /* Batch normalisation and ReLU6 over 23 planes of 13 x 13, with a structure of statistics for each. */
 #include "abi.h"
+#include "inverse_root.h"
 #define MIN(a, b) ((a) < (b) ? (a) : (b))
 #define MAX(a, b) ((a) > (b) ? (a) : (b))
-
-static float inverse_root(float x) {
-#ifdef __hexagon__ /* Its square root is a library call. */
-    float y = __builtin_bit_cast(float, 0x5f3759df - (__builtin_bit_cast(int32_t, x) >> 1));
-    for (int step = 0; step < 3; step++) y *= 1.5f - 0.5f * x * y * y;
-    return y;
-#else
-    return 1 / __builtin_sqrtf(x);
-#endif
-}
 
 static void run(const float *restrict src, const float *restrict statistics, float *restrict dst, size_t images, size_t channels, size_t area) {
     for (size_t image = 0; image < images; image++)

@@ -1,15 +1,6 @@
 /* Gives each of 39 features zero mean and unit variance over the frames of its utterance. */
 #include "abi.h"
-
-static float inverse_root(float x) {
-#ifdef __hexagon__ /* Its square root is a library call. */
-    float y = __builtin_bit_cast(float, 0x5f3759df - (__builtin_bit_cast(int32_t, x) >> 1));
-    for (int step = 0; step < 3; step++) y *= 1.5f - 0.5f * x * y * y;
-    return y;
-#else
-    return 1 / __builtin_sqrtf(x);
-#endif
-}
+#include "inverse_root.h"
 
 static void run(const float *restrict src, float *restrict dst, size_t utterances, size_t frames, size_t features) {
     for (size_t u = 0; u < utterances; u++, src += frames * features, dst += frames * features) {

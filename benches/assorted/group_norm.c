@@ -1,15 +1,6 @@
 /* Group normalisation: a workgroup takes the statistics of three planes, then scales each plane. */
 #include "abi.h"
-
-static float inverse_root(float x) {
-#ifdef __hexagon__ /* Its square root is a library call. */
-    float y = __builtin_bit_cast(float, 0x5f3759df - (__builtin_bit_cast(int32_t, x) >> 1));
-    for (int step = 0; step < 3; step++) y *= 1.5f - 0.5f * x * y * y;
-    return y;
-#else
-    return 1 / __builtin_sqrtf(x);
-#endif
-}
+#include "inverse_root.h"
 
 static void run(const float *restrict src, const float *restrict gain, const float *restrict bias, float *restrict dst, size_t groups, size_t planes, size_t area) {
     size_t size = planes * area;

@@ -1,15 +1,6 @@
 /* The root of the sum of squares over 3 x 3 windows, two pixels apart, in an image of 15 interleaved channels. */
 #include "abi.h"
-
-static float inverse_root(float x) {
-#ifdef __hexagon__ /* Its square root is a library call. */
-    float y = __builtin_bit_cast(float, 0x5f3759df - (__builtin_bit_cast(int32_t, x) >> 1));
-    for (int step = 0; step < 3; step++) y *= 1.5f - 0.5f * x * y * y;
-    return y;
-#else
-    return 1 / __builtin_sqrtf(x);
-#endif
-}
+#include "inverse_root.h"
 
 static void run(const float *restrict src, float *restrict dst, size_t width, size_t height, size_t channels) {
     size_t pitch = (2 * width + 1) * channels;

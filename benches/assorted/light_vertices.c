@@ -1,16 +1,7 @@
 /* Diffuse lighting of vertices that are structures of eleven floats. */
 #include "abi.h"
+#include "inverse_root.h"
 #define MAX(a, b) ((a) > (b) ? (a) : (b))
-
-static float inverse_root(float x) {
-#ifdef __hexagon__ /* Its square root is a library call. */
-    float y = __builtin_bit_cast(float, 0x5f3759df - (__builtin_bit_cast(int32_t, x) >> 1));
-    for (int step = 0; step < 3; step++) y *= 1.5f - 0.5f * x * y * y;
-    return y;
-#else
-    return 1 / __builtin_sqrtf(x);
-#endif
-}
 
 static void run(const float *restrict vertices, float *restrict dst, size_t count, float lx, float ly, float lz) {
     for (size_t i = 0; i < count; i++) {

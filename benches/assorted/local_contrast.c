@@ -1,17 +1,8 @@
 /* Standardises each byte pixel by the mean and variance of the 5 x 5 around it, from a shared tile that repeats the edges. */
 #include "abi.h"
+#include "inverse_root.h"
 #define MAX(a, b) ((a) > (b) ? (a) : (b))
 #define MIN(a, b) ((a) < (b) ? (a) : (b))
-
-static float inverse_root(float x) {
-#ifdef __hexagon__ /* Its square root is a library call. */
-    float y = __builtin_bit_cast(float, 0x5f3759df - (__builtin_bit_cast(int32_t, x) >> 1));
-    for (int step = 0; step < 3; step++) y *= 1.5f - 0.5f * x * y * y;
-    return y;
-#else
-    return 1 / __builtin_sqrtf(x);
-#endif
-}
 
 static void run(const uint8_t *restrict src, float *restrict dst, int width, int height, float epsilon) {
     int32_t sums[1024 + 4], squares[1024 + 4]; /* Down each column, with two repeats at each end. */

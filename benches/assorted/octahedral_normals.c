@@ -1,16 +1,7 @@
 /* Unfolds normals stored as two signed 16-bit coordinates on an octahedron into unit vectors of three floats. */
 #include "abi.h"
+#include "inverse_root.h"
 #define MAX(a, b) ((a) > (b) ? (a) : (b))
-
-static float inverse_root(float x) {
-#ifdef __hexagon__ /* Its square root is a library call. */
-    float y = __builtin_bit_cast(float, 0x5f3759df - (__builtin_bit_cast(int32_t, x) >> 1));
-    for (int step = 0; step < 3; step++) y *= 1.5f - 0.5f * x * y * y;
-    return y;
-#else
-    return 1 / __builtin_sqrtf(x);
-#endif
-}
 
 static void run(const int16_t *restrict src, float *restrict dst, size_t count) {
     for (size_t i = 0; i < count; i++) {

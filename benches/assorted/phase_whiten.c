@@ -1,15 +1,6 @@
 /* Multiplies one spectrum by the conjugate of another and scales each bin to length one. Bins are pairs of halves. */
 #include "abi.h"
-
-static float inverse_root(float x) {
-#ifdef __hexagon__ /* Its square root is a library call. */
-    float y = __builtin_bit_cast(float, 0x5f3759df - (__builtin_bit_cast(int32_t, x) >> 1));
-    for (int step = 0; step < 3; step++) y *= 1.5f - 0.5f * x * y * y;
-    return y;
-#else
-    return 1 / __builtin_sqrtf(x);
-#endif
-}
+#include "inverse_root.h"
 
 static void run(const _Float16 *restrict first, const _Float16 *restrict second, float *restrict dst, size_t count, float epsilon) {
     for (size_t i = 0; i < count; i++) {

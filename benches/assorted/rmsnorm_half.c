@@ -1,15 +1,6 @@
 /* Divides each row of halves by its root mean square. The first invocation adds up the partial sums. */
 #include "abi.h"
-
-static float inverse_root(float x) {
-#ifdef __hexagon__ /* Its square root is a library call. */
-    float y = __builtin_bit_cast(float, 0x5f3759df - (__builtin_bit_cast(int32_t, x) >> 1));
-    for (int step = 0; step < 3; step++) y *= 1.5f - 0.5f * x * y * y;
-    return y;
-#else
-    return 1 / __builtin_sqrtf(x);
-#endif
-}
+#include "inverse_root.h"
 
 static void run(const _Float16 *restrict src, const _Float16 *restrict weight, _Float16 *restrict dst, size_t rows, size_t cols) {
     for (size_t r = 0; r < rows; r++, src += cols, dst += cols) {
