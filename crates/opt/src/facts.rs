@@ -113,6 +113,11 @@ impl Fact {
         self.min >> (bits - 1) >= -1 && self.max >> (bits - 1) <= 0
     }
 
+    /// Whether it may be the most negative number of `ty`.
+    pub fn may_be_least(self, ty: Type) -> bool {
+        self.min <= ty.signed(ty.sign_bit())
+    }
+
     /// The outcome of comparing with `other`, if it is always the same.
     pub fn compare(self, cond: IntCC, ty: Type, other: Fact) -> Option<bool> {
         let range = |fact: Fact| match cond.is_signed() || matches!(cond, IntCC::Eq | IntCC::Ne) {
@@ -223,8 +228,7 @@ fn infer(func: &Function, data: &InstData, ty: Type, arg: &dyn Fn(usize) -> Fact
             let at = |base: i64, index: i64| i128::from(base) + i128::from(index) * i128::from(data.imm.index());
             Fact::within(ty, at(arg(0).min, arg(1).min), at(arg(0).max, arg(1).max))
         }
-        Ishl | Ushr | Sshr => shifted(data, arg(0), func.constant(data.args[1])),
-        UshrLanes | SshrLanes => shifted(data, arg(0), None),
+        Ishl | Ushr | Sshr | IshlLanes | UshrLanes | SshrLanes | SshrRound => shifted(data, arg(0), arg(1)),
         Ineg => Fact::within(ty, -i128::from(arg(0).max), -i128::from(arg(0).min)),
         Iabs => up_to(arg(0).min.unsigned_abs().max(arg(0).max.unsigned_abs())),
         _ if data.args.len() == 2 && source() == ty => combined(data, arg(0), arg(1)).unwrap_or(all),
@@ -242,19 +246,30 @@ fn builtin_limit(kernel: &Kernel, which: Builtin) -> Option<u32> {
     }
 }
 
-fn shifted(data: &InstData, x: Fact, amount: Option<u64>) -> Fact {
-    let ty = data.ty;
+fn shifted(data: &InstData, x: Fact, amount: Fact) -> Fact {
+    let (ty, widest) = (data.ty, i64::from(data.ty.lane_bits()) - 1);
     let (low, high) = x.unsigned(ty);
-    match (data.opcode, amount.map(|amount| amount % u64::from(ty.lane_bits()))) {
-        (Ishl, Some(by)) => {
-            let shifted = Fact::within(ty, i128::from(x.min) << by, i128::from(x.max) << by);
-            shifted.only_bits(ty, x.bits << by).at_most(ty, u128::from(high) << by)
+    let (least, most) = match amount {
+        Fact { min, max, .. } if min == max => (min & widest, min & widest),
+        Fact { min, max, .. } if min >= 0 && max <= widest => (min, max),
+        _ => (0, widest),
+    };
+    // A signed number is nearest to zero at one end of the amounts, and furthest at the other.
+    let between = |shift: &dyn Fn(i128, i64) -> i128| {
+        let (min, max) = (x.min.into(), x.max.into());
+        Fact::within(ty, shift(min, least).min(shift(min, most)), shift(max, least).max(shift(max, most)))
+    };
+    match data.opcode {
+        Ishl | IshlLanes => {
+            let bits = if least == most { x.bits } else { x.bits | x.bits.wrapping_neg() };
+            between(&|x, by| x << by).only_bits(ty, bits << least).at_most(ty, u128::from(high) << most)
         }
-        (Ishl, None) => Fact::unknown(ty).only_bits(ty, x.bits | x.bits.wrapping_neg()),
-        (Ushr, Some(by)) => Fact::within(ty, (low >> by).into(), (high >> by).into()).only_bits(ty, x.bits >> by),
-        (Ushr | UshrLanes, _) => Fact::within(ty, 0, high.into()),
-        (_, Some(by)) => Fact::within(ty, (x.min >> by).into(), (x.max >> by).into()),
-        _ => Fact::within(ty, x.min.min(0).into(), x.max.max(-1).into()),
+        Ushr | UshrLanes => {
+            let bits = if least == most { x.bits >> least } else { u64::MAX };
+            Fact::within(ty, (low >> most).into(), (high >> least).into()).only_bits(ty, bits)
+        }
+        SshrRound => between(&|x, by| (x + (1 << by >> 1)) >> by),
+        _ => between(&|x, by| x >> by),
     }
 }
 
@@ -269,17 +284,32 @@ fn combined(data: &InstData, x: Fact, y: Fact) -> Option<Fact> {
             .only_bits(ty, multiple_of(either.trailing_zeros()))
             .at_most(ty, u128::from(x_high) + u128::from(y_high)),
         Isub => Fact::within(ty, x_min - y_max, x_max - y_min).only_bits(ty, multiple_of(either.trailing_zeros())),
-        Imul => {
+        Imul | Smulhi | Sqmul | SqmulSat | SqmulRound | SqmulRoundSat => {
             let corners = [x_min * y_min, x_min * y_max, x_max * y_min, x_max * y_max];
-            let zeros = x.bits.trailing_zeros() + y.bits.trailing_zeros();
-            Fact::within(ty, corners.into_iter().min()?, corners.into_iter().max()?)
-                .only_bits(ty, multiple_of(zeros))
-                .at_most(ty, u128::from(x_high) * u128::from(y_high))
+            let (least, most) = (corners.into_iter().min()?, corners.into_iter().max()?);
+            if data.opcode == Imul {
+                let zeros = x.bits.trailing_zeros() + y.bits.trailing_zeros();
+                let signed = Fact::within(ty, least, most).only_bits(ty, multiple_of(zeros));
+                return Some(signed.at_most(ty, u128::from(x_high) * u128::from(y_high)));
+            }
+            let shift = ty.lane_bits() - u32::from(data.opcode != Smulhi);
+            let half = i128::from(matches!(data.opcode, SqmulRound | SqmulRoundSat)) << (shift - 1);
+            let limit = if matches!(data.opcode, SqmulSat | SqmulRoundSat) { ty.sign_bit() - 1 } else { u64::MAX };
+            let scaled = |product: i128| ((product + half) >> shift).min(limit.into());
+            Fact::within(ty, scaled(least), scaled(most))
+        }
+        Sdot4 | Udot4 | Usdot4 => {
+            let most = 4 << (ty.lane_bits() / 2);
+            Fact::within(ty, if data.opcode == Udot4 { 0 } else { -most }, most)
+        }
+        Sdiv if y.min > 0 => {
+            Fact::within(ty, (x.min / y.min).min(x.min / y.max).into(), (x.max / y.min).max(x.max / y.max).into())
         }
         Umulhi => Fact::within(ty, 0, ((u128::from(x_high) * u128::from(y_high)) >> ty.lane_bits()) as i128),
         Band => Fact::within(ty, 0, x_high.min(y_high).into())
             .only_bits(ty, x.bits & y.bits)
             .at_most(ty, x_high.min(y_high).into()),
+        Bor if x.min >= 0 && y.min >= 0 => Fact::within(ty, x_min.max(y_min), either.into()).only_bits(ty, either),
         Bor | Bxor => Fact::unknown(ty).only_bits(ty, either),
         Umin => Fact::within(ty, x_low.min(y_low).into(), x_high.min(y_high).into())
             .only_bits(ty, either)

@@ -65,7 +65,7 @@ pub struct Pass {
 pub const SIMPLIFY: Pass = {
     use simplify::*;
     Pass {
-        switches: &[PEEPHOLE, FOLD, GVN, LOADS, RANGES, STRENGTH_REDUCE, flow::BRANCHES, dead::DEAD_CODE],
+        switches: &[PEEPHOLE, FOLD, GVN, LOADS, RANGES, STRENGTH_REDUCE, FIXED_POINT, flow::BRANCHES, dead::DEAD_CODE],
         run: crate::simplify,
     }
 };

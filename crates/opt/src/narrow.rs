@@ -158,6 +158,13 @@ impl Narrower {
                 demanded + amount <= bits || all_unsigned() || data.opcode == Sshr && all_signed()
             }),
             Umin | Umax | Smin | Smax | Vicmp => all_signed() || all_unsigned(),
+            SshrRound => amount().is_some() && fact(data.args[0]).fits_signed(bits),
+            // A fraction whose low bits are zero is the same fraction in a narrower lane.
+            SqmulRoundSat => {
+                let spare = data.ty.lane_bits() - bits.min(data.ty.lane_bits());
+                let is_short = |fraction: u64| fraction.trailing_zeros() >= spare && fraction != data.ty.sign_bit();
+                bits >= 16 && func.constant(data.args[1]).is_some_and(is_short) && fact(data.args[0]).fits_signed(bits)
+            }
             Iabs => all_signed(),
             _ => false,
         }
@@ -224,6 +231,12 @@ impl Narrower {
             data.args[1] =
                 b.bits(lanelift_ir::types::I32, b.read(|func| shift_amount(func, &data)).unwrap_or(0).into());
         }
+        if data.opcode == SqmulRoundSat {
+            let fraction = b.constant(data.args[1]).expect("only a constant fraction is narrowed");
+            data.args[1] = b.bits(data.ty, fraction >> (data.ty.lane_bits() - bits));
+        } else if data.opcode == SshrRound {
+            data.args[1] = b.bits(data.ty, b.read(|func| shift_amount(func, &data)).unwrap_or(0).into());
+        }
         let shrink = |&arg: &Value| match b.ty(arg) {
             mask if mask.is_mask() => b.ireduce(ty.as_mask(), arg),
             wide if wide.is_vector() => b.ireduce(ty, arg),
@@ -231,7 +244,7 @@ impl Narrower {
         };
         let is_unsigned = match data.opcode {
             Uload | Iabs => true,
-            Sload | Vicmp => false,
+            Sload | Vicmp | SshrRound | SqmulRoundSat => false,
             // The result fits as its operands do, even where its own range is not known.
             Umin | Umax | Smin | Smax | Sshr if all_signed => fact(result).min >= 0,
             _ => !fact(result).fits_signed(bits) || fact(result).min >= 0,

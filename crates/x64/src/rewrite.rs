@@ -22,6 +22,7 @@ pub fn custom(b: &Builder, data: &InstData) -> Option<Value> {
         Opcode::UnzipOdd => permute_two(b, ty, &data.args, |lane| 2 * lane + 1),
         Opcode::Narrow => permute_two(b, ty.narrowed()?, &data.args, |lane| 2 * lane),
         Opcode::Sdot4 | Opcode::Udot4 => dot_bytes(b, data.opcode == Opcode::Sdot4, x, data.args[1]),
+        Opcode::Usdot4 => b.value(native(ADD_BYTE_PRODUCTS, ty, &[b.bits(ty, 0), x, data.args[1]])),
         _ => return None,
     })
 }

@@ -60,8 +60,9 @@ static TABLE: &[Row] = &[
     Row::legal(&[Imul, Umulhi, Smulhi, Umin, Umax, Smin, Smax, AvgRound, Clz, Cls], UP_TO_WORDS),
     Row::legal(&[UaddSat, SaddSat, UsubSat, SsubSat, IshlLanes, UshrLanes, SshrLanes, Bitrev], INT_VECTORS),
     Row::legal(&[IaddPairwise, Snarrow, Unarrow, Uunarrow, Vicmp, VanyTrue, VallTrue], INT_VECTORS),
-    Row::legal(&[SqmulRoundSat], &[I16X8, I32X4]),
-    Row::legal(&[Sdot4, Udot4], &[I32X4]).needs(DOT_PRODUCT),
+    Row::legal(&[SqmulSat, SqmulRoundSat], &[I16X8, I32X4]),
+    Row::legal(&[SshrRound, SshlSat], INT_VECTORS),
+    Row::legal(&[Sdot2, Sdot4, Udot4], &[I32X4]),
     // Floats. `fminnm` gives a NaN for a signalling one, so it serves only relaxed code.
     Row::legal(ARITHMETIC, FLOATS),
     Row::legal(ARITHMETIC, HALVES).needs(HALF_ARITHMETIC),

@@ -157,3 +157,13 @@ pub fn third_indices(opcode: Opcode, ty: Type, third: u32) -> [u8; 16] {
         (source * width + byte as u32 % width) as u8
     })
 }
+
+/// Whether adding `number` to `value` wraps in no lane.
+pub fn has_room(func: &Function, value: Value, number: u64, is_signed: bool) -> bool {
+    let (ty, fact) = (func.ty(value), Fact::of(func, value));
+    if is_signed {
+        fact.max <= (ty.sign_bit() - 1 - number) as i64
+    } else {
+        fact.unsigned_max <= ty.lane_ones() - number
+    }
+}

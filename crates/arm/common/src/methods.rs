@@ -64,7 +64,11 @@ macro_rules! common_methods {
         }
 
         fn is_half_of_shift(&mut self, number: u64, amount: i32) -> Option<()> {
-            (number == 1 << (amount - 1)).then_some(())
+            (amount > 0 && number == 1 << (amount - 1)).then_some(())
+        }
+
+        fn has_room(&mut self, is_signed: bool, value: Value, number: u64) -> Option<()> {
+            facts::has_room(self.func, value, number, is_signed).then_some(())
         }
 
         fn plus(&mut self, x: i32, y: i32) -> i32 {

@@ -59,9 +59,10 @@ static TABLE: &[Row] = &[
     Row::legal(&[Iabs, Umin, Umax, Smin, Smax, UaddSat, SaddSat, UsubSat, SsubSat, AvgRound, Vicmp], INT_VECTORS),
     Row::legal(&[Ishl, Sshr, IshlLanes, UshrLanes, SshrLanes, Umulhi, Smulhi, Clz, Snarrow, Unarrow], WIDE_LANES),
     Row::legal(&[SqmulRoundSat], WIDE_LANES),
+    Row::legal(&[SqmulSat], &[I32X32]),
     Row::legal(&[Popcnt], &[I16X64]),
     Row::legal(&[Rotl, Rotr], &[I32X32]),
-    Row::legal(&[Sdot4, Udot4], &[I32X32]),
+    Row::legal(&[Sdot2, Sdot4, Udot4, Usdot4], &[I32X32]),
     Row::new(Action::Custom, &[Ishl, Sshr], &[I8X128]),
     // Float vectors. Qfloat is not IEEE, and HVX orders NaNs as numbers, so those serve only fast operations.
     Row::legal(&[Fadd, Fsub, Fmul], FLOAT_VECTORS).needs(IEEE_VECTORS),

@@ -154,12 +154,24 @@ macro_rules! opcode_table { ($reader:ident) => { $reader! {
     AvgRound = avg_round(x: T, y: T) -> [T] for Int, LANEWISE, COMMUTES;
     /// Product of two signed fractions with one integer bit, rounded half up and clamped.
     SqmulRoundSat = sqmul_round_sat(x: T, y: T) -> [T] for Int, LANEWISE, COMMUTES;
+    /// `sqmul_round_sat` that wraps. Only the square of the most negative number differs: it is that number.
+    SqmulRound = sqmul_round(x: T, y: T) -> [T] for Int, LANEWISE, COMMUTES;
+    /// `sqmul_round_sat` that rounds down.
+    SqmulSat = sqmul_sat(x: T, y: T) -> [T] for Int, LANEWISE, COMMUTES;
+    /// `sqmul_round` that rounds down.
+    Sqmul = sqmul(x: T, y: T) -> [T] for Int, LANEWISE, COMMUTES;
+    /// Arithmetic right shift that rounds half up and never wraps. Each lane's amount is taken modulo its width.
+    SshrRound = sshr_round(x: T, amounts: T) -> [T] for Int, LANEWISE;
+    /// Left shift, clamped to the lane's signed range. Each lane's amount is taken modulo its width.
+    SshlSat = sshl_sat(x: T, amounts: T) -> [T] for Int, LANEWISE;
     /// Takes each lane as two signed halves, and sums the products of those of `x` with those of `y`.
     Sdot2 = sdot2(x: T, y: T) -> [T] for Int, LANEWISE, COMMUTES;
     /// `sdot2` of four signed quarters.
     Sdot4 = sdot4(x: T, y: T) -> [T] for Int, LANEWISE, COMMUTES;
     /// `sdot2` of four unsigned quarters.
     Udot4 = udot4(x: T, y: T) -> [T] for Int, LANEWISE, COMMUTES;
+    /// `sdot2` of four quarters, which are unsigned in `x` and signed in `y`.
+    Usdot4 = usdot4(x: T, y: T) -> [T] for Int, LANEWISE;
     /// Wrapping sum, and whether it carried.
     UaddOverflow = uadd_overflow(x: T, y: T) -> [T, Bool] for ScalarInt, COMMUTES;
     /// Wrapping sum, and whether it overflowed as a signed number.

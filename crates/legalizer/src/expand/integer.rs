@@ -24,15 +24,6 @@ pub fn expand(b: &Expander, data: &InstData) -> Option<Value> {
             b.choose(overflow, b.bxor(b.sign_fill(x), ty.sign_bit() - 1), wrapped)
         }
         AvgRound => b.isub(b.bor(x, y), b.ushr(b.bxor(x, y), 1)),
-        SqmulRoundSat => rounded_fraction_product(b, x, y),
-        Sdot2 | Sdot4 | Udot4 => {
-            let (count, extend) =
-                (if data.opcode == Sdot2 { 2 } else { 4 }, if data.opcode == Udot4 { Ushr } else { Sshr });
-            let bits = ty.lane_bits() / count;
-            let down = b.bits(lanelift_ir::types::I32, (ty.lane_bits() - bits).into());
-            let piece = |whole, index: u32| b.op(extend, &[b.ishl(whole, index * bits), down]);
-            (0..count).map(|index| b.imul(piece(x, index), piece(y, index))).reduce(|sum, next| b.iadd(sum, next))?
-        }
         Imul if ty.is_vector() && ty.lane_bits() == 8 => byte_product(b, x, y),
         Umulhi | Smulhi => match wider_product_type(b, ty) {
             Some(wide) => b.in_wider_integers(data, wide)?,
@@ -44,7 +35,7 @@ pub fn expand(b: &Expander, data: &InstData) -> Option<Value> {
     })
 }
 
-fn wider_product_type(b: &Expander, ty: Type) -> Option<Type> {
+pub fn wider_product_type(b: &Expander, ty: Type) -> Option<Type> {
     let wide = ty.with_lane_bits(if ty.is_vector() { ty.lane_bits() * 2 } else { (ty.lane_bits() * 2).max(32) })?;
     (wide.lane_bits() <= 32 || b.selects(Imul, wide)).then_some(wide)
 }
@@ -66,15 +57,6 @@ fn byte_product(b: &Expander, x: Value, y: Value) -> Value {
     let (x, y) = (b.bitcast(pairs, x), b.bitcast(pairs, y));
     let odd = b.imul(b.ushr(x, 8), b.band(y, 0xff00));
     b.bitcast(ty, b.bor(b.band(b.imul(x, y), 0xff), odd))
-}
-
-/// `sqmul_round_sat`. Only the square of the most negative number overflows, and no other product gives that number, so
-/// one comparison finds the overflow.
-fn rounded_fraction_product(b: &Expander, x: Value, y: Value) -> Value {
-    let ty = b.ty(x);
-    let two_bits_below = b.ushr(b.imul(x, y), ty.lane_bits() - 2);
-    let rounded = b.iadd(b.ishl(b.smulhi(x, y), 1), b.ushr(b.iadd(two_bits_below, 1), 1));
-    b.choose(b.compare(Eq, rounded, ty.sign_bit()), ty.sign_bit() - 1, rounded)
 }
 
 /// The wrapped sum or difference, and whether its sign is wrong.

@@ -6,6 +6,7 @@ mod atomic;
 mod bits;
 mod convert;
 mod divide;
+mod fixed;
 mod float;
 mod integer;
 mod lanes;
@@ -19,6 +20,7 @@ mod unroll;
 use lanelift_ir::target::Operation;
 use lanelift_ir::types::I32;
 use lanelift_ir::{Arg, Args, Builder, Edge, Flags, Imm, InstData, IntCC, Opcode, Props, Type, Value};
+use lanelift_opt::facts::Fact;
 
 pub use adapt::needs_adapting;
 pub use lanes::zip_index;
@@ -67,6 +69,7 @@ impl Expander<'_, '_> {
             lanes::expand,
             convert::expand,
             integer::expand,
+            fixed::expand,
             bits::expand,
             divide::expand,
             float::expand,
@@ -119,6 +122,10 @@ impl Expander<'_, '_> {
     /// Shifts each lane right by its own amount, bringing in zeros.
     fn shr_each(&self, x: Value, amounts: Value) -> Value {
         if self.ty(x).is_vector() { self.ushr_lanes(x, amounts) } else { self.ushr(x, amounts) }
+    }
+
+    fn fact(&self, x: Value) -> Fact {
+        self.read(|func| Fact::of(func, x))
     }
 
     /// All ones in each negative lane.

@@ -4,6 +4,7 @@ use lanelift_ir::IntCC::*;
 use lanelift_ir::Opcode::*;
 use lanelift_ir::types::I32;
 use lanelift_ir::{InstData, IntCC, Opcode, Value};
+use lanelift_opt::facts::Fact;
 
 use super::{Parts, Splitter};
 
@@ -36,6 +37,9 @@ pub fn split(b: &Splitter, data: &InstData, _result: Option<Value>) -> Parts {
             let (low, carry) =
                 if data.opcode == Iadd { b.uadd_overflow(x_low, y_low) } else { b.usub_overflow(x_low, y_low) };
             [low, b.op(data.opcode, &[b.op(data.opcode, &[x_high, y_high]), b.uextend(I32, carry)])]
+        }
+        Imul if data.args.iter().all(|&arg| b.read(|func| Fact::of(func, arg)).fits_signed(32)) => {
+            [b.imul(pair(0)[0], pair(1)[0]), b.smulhi(pair(0)[0], pair(1)[0])]
         }
         Imul => {
             let ([x_low, x_high], [y_low, y_high]) = (pair(0), pair(1));

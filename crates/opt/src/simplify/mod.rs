@@ -5,6 +5,7 @@
 
 mod branch;
 mod fold;
+mod idioms;
 mod memory;
 mod rules;
 mod strength;
@@ -32,6 +33,8 @@ pub const LOADS: Switch = Switch::new("redundant-loads");
 pub const RANGES: Switch = Switch::new("ranges");
 /// Multiplies and divisions by constants, and multiplies by loop counters.
 pub const STRENGTH_REDUCE: Switch = Switch::new("strength-reduce");
+/// Fixed-point operations and dot products from ordinary arithmetic.
+pub const FIXED_POINT: Switch = Switch::new("fixed-point");
 
 /// How deep rules may nest.
 const MAX_DEPTH: u32 = 6;
@@ -44,6 +47,7 @@ struct Switches {
     loads: bool,
     ranges: bool,
     strength: bool,
+    idioms: bool,
     branches: bool,
 }
 
@@ -80,6 +84,7 @@ pub fn walk(func: &mut Function, context: Context) -> bool {
             loads: is_on(LOADS),
             ranges: is_on(RANGES),
             strength: is_on(STRENGTH_REDUCE),
+            idioms: is_on(FIXED_POINT),
             branches: is_on(crate::flow::BRANCHES),
         },
         table: Table::with_capacity(cfg.order.iter().map(|&block| func[block].insts.len()).sum()),
@@ -182,6 +187,12 @@ impl Simplifier<'_> {
             && let Some(simpler) = self.apply_rules(value)
         {
             return Some(simpler);
+        }
+        if self.on.idioms
+            && !is_marked
+            && let Some(idiom) = self.find_idiom(value)
+        {
+            return Some(idiom);
         }
         if self.on.strength { self.reduce_strength(inst) } else { None }
     }

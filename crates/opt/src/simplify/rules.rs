@@ -51,7 +51,7 @@ impl Simplifier<'_> {
     }
 
     /// `x` with the lanes of `ty`: extended by `extend`, cut or unchanged.
-    fn resize(&mut self, extend: Opcode, ty: Type, x: Value) -> Value {
+    pub(super) fn resize(&mut self, extend: Opcode, ty: Type, x: Value) -> Value {
         match ty.lane_bits().cmp(&self.func.ty(x).lane_bits()) {
             core::cmp::Ordering::Greater => self.make(extend, ty, Imm::None, &[x]),
             core::cmp::Ordering::Less => self.make(Opcode::Ireduce, ty, Imm::None, &[x]),

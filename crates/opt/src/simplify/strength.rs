@@ -39,7 +39,9 @@ impl Simplifier<'_> {
         let Some(number) = self.func.constant(y) else { return self.by_powers_of_two(opcode, x, y) };
         // The vectoriser cuts rows where a quotient changes, so it must still see the division.
         let is_mask_or_shift = matches!(opcode, Udiv | Urem) && number.is_power_of_two();
-        let is_kept = self.func.kernel.is_some() && opcode != Imul && ty == I32 && !is_mask_or_shift;
+        // A signed quotient may turn out to be a rounding one, once the branches before it have become selects.
+        let is_kept =
+            self.func.kernel.is_some() && (opcode == Sdiv || opcode != Imul && ty == I32 && !is_mask_or_shift);
         Some(match opcode {
             _ if number == 0 || is_kept => return None,
             Imul if number.is_power_of_two() => self.with_number(Ishl, x, number.ilog2().into()),

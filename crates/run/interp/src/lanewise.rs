@@ -40,8 +40,13 @@ pub fn lane(op: &Operation, args: &[u64]) -> Result<u64, NoValue> {
         SsubSat => clamp(wide_x - wide_y),
         AvgRound => (x | y) - ((x ^ y) >> 1),
         SqmulRoundSat => clamp((wide_x * wide_y + (1 << (bits - 2))) >> (bits - 1)),
-        Sdot2 => dot(x, y, bits / 2, 2, true),
-        Sdot4 | Udot4 => dot(x, y, bits / 4, 4, op.opcode == Sdot4),
+        SqmulRound => ((wide_x * wide_y + (1 << (bits - 2))) >> (bits - 1)) as u64,
+        SqmulSat => clamp((wide_x * wide_y) >> (bits - 1)),
+        Sqmul => ((wide_x * wide_y) >> (bits - 1)) as u64,
+        SshrRound => ((signed_x >> amount) as u64).wrapping_add(x << 1 >> amount & 1),
+        SshlSat => clamp(wide_x << amount),
+        Sdot2 => dot(x, y, bits / 2, 2, [true; 2]),
+        Sdot4 | Udot4 | Usdot4 => dot(x, y, bits / 4, 4, [op.opcode == Sdot4, op.opcode != Udot4]),
 
         Band => x & y,
         Bor => x | y,
@@ -79,12 +84,14 @@ pub(crate) fn truth(ty: Type, holds: bool) -> u64 {
 }
 
 /// The sum of the products of the first `count` pieces of `bits` each.
-fn dot(x: u64, y: u64, bits: u32, count: u32, is_signed: bool) -> u64 {
-    let piece = |whole: u64, index: u32| {
+fn dot(x: u64, y: u64, bits: u32, count: u32, are_signed: [bool; 2]) -> u64 {
+    let piece = |whole: u64, index: u32, is_signed: bool| {
         let top = whole << (64 - bits * (index + 1));
         if is_signed { (top as i64 >> (64 - bits)) as u64 } else { top >> (64 - bits) }
     };
-    (0..count).map(|index| piece(x, index).wrapping_mul(piece(y, index))).fold(0, u64::wrapping_add)
+    (0..count)
+        .map(|index| piece(x, index, are_signed[0]).wrapping_mul(piece(y, index, are_signed[1])))
+        .fold(0, u64::wrapping_add)
 }
 
 fn divide(opcode: Opcode, ty: Type, x: u64, y: u64) -> Result<u64, TrapCode> {

@@ -1,10 +1,9 @@
 //! Integer instructions that take several steps: bit fields, double-width results and dot products.
 
-use lanelift_ir::types::{I8, I32};
+use lanelift_ir::types::I32;
 use lanelift_ir::{Args, Builder, IntCC, Value};
 use spirv::Op;
 
-use super::composite::regroup;
 use super::{Class, Translator};
 use crate::binary::Instruction;
 use crate::error::{Result, ensure};
@@ -60,22 +59,25 @@ impl<'m> Translator<'_, 'm> {
 
     fn integer_dot(&mut self, inst: &Instruction<'m>, signed: [bool; 2]) -> Result<Args> {
         let (b, ty) = (self.b, self.result_element(inst, Class::Int)?);
-        let mut vectors = self.alike(inst.leading::<2>()?, Class::Int)?;
-        for (vector, is_signed) in vectors.iter_mut().zip(signed) {
-            if let [packed] = vector[..] {
-                ensure!(b.ty(packed) == I32, "a packed vector is a 32-bit integer");
-                *vector = regroup(b, &[packed], I8)?;
-            }
-            vector.iter_mut().for_each(|x| *x = if is_signed { b.sresize(ty, *x) } else { b.uresize(ty, *x) });
-        }
-        let [x, y] = vectors;
-        let mut sum: Args =
-            x.into_iter().zip(y).map(|(x, y)| b.imul(x, y)).reduce(|x, y| b.iadd(x, y)).into_iter().collect();
+        let [x, y] = self.alike(inst.leading::<2>()?, Class::Int)?;
+        ensure!(x.len() > 1 || b.ty(x[0]) == I32, "a packed vector is a 32-bit integer");
+        let mut sum = if let (&[x], &[y]) = (&x[..], &y[..]) {
+            let word = match signed {
+                [true, true] => b.sdot4(x, y),
+                [true, false] => b.usdot4(y, x),
+                _ => b.udot4(x, y),
+            };
+            b.sresize(ty, word)
+        } else {
+            let extend = |x, is_signed| if is_signed { b.sresize(ty, x) } else { b.uresize(ty, x) };
+            let product = |at: usize| b.imul(extend(x[at], signed[0]), extend(y[at], signed[1]));
+            (1..x.len()).fold(product(0), |sum, at| b.iadd(sum, product(at)))
+        };
         if let Op::SDotAccSat | Op::SUDotAccSat | Op::UDotAccSat = inst.op {
             let start = self.scalar(inst.operand(2)?, Class::Int)?;
             ensure!(b.ty(start) == ty, "the accumulator does not have the result type");
-            sum[0] = if signed[0] { b.sadd_sat(sum[0], start) } else { b.uadd_sat(sum[0], start) };
+            sum = if signed[0] { b.sadd_sat(sum, start) } else { b.uadd_sat(sum, start) };
         }
-        Ok(sum)
+        Ok(Args::from_slice(&[sum]))
     }
 }

@@ -13,6 +13,7 @@ use lanelift_ir::float::Format;
 use lanelift_ir::types::{I8, I32};
 use lanelift_ir::*;
 use lanelift_testkit::cases;
+use lanelift_testkit::idioms::{SPELLINGS, Speller};
 
 use crate::choices::Choices;
 use crate::shape::{Shape, is_operation};
@@ -178,11 +179,20 @@ impl Expressions<'_, '_> {
     pub fn statement(&self) -> Option<Value> {
         let shape = match self.choices.below(16) {
             0 | 1 => return Some(self.keep(relaxed::whole_number(self))),
-            2..=9 => self.choices.pick(self.shapes),
+            2 => return self.idiom().map(|value| self.keep(value)),
+            3..=9 => self.choices.pick(self.shapes),
             _ => Shape::of(self.choices.pick(Opcode::ALL)),
         };
         let kept_bits = self.choices.one_in(3).then(|| self.choices.pick(&[1, 1, 1, 4, 7, 8, 15, 16, 31]));
         self.build(&shape, None, 2, &mut Names { kept_bits, ..Names::default() }).map(|value| self.keep(value))
+    }
+
+    /// A fixed-point idiom or a near miss, on operands whose ranges vary.
+    fn idiom(&self) -> Option<Value> {
+        let ty = self.any_type().with_lane(self.choices.pick(&[Lane::I8, Lane::I16, Lane::I32, Lane::I32]));
+        let spelling = &SPELLINGS[self.choices.below(SPELLINGS.len() as u32) as usize];
+        let has_room = ty.bytes() * 2 <= self.palette.widest && self.fits(ty);
+        has_room.then(|| (spelling.build)(&Speller { b: self.b, x: self.operand(ty, 1), y: self.operand(ty, 1) }))
     }
 
     /// An operand that is often an operation.

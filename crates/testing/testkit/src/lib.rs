@@ -3,6 +3,7 @@
 //! A test that lacks its tool says so and returns. In CI (when `CI` is set) it fails instead.
 
 pub mod cases;
+pub mod idioms;
 
 use std::io::Write;
 use std::path::{Path, PathBuf};

@@ -26,6 +26,7 @@ crate::row::rows! {
         VSUB "sub %1, %2, %3" 0x6e20_8400 [TO_64, out(VD), VN, VM];
         VMUL "mul %1, %2, %3" 0x4e20_9c00 [TO_32, out(VD), VN, VM] on Multiplier;
         VQRDMULH_S "sqrdmulh %1, %2, %3" 0x6e20_b400 [FROM_16_TO_32, out(VD), VN, VM] on Multiplier;
+        VQDMULH_S "sqdmulh %1, %2, %3" 0x4e20_b400 [FROM_16_TO_32, out(VD), VN, VM] on Multiplier;
         VPADD "addp %1, %2, %3" 0x4e20_bc00 [TO_64, out(VD), VN, VM];
         VPMAX_U "umaxp %1, %2, %3" 0x6e20_a400 [TO_32, out(VD), VN, VM];
         VRHADD_U "urhadd %1, %2, %3" 0x6e20_1400 [TO_32, out(VD), VN, VM];
@@ -41,6 +42,8 @@ crate::row::rows! {
         VQSUB_U "uqsub %1, %2, %3" 0x6e20_2c00 [TO_64, out(VD), VN, VM];
         VSHL_S "sshl %1, %2, %3" 0x4e20_4400 [TO_64, out(VD), VN, VM];
         VSHL_U "ushl %1, %2, %3" 0x6e20_4400 [TO_64, out(VD), VN, VM];
+        VRSHL_S "srshl %1, %2, %3" 0x4e20_5400 [TO_64, out(VD), VN, VM];
+        VQSHL_S "sqshl %1, %2, %3" 0x4e20_4c00 [TO_64, out(VD), VN, VM];
         VMAX_S "smax %1, %2, %3" 0x4e20_6400 [TO_32, out(VD), VN, VM];
         VMAX_U "umax %1, %2, %3" 0x6e20_6400 [TO_32, out(VD), VN, VM];
         VMIN_S "smin %1, %2, %3" 0x4e20_6c00 [TO_32, out(VD), VN, VM];
@@ -58,6 +61,9 @@ crate::row::rows! {
         VSHL_IMM "shl %1, %2, #%3" 0x4f00_5400 [IMPLIED_TO_64, out(VD), VN, LEFT];
         VSHR_S "sshr %1, %2, #%3" 0x4f00_0400 [IMPLIED_TO_64, out(VD), VN, RIGHT];
         VSHR_U "ushr %1, %2, #%3" 0x6f00_0400 [IMPLIED_TO_64, out(VD), VN, RIGHT];
+        VRSHR_S "srshr %1, %2, #%3" 0x4f00_2400 [IMPLIED_TO_64, out(VD), VN, RIGHT];
+        VRSHR_U "urshr %1, %2, #%3" 0x6f00_2400 [IMPLIED_TO_64, out(VD), VN, RIGHT];
+        VQSHL_S_IMM "sqshl %1, %2, #%3" 0x4f00_7400 [IMPLIED_TO_64, out(VD), VN, LEFT];
         VSRA_S "ssra %1, %2, #%3" 0x4f00_1400 [IMPLIED_TO_64, inout(VD), VN, RIGHT];
         VSRA_U "usra %1, %2, #%3" 0x6f00_1400 [IMPLIED_TO_64, inout(VD), VN, RIGHT];
         VSLI "sli %1, %2, #%3" 0x6f00_5400 [IMPLIED_TO_64, inout(VD), VN, LEFT];

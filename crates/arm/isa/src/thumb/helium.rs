@@ -8,6 +8,8 @@ crate::row::rows! {
         VADD_R "vadd.i%0 %1, %2, %3" 0xee01_0f40 [SIZE20, out(QD), QN, RM];
         VSUB_R "vsub.i%0 %1, %2, %3" 0xee01_1f40 [SIZE20, out(QD), QN, RM];
         VMUL_R "vmul.i%0 %1, %2, %3" 0xee01_1e60 [SIZE20, out(QD), QN, RM] on Multiplier;
+        VQDMULH_S_R "vqdmulh.s%0 %1, %2, %3" 0xee01_0e60 [SIZE20, out(QD), QN, RM] on Multiplier;
+        VQRDMULH_S_R "vqrdmulh.s%0 %1, %2, %3" 0xfe01_0e60 [SIZE20, out(QD), QN, RM] on Multiplier;
         VQADD_S_R "vqadd.s%0 %1, %2, %3" 0xee00_0f60 [SIZE20, out(QD), QN, RM];
         VQADD_U_R "vqadd.u%0 %1, %2, %3" 0xfe00_0f60 [SIZE20, out(QD), QN, RM];
         VQSUB_S_R "vqsub.s%0 %1, %2, %3" 0xee00_1f60 [SIZE20, out(QD), QN, RM];
@@ -25,6 +27,7 @@ crate::row::rows! {
         VFMAS_F_R "vfmas.f%0 %1, %2, %3" 0xee31_1e40 [HALF28, inout(QD), QN, RM] on Multiplier;
         VSHL_S_R "vshl.s%0 %1, %2" 0xee31_1e60 [SIZE18, inout(QD), RM];
         VSHL_U_R "vshl.u%0 %1, %2" 0xfe31_1e60 [SIZE18, inout(QD), RM];
+        VRSHL_S_R "vrshl.s%0 %1, %2" 0xee33_1e60 [SIZE18, inout(QD), RM];
         /// Reverses as many low bits of each lane as the register says.
         VBRSR "vbrsr.%0 %1, %2, %3" 0xfe01_1e60 [SIZE20, out(QD), QN, RM];
         /// Counts up from the register, and leaves the next number in it.

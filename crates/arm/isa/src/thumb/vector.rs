@@ -37,6 +37,7 @@ crate::row::rows! {
         VRHADD_S "vrhadd.s%0 %1, %2, %3" 0xef00_0140 [SIZE20, out(QD), QN, QM];
         VRHADD_U "vrhadd.u%0 %1, %2, %3" 0xff00_0140 [SIZE20, out(QD), QN, QM];
         VQRDMULH_S "vqrdmulh.s%0 %1, %2, %3" 0xff00_0b40 [SIZE20_FROM_16, out(QD), QN, QM] on Multiplier;
+        VQDMULH_S "vqdmulh.s%0 %1, %2, %3" 0xef00_0b40 [SIZE20_FROM_16, out(QD), QN, QM] on Multiplier;
         VNEG_S "vneg.s%0 %1, %2" 0xffb1_03c0 [SIZE18, out(QD), QM];
         VABS_S "vabs.s%0 %1, %2" 0xffb1_0340 [SIZE18, out(QD), QM];
         VCLZ "vclz.i%0 %1, %2" 0xffb0_04c0 [SIZE18, out(QD), QM];
@@ -48,6 +49,9 @@ crate::row::rows! {
         // A shift by a vector takes the low byte of each lane, and goes right where that is negative.
         VSHL_S "vshl.s%0 %1, %2, %3" 0xef00_0440 [SIZE20_TO_64, out(QD), QM, QN];
         VSHL_U "vshl.u%0 %1, %2, %3" 0xff00_0440 [SIZE20_TO_64, out(QD), QM, QN];
+        VRSHL_S "vrshl.s%0 %1, %2, %3" 0xef00_0540 [SIZE20_TO_64, out(QD), QM, QN];
+        VQSHL_S "vqshl.s%0 %1, %2, %3" 0xef00_0450 [SIZE20_TO_64, out(QD), QM, QN];
+        VQSHL_S_IMM "vqshl.s%0 %1, %2, #%3" 0xef80_0750 [SIZE_TO_64, out(QD), QM, LEFT];
         VSHL_IMM "vshl.i%0 %1, %2, #%3" 0xef80_0550 [SIZE_TO_64, out(QD), QM, LEFT];
         VSHR_S "vshr.s%0 %1, %2, #%3" 0xef80_0050 [SIZE_TO_64, out(QD), QM, RIGHT];
         VSHR_U "vshr.u%0 %1, %2, #%3" 0xff80_0050 [SIZE_TO_64, out(QD), QM, RIGHT];

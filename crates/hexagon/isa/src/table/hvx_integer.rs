@@ -137,6 +137,7 @@ rows! {
     "00011001100tttttPP1uuuuu011xxxxx" ADD_VMPYE_UW_UH_RUH "Vx.uw+=vmpye(Vu.uh,Rt.uh)" VectorMultiply;
     "00011111111vvvvvPP0uuuuu101ddddd" VMPYE_W_UH "Vd.w=vmpye(Vu.w,Vv.uh)" VectorMultiplyBoth;
     "00011100001vvvvvPP1uuuuu111xxxxx" ADD_VMPYO_W_H_Q31_RND_SAT "Vx.w+=vmpyo(Vu.w,Vv.h):<<1:rnd:sat:shift" VectorMultiplyBoth;
+    "00011100001vvvvvPP1uuuuu110xxxxx" ADD_VMPYO_W_H_Q31_SAT "Vx.w+=vmpyo(Vu.w,Vv.h):<<1:sat:shift" VectorMultiplyBoth;
     "00011110101vvvvvPP0uuuuu110ddddd" VMPYE_V2_W_UH "Vdd=vmpye(Vu.w,Vv.uh)" VectorMultiplyBoth;
     "00011100001vvvvvPP1uuuuu011xxxxx" ADD_VMPYO_V2_W_H "Vxx+=vmpyo(Vu.w,Vv.h)" VectorMultiplyBoth;
     "00011100001vvvvvPP0uuuuu001ddddd" VMPY_H_Q15_RND_SAT "Vd.h=vmpy(Vu.h,Vv.h):<<1:rnd:sat" VectorMultiplyBoth until 69;

@@ -57,7 +57,6 @@ unnamed_rows! {
     "00011001010tttttPP1uuuuu000xxxxx" "Vxx.w+=vmpy(Vu.h,Rt.h):sat" VectorMultiplyBoth;
     "00011111111vvvvvPP0uuuuu111ddddd" "Vd.w=vmpyo(Vu.w,Vv.h):<<1:sat" VectorMultiplyBoth;
     "00011111010vvvvvPP0uuuuu000ddddd" "Vd.w=vmpyo(Vu.w,Vv.h):<<1:rnd:sat" VectorMultiplyBoth;
-    "00011100001vvvvvPP1uuuuu110xxxxx" "Vx.w+=vmpyo(Vu.w,Vv.h):<<1:sat:shift" VectorMultiplyBoth;
     "00011001001tttttPP0uuuuu110ddddd" "Vdd.h=vmpa(Vuu.ub,Rt.b)" VectorMultiplyBoth;
     "00011001011tttttPP0uuuuu011ddddd" "Vdd.h=vmpa(Vuu.ub,Rt.ub)" VectorMultiplyBoth;
     "00011001001tttttPP1uuuuu110xxxxx" "Vxx.h+=vmpa(Vuu.ub,Rt.b)" VectorMultiplyBoth;
