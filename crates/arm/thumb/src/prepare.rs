@@ -1,6 +1,5 @@
 //! Rewrites of IR that the selection rules cannot do.
 
-use alloc::collections::BTreeMap;
 use alloc::vec::Vec;
 
 use lanelift_arm_common::addressing::ADDRESSING;
@@ -26,12 +25,15 @@ pub fn uniform_mask(b: &Builder, data: &InstData) -> Option<Args> {
     Some(Args::from_slice(&[b.select(data.args[0], b.lanes(data.ty, |_| 1), b.lanes(data.ty, |_| 0))]))
 }
 
+/// The most nearer bases that are kept, each of which takes a register.
+const MAX_NEARER: usize = 6;
+
 /// Helium's accesses reach 127 elements either way. Those that lie further from their base share a nearer one.
 pub fn share_far_bases(func: &mut Function, controls: &Controls) {
     for position in 0..func.layout.len() {
         let block = func.layout[position];
-        // For each base, the latest sum and what it adds.
-        let mut nearer: BTreeMap<Value, (Value, i32)> = BTreeMap::new();
+        // The latest sums, each with its base and what it adds.
+        let mut nearer: Vec<(Value, Value, i32)> = Vec::new();
         for inst in core::mem::take(&mut func[block].insts) {
             let data = &func[inst];
             let (size, offset) = (data.memory_type().lane_bytes() as i32, data.imm.displacement());
@@ -44,9 +46,11 @@ pub fn share_far_bases(func: &mut Function, controls: &Controls) {
                 && controls.allow(ADDRESSING)
             {
                 let base = data.args[at];
-                let known = nearer.get(&base).copied().filter(|&(_, from)| reaches(from));
-                let (sum, from) = known.unwrap_or_else(|| (Builder::new(func, block).iadd(base, offset), offset));
-                nearer.insert(base, (sum, from));
+                let known = nearer.iter().rposition(|&(_, own, from)| own == base && reaches(from));
+                let new = || (Builder::new(func, block).iadd(base, offset), base, offset);
+                let (sum, _, from) = known.map(|at| nearer.remove(at)).unwrap_or_else(new);
+                nearer.push((sum, base, from));
+                nearer.drain(..nearer.len().saturating_sub(MAX_NEARER));
                 (func[inst].args[at], func[inst].imm) = (sum, func[inst].imm.with_displacement(offset - from));
             }
             func[block].insts.push(inst);

@@ -82,6 +82,9 @@ crate::row::rows! {
         VMAXNMAV_F "vmaxnmav.f%0 %1, %2" 0xeeec_0f00 [HALF28, inout(RT), QM] on Multiplier;
         VMLAV_S "vmlav.s%0 %1, %2, %3" 0xeef0_0e00 [SIZE_OF_DOT, out(EVEN_RT), QN, QM] on Multiplier;
         VMLAV_U "vmlav.u%0 %1, %2, %3" 0xfef0_0e00 [SIZE_OF_DOT, out(EVEN_RT), QN, QM] on Multiplier;
+        VADDVA_U "vaddva.u%0 %1, %2" 0xfef1_0f20 [SIZE18, inout(EVEN_RT), QM];
+        VMLAVA_S "vmlava.s%0 %1, %2, %3" 0xeef0_0e20 [SIZE_OF_DOT, inout(EVEN_RT), QN, QM] on Multiplier;
+        VMLAVA_U "vmlava.u%0 %1, %2, %3" 0xfef0_0e20 [SIZE_OF_DOT, inout(EVEN_RT), QN, QM] on Multiplier;
 
         // Single lanes.
         SET_LANE "vmov.%0 %1[%2], %3" 0xee00_0b10 [SIZE_OF_MOVE, inout(QN), LANE_OF_QUAD, RT];
