@@ -93,6 +93,8 @@ pub struct Inst {
     /// Its predicate comes from the same packet.
     pub new: bool,
     pub likely: bool,
+    /// The processor's version, which decides the units that it takes. With 0, it takes the most.
+    pub version: u8,
     /// Its source line, or 0.
     pub line: u32,
 }
@@ -101,7 +103,17 @@ impl Inst {
     pub fn new(op: Op, given: &[Arg]) -> Inst {
         let mut args = [Arg::None; MAX_FIELDS];
         args[..given.len()].copy_from_slice(given);
-        Inst { op, args, before: Arg::None, memory: Memory::Any, negated: false, new: false, likely: false, line: 0 }
+        Inst {
+            op,
+            args,
+            before: Arg::None,
+            memory: Memory::Any,
+            negated: false,
+            new: false,
+            likely: false,
+            version: 0,
+            line: 0,
+        }
     }
 
     pub fn with_memory(self, memory: Memory) -> Inst {

@@ -111,7 +111,14 @@ impl Pipeline for Hexagon {
     const PASSES: &[Pass<Selected>] = PASSES;
 
     fn select(&self, func: &Function, controls: &Controls) -> Result<Selected, Error> {
-        let code = lanelift_isel::lower(self, func, controls)?;
+        let mut code = lanelift_isel::lower(self, func, controls)?;
+        for label in code.order.clone() {
+            for inst in &mut code[label].insts {
+                if let MInst::Real(inst) = inst {
+                    inst.version = self.version;
+                }
+            }
+        }
         Ok(Selected { code, uses: Vec::new(), layout: None, listing: None, lines: Vec::new() })
     }
 

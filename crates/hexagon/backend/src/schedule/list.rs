@@ -69,7 +69,7 @@ pub fn schedule(
             });
             let chosen = candidates.find_map(|(at, &node)| {
                 let inst = &graph.nodes[node].inst;
-                let class = 1 << inst.op.class as u32;
+                let class = 1 << inst.op.class_on(inst.version) as u32;
                 let is_plain =
                     !inst.is_extended() && graph.edges_into(node).iter().all(|edge| cycles[edge.from] != cycle);
                 let larger = if is_plain && full & class != 0 { None } else { with_node(&draft, graph, node, is_far) };

@@ -38,7 +38,7 @@ pub fn may_need_extender(inst: &Inst, is_far: bool) -> bool {
 fn has_units(insts: &[Inst]) -> bool {
     let (mut permutes, mut shifts, mut multiplies, mut pairs, mut any, mut loads) = (0, 0, 0, 0, 0, 0);
     for inst in insts {
-        match inst.op.class {
+        match inst.op.class_on(inst.version) {
             VectorAlu | VectorLoad | VectorStore => any += 1,
             VectorAluPair => pairs += 1,
             VectorMultiply => multiplies += 1,
@@ -59,7 +59,7 @@ fn has_units(insts: &[Inst]) -> bool {
 pub fn least_packets(insts: &[Inst]) -> usize {
     // What each takes of a packet's words, lower slots, upper slots, multipliers, shifter and permuter, in quarters.
     let shares = |inst: &Inst| {
-        let class = inst.op.class;
+        let class = inst.op.class_on(inst.version);
         let is_unaligned = matches!(class, VectorLoadUnaligned | VectorStoreUnaligned);
         [
             1 + usize::from(inst.is_extended() || is_unaligned),
