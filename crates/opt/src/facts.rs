@@ -156,11 +156,26 @@ impl Facts {
 
     /// Analyses a function in one sweep.
     pub fn of(func: &Function, order: &[lanelift_ir::Block]) -> Facts {
-        let mut facts = Facts::new(func);
+        let (mut facts, mut edges_left) = (Facts::new(func), SecondaryMap::<lanelift_ir::Block, u32>::new());
+        let mut passed: SecondaryMap<Value, Option<Fact>> = SecondaryMap::new();
+        order.iter().flat_map(|&block| &func[block].edges).for_each(|edge| edges_left[edge.block] += 1);
         for &block in order {
+            // Nothing is known of what a loop carries.
+            for &param in func[block].params.iter().filter(|_| edges_left[block] == 0) {
+                passed[param].into_iter().for_each(|fact| facts.set(param, fact));
+            }
             for &inst in &func[block].insts {
                 if let Some(result) = func.results(inst).next() {
                     facts.set(result, facts.infer(func, &func[inst], func.ty(result)));
+                }
+            }
+            for edge in &func[block].edges {
+                edges_left[edge.block] -= 1;
+                for (&param, &arg) in
+                    func[edge.block].params.iter().zip(&edge.args).filter(|it| func.ty(*it.1).is_int())
+                {
+                    let fact = facts.get(func, arg);
+                    passed[param] = Some(passed[param].map_or(fact, |known| known.or(fact)));
                 }
             }
         }

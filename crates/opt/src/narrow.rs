@@ -12,9 +12,10 @@ use lanelift_ir::Opcode::*;
 use lanelift_ir::cfg::Cfg;
 use lanelift_ir::entity::EntityRef;
 use lanelift_ir::target::Widening;
-use lanelift_ir::{Args, Builder, Controls, Function, Inst, InstData, Props, Rule, Switch, Value};
+use lanelift_ir::{Args, Block, Builder, Controls, Function, Inst, InstData, Props, Rule, Switch, Value, ValueDef};
 
 use crate::facts::Facts;
+use crate::loops::before_terminator;
 
 /// Vector arithmetic in narrower lanes.
 pub const NARROW: Switch = Switch::new("narrow");
@@ -41,20 +42,24 @@ pub fn run(func: &mut Function, widening: Widening, controls: &Controls) -> bool
     if widening == Widening::WhileLoading {
         extend_gathers(func, controls);
     }
-    let order = Cfg::new(func).order;
+    let cfg = &Cfg::new(func);
+    let order = &cfg.order;
     let insts: Vec<Inst> = order.iter().flat_map(|&block| func[block].insts.iter().copied()).collect();
     let mut narrower = Narrower {
-        facts: Facts::of(func, &order),
+        facts: Facts::of(func, order),
         demanded: demanded_bits(func, &insts),
         widths: vec![64; func.value_count()],
     };
-    insts.iter().for_each(|&inst| narrower.choose_width(func, inst));
+    for &block in order {
+        (0..func[block].params.len()).for_each(|at| narrower.choose_joined_width(func, cfg, block, at));
+        func[block].insts.iter().for_each(|&inst| narrower.choose_width(func, inst));
+    }
     narrower.keep_widening_products(func, &insts);
     if widening == Widening::WhileLoading {
-        narrower.match_users(func, &insts);
+        narrower.match_users(func, cfg);
     }
     let mut changed = widening == Widening::WhileLoading;
-    for &block in &order {
+    for &block in order {
         for inst in take(&mut func[block].insts) {
             if let Some(bits) = narrower.narrowed_width(func, inst)
                 && controls.spend()
@@ -65,6 +70,16 @@ pub fn run(func: &mut Function, widening: Widening, controls: &Controls) -> bool
             func[block].insts.push(inst);
         }
     }
+    for &block in order {
+        for at in 0..func[block].params.len() {
+            let param = func[block].params[at];
+            if u32::from(narrower.widths[param.index()]) < func.ty(param).lane_bits() && controls.spend() {
+                narrower.rewrite_join(func, cfg, block, at);
+                changed = true;
+            }
+        }
+    }
+    func.resolve_aliases();
     changed
 }
 
@@ -144,6 +159,32 @@ impl Narrower {
         } as u8;
     }
 
+    /// A value that branches choose is as narrow as the widest that they bring, if that holds them all.
+    fn choose_joined_width(&mut self, func: &Function, cfg: &Cfg, block: Block, at: usize) {
+        let (param, args) = (func[block].params[at], cfg.preds(block).iter().map(|pred| pred.edge(func).args[at]));
+        let (fact, widest) = (self.facts.get(func, param), args.map(|arg| self.widths[arg.index()]).max());
+        if let Some(bits @ 1..64) = widest.filter(|_| func.ty(param).is_vector() && func.ty(param).is_int())
+            && (fact.fits_signed(bits.into()) || fact.fits_unsigned(bits.into()))
+        {
+            self.widths[param.index()] = bits;
+        }
+    }
+
+    fn rewrite_join(&self, func: &mut Function, cfg: &Cfg, block: Block, at: usize) {
+        let wide = func[block].params[at];
+        let ty = func.ty(wide).with_lane_bits(self.widths[wide.index()].into()).expect("integers have every width");
+        for pred in cfg.preds(block) {
+            let arg = pred.edge(func).args[at];
+            pred.edge_mut(func).args[at] = before_terminator(func, pred.block, |b| b.ireduce(ty, arg));
+        }
+        let opcode = if self.facts.get(func, wide).min >= 0 { Uextend } else { Sextend };
+        let narrow = func.make_value(ty, ValueDef::Param(block));
+        func[block].params[at] = narrow;
+        let extension = func.make_inst(InstData::new(opcode, func.ty(wide), &[narrow]), 0);
+        func[block].insts.insert(0, extension);
+        func.alias(wide, func.result(extension));
+    }
+
     fn works_in(&self, func: &Function, data: &InstData, result: Value, bits: u32) -> bool {
         let fact = |value| self.facts.get(func, value);
         let all_signed = || data_operands(data).all(|arg| fact(arg).fits_signed(bits));
@@ -186,12 +227,26 @@ impl Narrower {
     }
 
     /// Makes each operation as wide as its widest user, so that only loads extend.
-    fn match_users(&mut self, func: &Function, insts: &[Inst]) {
+    fn match_users(&mut self, func: &Function, cfg: &Cfg) {
         let mut widest_user = vec![0; func.value_count()];
         for edge in func.layout.iter().flat_map(|&block| &func[block].edges) {
-            edge.args.iter().for_each(|arg| widest_user[arg.index()] = 64);
+            let wide = func[edge.block].params.iter().zip(&edge.args).filter(|it| self.widths[it.0.index()] == 64);
+            wide.for_each(|(_, arg)| widest_user[arg.index()] = 64);
         }
-        for &inst in insts.iter().rev() {
+        for &block in cfg.order.iter().rev() {
+            self.match_users_in(func, block, &mut widest_user);
+            for (at, param) in func[block].params.iter().enumerate() {
+                let width = &mut self.widths[param.index()];
+                *width = widest_user[param.index()].max(*width);
+                for arg in cfg.preds(block).iter().map(|pred| pred.edge(func).args[at]) {
+                    widest_user[arg.index()] = widest_user[arg.index()].max(*width);
+                }
+            }
+        }
+    }
+
+    fn match_users_in(&mut self, func: &Function, block: Block, widest_user: &mut [u8]) {
+        for &inst in func[block].insts.iter().rev() {
             let data = &func[inst];
             let width = match (data.opcode, func.results(inst).next()) {
                 (Ireduce | Istore | MaskedIstore, _) => 0,

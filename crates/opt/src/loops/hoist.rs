@@ -50,7 +50,7 @@ pub fn hoist(func: &mut Function, nest: &Nest, controls: &Controls) {
                 let is_rare = func[block].cold && !func[nest.loops[this].header].cold;
                 let always_runs = || nest.dominators.dominates(destination, passed[this]);
                 let is_safe = !data.opcode.has(Props::READS)
-                    || (data.flags.has(Flags::READONLY) || !writes[this])
+                    || (data.flags.has(Flags::READONLY) || data.flags.has(Flags::EARLY) || !writes[this])
                         && (data.flags.has(Flags::CAN_MOVE) || always_runs());
                 // The check that let a division skip its own may lie in the loop.
                 let needs_check = data.flags.has(Flags::SAFE_OPERANDS);
