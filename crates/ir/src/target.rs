@@ -219,6 +219,11 @@ pub trait Machine {
         false
     }
 
+    /// Whether a dot product of unsigned bytes can take its other factor from a scalar, which saves the splat.
+    fn multiplies_unsigned_by_scalars(&self) -> bool {
+        false
+    }
+
     /// Whether comparisons of scalars write registers that can be combined, and not flags.
     fn has_predicate_registers(&self) -> bool {
         false

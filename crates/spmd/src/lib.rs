@@ -46,6 +46,8 @@ pub const SWITCHES: &[Switch] = &[
     plan::rewrite::TRANSPOSE,
     plan::rewrite::SPREAD,
     plan::rewrite::EARLY_EXIT,
+    plan::product::PRODUCTS,
+    plan::columns::DOWN_COLUMNS,
     plan::LAPS,
     plan::GUESSES,
     plan::shadow::SHADOW,

@@ -130,6 +130,10 @@ impl Machine for Hexagon {
         Row::look_up(TABLE, features, op)
     }
 
+    fn multiplies_unsigned_by_scalars(&self) -> bool {
+        true
+    }
+
     fn has_predicate_registers(&self) -> bool {
         true
     }

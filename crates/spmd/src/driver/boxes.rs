@@ -21,6 +21,11 @@ pub struct Groups {
 }
 
 impl Groups {
+    /// Their first global ids and the count along each axis, if a workgroup has this size.
+    pub fn ids(&self, b: &Builder, size: [u32; 3]) -> ([Value; 3], [Value; 3]) {
+        [self.corner, self.extent].map(|counts| [0, 1, 2].map(|axis| b.imul(counts[axis], size[axis]))).into()
+    }
+
     /// Whether all their ids are small, if a workgroup has this size.
     pub fn have_small_ids(&self, b: &Builder, size: [u32; 3]) -> Value {
         let is_small =

@@ -4,6 +4,7 @@ mod barrier;
 mod boxes;
 mod cancel;
 mod guard;
+mod product;
 mod row;
 mod rows;
 mod version;
@@ -115,5 +116,31 @@ fn count_up(b: &Builder, first: Value, count: Value, step: u32, body: &mut dyn F
         body(at);
         let count = b.with(lanelift_ir::Flags::COUNTS_DOWN, || b.iadd(count, -1));
         ([b.iadd(at, step), count], count)
+    });
+}
+
+fn either(b: &Builder, test: Value, then: impl FnOnce(), otherwise: impl FnOnce()) {
+    let [first, second, join] = [(); 3].map(|()| b.new_block(&[]));
+    b.brif(test, first, second);
+    b.switch_to(first);
+    then();
+    b.jump(join, &[]);
+    b.switch_to(second);
+    otherwise();
+    b.jump(join, &[]);
+    b.switch_to(join);
+}
+
+/// Calls `body` with the first and the count of each block of at `most` so many numbers. There is at least one.
+fn in_blocks(b: &Builder, first: Value, count: Value, most: u32, body: &mut dyn FnMut(Value, Value)) {
+    let is_one = b.read(|func| lanelift_opt::facts::Fact::of(func, count).unsigned_max <= most.into());
+    if is_one {
+        return body(first, count);
+    }
+    b.do_while([first, count], |[first, left]| {
+        let count = if most == 1 { b.bits(I32, 1) } else { b.umin(left, most) };
+        body(first, count);
+        let left = b.isub(left, count);
+        ([b.iadd(first, count), left], left)
     });
 }

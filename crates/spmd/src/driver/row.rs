@@ -9,9 +9,9 @@
 use alloc::vec::Vec;
 
 use lanelift_ir::types::{I8, I32};
-use lanelift_ir::{Args, Builder, Builtin, Edge, Flags, IntCC, Opcode, Props, Region, RegionData, Value};
+use lanelift_ir::{Args, Builtin, Edge, Flags, IntCC, Opcode, Props, Region, RegionData, Value};
 
-use super::{JAM, count_up, guard};
+use super::{JAM, count_up, either, guard};
 use crate::body::{Chunk, Frame, Jam, rarely};
 use crate::plan::assume::Assumptions;
 use crate::plan::lanes::{Layout, Rows, selects};
@@ -27,6 +27,9 @@ pub struct Row<'a, 'f> {
     /// It is harmless to run an invocation twice if these buffers are apart.
     repeats_if: Option<Vec<[Region; 2]>>,
 }
+
+/// Given what emits a chunk for one row, emits it for each of several, with the careful body's invariants.
+pub type Down<'d> = Option<&'d dyn Fn(&dyn Fn())>;
 
 struct Fast<'a, 'f> {
     frame: &'a Frame<'a, 'f>,
@@ -57,18 +60,6 @@ impl Fast<'_, '_> {
     fn has_guards(&self) -> bool {
         self.outcomes.is_some() || !self.bounds.guards.is_empty() || !self.apart().is_empty()
     }
-}
-
-fn either(b: &Builder, test: Value, then: impl FnOnce(), otherwise: impl FnOnce()) {
-    let [first, second, join] = [(); 3].map(|()| b.new_block(&[]));
-    b.brif(test, first, second);
-    b.switch_to(first);
-    then();
-    b.jump(join, &[]);
-    b.switch_to(second);
-    otherwise();
-    b.jump(join, &[]);
-    b.switch_to(join);
 }
 
 /// The buffers that must be apart so that nothing which an invocation reads is written.
@@ -122,6 +113,28 @@ impl<'a, 'f> Row<'a, 'f> {
         self.fast.as_ref().map_or(0, Fast::step).max(self.careful.layout.lanes)
     }
 
+    /// Whether it splits every row in the same way.
+    pub fn can_run_down(&self) -> bool {
+        self.fast.as_ref().is_some_and(|fast| !fast.has_guards())
+    }
+
+    /// Emits a chunk of the careful or the `fast` body, for this row or for all that it runs down.
+    fn chunk(&self, fast: Option<&Fast>, down: Down, body: &dyn Fn()) {
+        let Some(down) = down else { return body() };
+        down(&|| {
+            self.emit_invariants(fast);
+            body();
+        });
+    }
+
+    fn emit_invariants(&self, fast: Option<&Fast>) {
+        self.frame.emit_invariants(&|_| true, true);
+        if let Some(fast) = fast {
+            fast.frame.invariants.replace(self.frame.invariants.borrow().clone());
+            fast.frame.emit_invariants(&|_| true, false);
+        }
+    }
+
     /// Runs a row of a fixed length, with a copy of the body for each chunk.
     pub fn write_out(&self) {
         let (frame, b, layout) = (self.frame, self.frame.b, self.careful.layout);
@@ -134,17 +147,17 @@ impl<'a, 'f> Row<'a, 'f> {
     }
 
     /// Runs `length` invocations, at least one, from the id `start` on.
-    pub fn emit(&self, start: Value, length: Value) {
+    pub fn emit(&self, start: Value, length: Value, down: Down) {
         let (frame, b) = (self.frame, self.frame.b);
         frame.set_id(Builtin::LocalX, start);
-        frame.emit_invariants(&|_| true, true);
-        let Some(fast) = &self.fast else { return self.emit_careful(start, start, length, None) };
-        fast.frame.invariants.replace(frame.invariants.borrow().clone());
-        fast.frame.emit_invariants(&|_| true, false);
+        if down.is_none() {
+            self.emit_invariants(self.fast.as_ref());
+        }
+        let Some(fast) = &self.fast else { return self.emit_careful(start, start, length, None, down) };
         let (step, may_repeat) = (fast.step(), self.repeats_if.as_ref().map(|pairs| frame.are_apart(pairs)));
         if !fast.has_guards() {
             let known = Some(self.rows.length).filter(|_| self.rows.is_fixed);
-            let run = || Args::from_slice(&[self.emit_fast(fast, start, length, known, may_repeat)]);
+            let run = || Args::from_slice(&[self.emit_fast(fast, start, length, known, may_repeat, down)]);
             let done = match known {
                 _ if step == 1 || known.is_some_and(|length| length.is_multiple_of(step)) => {
                     run();
@@ -156,7 +169,8 @@ impl<'a, 'f> Row<'a, 'f> {
                     [0],
             };
             let rest = b.isub(length, done);
-            return b.if_then(rest, || rarely(b, || self.emit_careful(start, b.iadd(start, done), rest, may_repeat)));
+            return b
+                .if_then(rest, || rarely(b, || self.emit_careful(start, b.iadd(start, done), rest, may_repeat, down)));
         }
 
         let ask = |x: Value, left: Value| {
@@ -165,8 +179,8 @@ impl<'a, 'f> Row<'a, 'f> {
             guard::count(fast.frame, &fast.bounds, fast.outcomes.map_or(most, |it| guard::count(frame, it, most)))
         };
         if self.rows.is_fixed && self.rows.length == step {
-            let whole = || _ = self.emit_fast(fast, start, length, Some(step), None);
-            let careful = || rarely(b, || self.emit_careful(start, start, length, None));
+            let whole = || _ = self.emit_fast(fast, start, length, Some(step), None, None);
+            let careful = || rarely(b, || self.emit_careful(start, start, length, None, None));
             let is_whole = b.icmp(IntCC::Uge, ask(start, length), step);
             either(b, is_whole, whole, careful);
             return;
@@ -183,7 +197,7 @@ impl<'a, 'f> Row<'a, 'f> {
         let [x, left, count, stretch] = [0, 1, 2, 3].map(|at| b.param(asked, at));
         b.brif(b.icmp(IntCC::Uge, count, fast.least()), run, Edge::new(careful, &[x, left, stretch]));
         b.switch_to(run);
-        let advance = self.emit_fast(fast, x, count, None, may_repeat);
+        let advance = self.emit_fast(fast, x, count, None, may_repeat, None);
         let left = b.isub(left, advance);
         b.brif(left, Edge::new(careful, &[b.iadd(x, advance), left, thinnest]), done);
 
@@ -191,7 +205,7 @@ impl<'a, 'f> Row<'a, 'f> {
         rarely(b, || {
             let [x, left, stretch] = [0, 1, 2].map(|at| b.param(careful, at));
             let count = b.umin(left, stretch);
-            self.emit_careful(start, x, count, may_repeat);
+            self.emit_careful(start, x, count, may_repeat, None);
             let left = b.isub(left, count);
             let (again, x) = (b.new_block(&[]), b.iadd(x, count));
             b.brif(left, again, done);
@@ -210,23 +224,25 @@ impl<'a, 'f> Row<'a, 'f> {
         count: Value,
         known: Option<u32>,
         may_repeat: Option<Value>,
+        down: Down,
     ) -> Value {
         let (frame, b, layout, step) = (fast.frame, fast.frame.b, fast.chunk.layout, fast.step());
         if layout.step < layout.lanes {
             // A chunk is a whole row.
             frame.set_id(Builtin::LocalX, x);
-            frame.emit_body(&fast.chunk, Some(b.lanes(layout.mask, |lane| (lane < step).into())), true);
+            let active = b.lanes(layout.mask, |lane| (lane < step).into());
+            self.chunk(Some(fast), down, &|| frame.emit_body(&fast.chunk, Some(active), true));
             return b.bits(I32, step.into());
         }
         let run = |x, chunks| {
             count_up(b, x, chunks, step, &mut |x| {
                 frame.set_id(Builtin::LocalX, x);
-                match &fast.jam {
+                self.chunk(Some(fast), down, &|| match &fast.jam {
                     Some(jam) => {
                         frame.emit_jammed(jam, &fast.chunk, &|copy| frame.set_id(Builtin::LocalX, b.iadd(x, copy)))
                     }
                     None => frame.emit_body(&fast.chunk, None, true),
-                }
+                });
             });
         };
         let chunks = known.map_or_else(|| b.ushr(count, step.ilog2()), |count| b.bits(I32, (count / step).into()));
@@ -244,7 +260,7 @@ impl<'a, 'f> Row<'a, 'f> {
             b.if_then(b.isub(covered, whole), || {
                 b.do_while([rest], |[at]| {
                     frame.set_id(Builtin::LocalX, b.umin(at, b.isub(end, lanes)));
-                    frame.emit_body(narrow, None, true);
+                    self.chunk(Some(fast), down, &|| frame.emit_body(narrow, None, true));
                     let next = b.iadd(at, lanes);
                     ([next], b.icmp(IntCC::Ult, next, end))
                 });
@@ -271,7 +287,7 @@ impl<'a, 'f> Row<'a, 'f> {
     }
 
     /// Runs the careful body for `count` invocations from `x` on, in a row that began at `start`.
-    fn emit_careful(&self, start: Value, x: Value, count: Value, may_repeat: Option<Value>) {
+    fn emit_careful(&self, start: Value, x: Value, count: Value, may_repeat: Option<Value>, down: Down) {
         let (frame, b, layout) = (self.frame, self.frame.b, self.careful.layout);
         let is_whole = self.fast.is_none() && self.rows.is_fixed && self.rows.length.is_multiple_of(layout.lanes);
         let is_one = self.rows.is_fixed && self.rows.length <= layout.lanes;
@@ -286,11 +302,8 @@ impl<'a, 'f> Row<'a, 'f> {
             }
             frame.set_id(Builtin::LocalX, first);
             let active = (layout.lanes > 1 && !is_whole).then(|| b.first_lanes(layout.mask, on));
-            frame.emit_body(
-                &self.careful,
-                active,
-                self.fast.is_none() && frame.controls.enabled(crate::plan::FAST_BODY) && layout.lanes > 1,
-            );
+            let peels = self.fast.is_none() && frame.controls.enabled(crate::plan::FAST_BODY) && layout.lanes > 1;
+            self.chunk(None, down, &|| frame.emit_body(&self.careful, active, peels));
             let again = if is_one { b.bits(I8, 0) } else { b.icmp(IntCC::Ugt, count, layout.lanes) };
             ([b.iadd(x, layout.lanes), b.isub(count, layout.lanes)], again)
         });

@@ -7,10 +7,11 @@ use lanelift_ir::types::{I8, I32};
 use lanelift_ir::{Args, Builder, Builtin, Edge, IntCC, Value};
 use lanelift_opt::{Context, Stage};
 
-use super::count_up;
 use super::row::Row;
+use super::{count_up, in_blocks};
 use crate::analysis::Source;
 use crate::body::Frame;
+use crate::plan::columns::BLOCK_ROWS;
 use crate::plan::outputs::Outputs;
 use crate::plan::{Digit, Phase, lanes};
 use crate::prepare::MAX_ID;
@@ -52,7 +53,7 @@ pub fn emit(
         if is_written_out {
             return row.write_out();
         } else if !rows.has_periods {
-            return row.emit(start, length);
+            return row.emit(start, length, None);
         }
         begin(start, &unknown);
         let fresh: Args = Outputs::digits(source.func).iter().map(|&value| frame.invariant(value)).collect();
@@ -64,7 +65,7 @@ pub fn emit(
         let (start, left, state) = (params[0], params[1], &params[2..]);
         let outputs = begin(start, state).expect("it returns the period");
         let length = b.umin(left, outputs.period);
-        b.if_then(outputs.runs, || row.emit(start, length));
+        b.if_then(outputs.runs, || row.emit(start, length, None));
         let mut next = Args::from_slice(&[b.iadd(start, length), b.isub(left, length)]);
         next.extend(advance(b, digits, state, &fresh, length));
         b.brif(next[1], Edge::new(header, &next), after);
@@ -116,8 +117,22 @@ pub fn emit(
         });
         next
     };
+    let run_down = |first: Value, count: Value| {
+        let each_row = |chunk: &dyn Fn()| {
+            count_up(b, first, count, 1, &mut |y| {
+                frame.set_id(Builtin::LocalY, y);
+                b.if_then(begin(x, &[]).map_or(b.bits(I8, 1), |outputs| outputs.runs), chunk);
+            });
+        };
+        let limit = outputs.and_then(|outputs| source.func.constant(outputs.limit)).unwrap_or(u32::MAX.into());
+        let length = b.umin(width, b.usub_sat(b.bits(I32, limit), x));
+        b.if_then(length, || row.emit(x, length, Some(&each_row)));
+    };
     count_up(b, z, depth, 1, &mut |z| {
         frame.set_id(Builtin::LocalZ, z);
+        if rows.run_down && row.can_run_down() {
+            return in_blocks(b, y, height, BLOCK_ROWS, &mut |first, count| run_down(first, count));
+        }
         let end = b.iadd(y, height);
         if !rows.may_join {
             return count_up(b, y, height, 1, &mut |y| _ = run_from(y, end));

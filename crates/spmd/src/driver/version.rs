@@ -9,6 +9,7 @@ use lanelift_ir::{Function, Imm, IntCC, Kernel, Region, Value};
 
 use super::barrier::Turns;
 use super::boxes::Groups;
+use super::product::{self, Ids};
 use super::{count_up, rows, workgroups};
 use crate::abi::{Arena, Dispatch, PLACED};
 use crate::analysis::Source;
@@ -77,7 +78,12 @@ impl Attempt<'_, '_> {
         let (b, phases) = (self.frame.b, version.work.phases());
         let stages = if let Work::Split { func, .. } = &version.work { Some(func) } else { None };
         let funcs = || stages.into_iter().chain(phases.iter().map(|phase| &phase.func));
-        let mut is_used = used_regions(funcs().chain(version.conditions.iter().map(|conditions| &conditions.test)));
+        let product = if let Work::Product(product) = &version.work { Some(product) } else { None };
+        let operands = || product.iter().flat_map(|product| &product.operands);
+        let tests = version.conditions.iter().flat_map(|it| &it.test).chain(product.map(|it| &it.test));
+        let mut is_used = used_regions(funcs().chain(tests).chain(operands().map(|operand| &operand.func)));
+        let factors = operands().map(|operand| operand.format.region);
+        factors.chain(product.map(|product| product.scratch)).for_each(|region| is_used[region] = true);
         let pairs = version.conditions.iter().flat_map(|it| it.apart.iter().chain(&it.apart_or_same));
         let pairs = pairs.chain(version.shadow.iter().flat_map(|shadow| &shadow.apart));
         pairs.flatten().chain(version.shadow.iter().map(|it| &it.buffer)).for_each(|&region| is_used[region] = true);
@@ -92,11 +98,16 @@ impl Attempt<'_, '_> {
         let is_single = b.icmp(IntCC::Eq, groups.count, 1);
         let needs_small_ids = matches!(version.work, Work::Rows(_)) || version.is_rewritten;
         let is_small = if needs_small_ids { groups.have_small_ids(b, version.untrimmed) } else { b.bits(I8, 1) };
-        match &mut version.conditions {
+        let suits = match &mut version.conditions {
             Some(conditions) => b.band(is_small, holds(frame, conditions, groups)),
             None if self.is_alone => b.bor(is_small, is_single),
             None => is_single,
-        }
+        };
+        let Work::Product(product) = &mut version.work else { return suits };
+        let (corner, extent) = groups.ids(b, version.size);
+        let ids = Ids::new(b, product, corner, extent).hull(b, product.period);
+        let suits = b.band(suits, passes(frame, &mut product.test, ids.corner, ids.extent));
+        product::if_suited(frame, product, ids, suits)
     }
 
     fn run(&self, frame: &Frame, version: &mut Version, regions: &Kernel) -> Option<Turns> {
@@ -104,15 +115,16 @@ impl Attempt<'_, '_> {
         if version.conditions.is_none() && !self.is_alone {
             groups.extent = [b.bits(I32, 1); 3];
         }
-        let in_ids = |counts: [Value; 3]| [0, 1, 2].map(|axis| b.imul(counts[axis], size[axis]));
+        let (corner, extent) = groups.ids(b, size);
         match &mut version.work {
             Work::Rows(phase) if version.conditions.is_some() => {
-                rows::emit(frame, phase, &[], in_ids(groups.corner), in_ids(groups.extent), false);
+                rows::emit(frame, phase, &[], corner, extent, false);
             }
             Work::Rows(phase) if self.is_alone => {
-                rows::emit(frame, phase, &groups.corner, [b.bits(I32, 0); 3], in_ids(groups.extent), false);
+                rows::emit(frame, phase, &groups.corner, [b.bits(I32, 0); 3], extent, false);
             }
             Work::Rows(phase) => workgroups::emit_phase(frame, phase, &groups.corner, false),
+            Work::Product(product) => product::emit(frame, product, Ids::new(b, product, corner, extent)),
             Work::Whole(phase) => {
                 workgroups::each(frame, groups, regions, |group| turns = workgroups::emit_whole(frame, phase, group));
             }
@@ -134,12 +146,18 @@ fn each_word(frame: &Frame, shadow: &Shadow, body: &dyn Fn(Value, Value)) {
     });
 }
 
-fn holds(frame: &Frame, conditions: &mut Conditions, groups: Groups) -> Value {
-    let (b, source) = (frame.b, &Source::new(&mut conditions.test));
+/// What a range test says of a box.
+fn passes(frame: &Frame, test: &mut Function, corner: [Value; 3], extent: [Value; 3]) -> Value {
+    let source = &Source::new(test);
     let frame = Frame { source, invariants: &Default::default(), ..*frame };
-    frame.bind_inputs(&[groups.corner, groups.extent].concat());
+    frame.bind_inputs(&[corner, extent].concat());
     frame.emit_invariants(&|_| true, false);
-    let tested = frame.invariant(source.func[source.func.terminator(source.func.entry())].args[0]);
+    frame.invariant(source.func[source.func.terminator(source.func.entry())].args[0])
+}
+
+fn holds(frame: &Frame, conditions: &mut Conditions, groups: Groups) -> Value {
+    let b = frame.b;
+    let tested = conditions.test.as_mut().map_or(b.bits(I8, 1), |it| passes(frame, it, groups.corner, groups.extent));
     conditions.apart_or_same.iter().fold(b.band(tested, frame.are_apart(&conditions.apart)), |all, &pair| {
         let is_same = b.icmp(IntCC::Eq, frame.extent(pair[0]).0, frame.extent(pair[1]).0);
         b.band(all, b.bor(is_same, frame.are_apart(&[pair])))

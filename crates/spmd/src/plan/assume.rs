@@ -187,7 +187,7 @@ impl Assumptions {
             Umax => IntCC::Uge,
             _ => {
                 let cond = if swaps { data.imm.int_cc().swapped() } else { data.imm.int_cc() };
-                let truth = likely_outcome(source, cond, limit, branch)?;
+                let truth = likely_outcome(source, x, cond, limit, branch)?;
                 self.truths[result] = Some(truth);
                 if truth { cond } else { cond.inverse() }
             }
@@ -301,13 +301,23 @@ fn repeats_row_test(source: &Source, test: &InstData, branch: Block) -> bool {
         && Index::of(source.func, test.args[0]).terms.iter().any(|term| is_row(term.value))
 }
 
+/// Whether `x` is also compared the other way with a lower limit, as at the two ends of a short row.
+fn is_far_border(source: &Source, x: Value, cond: IntCC, limit: i64) -> bool {
+    let (func, is_below) = (source.func, |cond: IntCC| matches!(cond.unsigned(), IntCC::Ult | IntCC::Ule));
+    source.insts().map(|(_, inst)| &func[inst]).filter(|data| data.opcode == Icmp && data.args[0] == x).any(|data| {
+        let is_lower = func.constant(data.args[1]).is_some_and(|other| I32.signed(other) < limit);
+        is_lower && is_below(data.imm.int_cc()) != is_below(cond)
+    })
+}
+
 /// The outcome of `x cond limit` for most invocations, unless the comparison ends a loop.
-fn likely_outcome(source: &Source, cond: IntCC, limit: Value, branch: Option<Block>) -> Option<bool> {
+fn likely_outcome(source: &Source, x: Value, cond: IntCC, limit: Value, branch: Option<Block>) -> Option<bool> {
     let (func, loops) = (source.func, &source.nest.loops);
     let edges = branch.map_or(&[][..], |block| &func[block].edges);
     let leaves_loop =
         |block| loops.innermost(block).is_some_and(|this| edges.iter().any(|edge| !loops.contains(this, edge.block)));
-    let is_border = func.constant(limit).is_some_and(|limit| I32.signed(limit).unsigned_abs() <= BORDER);
+    let small = func.constant(limit).map(|limit| I32.signed(limit)).filter(|limit| limit.unsigned_abs() <= BORDER);
+    let is_border = small.is_some_and(|limit| !is_far_border(source, x, cond, limit));
     // Only a test that is the whole of a branch's says which way leaves.
     let is_whole = branch.is_some_and(|block| connective(source, func[func.terminator(block)].args[0]).is_none());
     let idle = edges.iter().position(|edge| is_whole && only_returns(source, edge.block));

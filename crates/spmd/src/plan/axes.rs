@@ -7,8 +7,9 @@ use alloc::vec::Vec;
 
 use lanelift_ir::Builtin::*;
 use lanelift_ir::types::I32;
-use lanelift_ir::{Builder, Builtin, Function, Imm, Value};
+use lanelift_ir::{Builder, Builtin, Function, Imm, Opcode, Value};
 
+use crate::analysis::{Index, Source};
 use crate::prepare::*;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -30,6 +31,17 @@ impl Axis {
 
 pub fn uses(func: &Function, id: Builtin) -> bool {
     func.layout_insts().any(|inst| func[inst].imm == Imm::Builtin(id))
+}
+
+/// The axis along which the first store that has one writes neighbouring elements. The kernel has only local ids.
+pub fn of_results(func: &mut Function) -> Option<usize> {
+    let source = Source::new(func);
+    let stores = source.insts().filter(|&(_, inst)| source.func[inst].opcode == Opcode::RegionStore);
+    stores.filter_map(|(_, inst)| source.addresses[inst].as_ref()).find_map(|address| {
+        let terms = Index::over(source.func, &address.terms, &|_| false).terms;
+        let mut steps = terms.iter().filter(|term| term.factor == address.size);
+        steps.find_map(|term| LOCAL.iter().position(|&id| source.builtin(term.value) == Some(id)))
+    })
 }
 
 /// Replaces each id, given the global id, the workgroup's and the local one along an axis.

@@ -115,6 +115,9 @@ impl<'a> Model<'a> {
             ragged.flat_map(|this| source.nest.loops.blocks(this)).map(|&it| across.block(it, 1, &mut Vec::new()));
         let tail = tail + ragged.sum::<u64>() * if has_masks { 1 } else { 4 };
         let tail = tail + if rows.guesses_badly { length / 2 / narrow * (round + TAIL) } else { 0 };
+        // The borders of a known row take a careful chunk each.
+        let has_borders = guards > 0 && step > 1 && rows.is_exact && rows.has_periods;
+        let tail = tail + if has_borders { length.div_ceil(narrow).min(2) * round } else { 0 };
         let row = ROW + GUARD * guards as u64 + invariants(source) + (length - rest.min(length)) * chunk / step + tail;
         slow.retain(|&(cost, ..)| cost * NOTABLE >= chunk);
         let mut remarks = Vec::new();

@@ -41,6 +41,21 @@ pub fn hoist(func: &mut Function, may_limit: bool) -> bool {
     true
 }
 
+/// Drops the first tests of the lanes' id against constants, and gives the least id that failed one.
+pub fn drop_constant_limit(func: &mut Function) -> Option<u32> {
+    let mut least = None;
+    for (test, truth, exit) in find(&Source::new(func), true) {
+        if let Exit::Beyond { cond, limit, step: 1, start: 0 } = exit
+            && let Some(limit @ 1..0x4000_0000) = func.constant(limit)
+        {
+            let limit = limit as u32 + u32::from(cond.unsigned() == IntCC::Ule);
+            least = Some(least.unwrap_or(limit).min(limit));
+            make_constant(func, test, truth.into());
+        }
+    }
+    least
+}
+
 /// The least id for which `cond` fails. Ids are not negative.
 fn first_beyond(b: &Builder, cond: IntCC, limit: Value) -> Value {
     match cond {

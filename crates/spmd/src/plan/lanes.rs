@@ -40,6 +40,10 @@ pub struct Rows {
     pub is_only: bool,
     /// The fast body's guards fail for about half of each.
     pub guesses_badly: bool,
+    /// None is longer than `length`, and all of a box are equally long.
+    pub are_alike: bool,
+    /// A chunk runs down many before the next one starts; see `columns`.
+    pub run_down: bool,
     pub has_laps: bool,
     /// One may go on past its limit, through those that follow it.
     pub may_join: bool,

@@ -9,6 +9,7 @@
 pub mod access;
 pub mod assume;
 mod axes;
+pub mod columns;
 mod cost;
 pub mod dense;
 mod exits;
@@ -19,6 +20,7 @@ pub mod outputs;
 mod periods;
 mod phase;
 mod print;
+pub mod product;
 pub mod profile;
 pub mod proof;
 pub mod rewrite;
@@ -82,6 +84,8 @@ pub enum Work {
     Whole(Phase),
     /// The same, but what all invocations do alike runs once, in stages that name the values of `func`.
     Split { func: Function, stages: Vec<Stage<Phase>> },
+    /// A block of independent invocations at a time: first their sums, and then the rest.
+    Product(Box<product::Product>),
 }
 
 impl Work {
@@ -89,13 +93,19 @@ impl Work {
         match self {
             Work::Rows(phase) | Work::Whole(phase) => alloc::vec![phase],
             Work::Split { stages, .. } => stages.iter().flat_map(|stage| &stage.work).collect(),
+            Work::Product(product) => alloc::vec![&product.rest],
         }
+    }
+
+    fn spans_workgroups(&self) -> bool {
+        matches!(self, Work::Rows(_) | Work::Product(_))
     }
 
     /// That of a workgroup, or for rows that of an invocation.
     fn cost(&self) -> u64 {
         match self {
             Work::Rows(phase) | Work::Whole(phase) => phase.cost,
+            Work::Product(product) => product.rest.cost.saturating_add(product.tiles.cost),
             Work::Split { stages, .. } => {
                 let of_stage = |stage: &Stage<Phase>| Some(stage.work.as_ref()?.cost.saturating_mul(stage.runs));
                 stages.iter().filter_map(of_stage).fold(0, u64::saturating_add)
@@ -107,7 +117,7 @@ impl Work {
 impl Version {
     /// That of a workgroup.
     fn cost(&self) -> u64 {
-        let is_rows = matches!(self.work, Work::Rows(_));
+        let is_rows = self.work.spans_workgroups();
         self.work.cost().saturating_mul(if is_rows { self.size.into_iter().map(u64::from).product() } else { 1 })
     }
 }
@@ -126,7 +136,11 @@ impl Plan {
         }
         let mut considered = Vec::new();
         let mut best: Option<(Rewritten, Box<Version>)> = None;
+        let mut product = None;
         for rewritten in rewrite::alternatives(&func, context).into_iter().take(if is_small { usize::MAX } else { 1 }) {
+            if product.is_none() && planner.tries(product::PRODUCTS) {
+                product = planner.product(&rewritten, checks_bounds);
+            }
             let version = planner.version(&rewritten, checks_bounds, &[]);
             considered.push((version.how, version.cost()));
             // Rows of single elements have cheaper borders and tails than the estimate shows.
@@ -137,6 +151,12 @@ impl Plan {
             }
         }
         let (mut rewritten, general) = best.expect("the kernel as written is an alternative");
+        if let Some(product) = product {
+            considered.push((product.how, product.cost()));
+            if (product.cost() < general.cost() || planner.wants_worst) && context.controls.spend() {
+                return Plan { versions: alloc::vec![product, planner.checked(func, false)], considered };
+            }
+        }
         let mut versions = Vec::new();
         let is_slow = general.work.phases().iter().any(|phase| !phase.remarks.is_empty()) || planner.wants_worst;
         if is_slow && is_small && context.controls.enabled(GUESSES) {
@@ -166,7 +186,7 @@ impl Planner<'_> {
         }
         let size = kernel(&func).workgroup_size;
         let apart = [proof::mark_fixed_loads(&mut func), rewritten.apart.clone()].concat();
-        let test = proof::prove(&mut func, self.context, checks_bounds, guesses);
+        let test = Some(proof::prove(&mut func, self.context, checks_bounds, guesses));
         let conditions = Some(Conditions { test, apart, apart_or_same: rewritten.apart_or_same.clone() });
         if !guesses.is_empty() {
             self.tidy(&mut func);

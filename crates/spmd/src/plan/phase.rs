@@ -12,7 +12,7 @@ use super::cost::{Estimate, Model};
 use super::lanes::{self, Layout, Rows};
 use super::outputs::Outputs;
 use super::periods::Digit;
-use super::{dense, exits, laps, periods, rewrite};
+use super::{columns, dense, exits, laps, periods, rewrite};
 use crate::analysis::Source;
 use crate::prepare::{self, ID_RANGE, LOCAL, Usage, kernel};
 
@@ -76,13 +76,15 @@ struct Form {
 
 impl Planner<'_> {
     /// A phase that counts global ids, for workgroups of this size.
-    pub fn independent(&self, func: Function, size: [u32; 3]) -> Phase {
+    pub fn independent(&self, mut func: Function, size: [u32; 3]) -> Phase {
         let used = [0, 1, 2].map(|axis| axes::uses(&func, LOCAL[axis]));
+        // Workgroups along z are often a batch of one.
+        let may_be_long = [true, used[1], used[2] && (size[2] > 1 || axes::of_results(&mut func) == Some(2))];
         let length = if used[1] || used[2] { ONE_OF_ROWS } else { ONLY_ROW };
         let mut best = None;
         for (at, axis) in [Axis::X, Axis::Y, Axis::Z].into_iter().enumerate() {
             let is_slow = best.as_ref().is_some_and(|best: &Phase| !best.remarks.is_empty() || !best.rows.is_long());
-            if at == 0 || used[at] && (is_slow || self.wants_worst) && self.tries(LANE_AXIS) {
+            if at == 0 || may_be_long[at] && (is_slow || self.wants_worst) && self.tries(LANE_AXIS) {
                 let rows = Rows {
                     length,
                     is_only: length == ONLY_ROW,
@@ -102,6 +104,13 @@ impl Planner<'_> {
                 );
             }
         }
+        best.expect("every phase has a candidate")
+    }
+
+    /// A phase that counts global ids, for boxes that are at most `width` wide.
+    pub fn in_blocks(&self, func: Function, width: u32) -> Phase {
+        let (rows, mut best) = (Rows { length: width, alignment: 1, are_alike: true, ..Rows::default() }, None);
+        self.explore(Form { func, axis: Axis::X, rows, digits: Vec::new(), size: [ID_RANGE; 3], count: 1 }, &mut best);
         best.expect("every phase has a candidate")
     }
 
@@ -212,11 +221,12 @@ impl Planner<'_> {
                 }
                 (form.rows.length, form.rows.is_exact) =
                     (limit.min(ONLY_ROW), limit <= ONLY_ROW && !form.rows.has_laps);
+                form.rows.are_alike = form.rows.is_exact;
                 prepare::resize(&mut form.func, [limit, height, depth]);
                 self.tidy(&mut form.func);
             }
             Some(1..) => {}
-            _ => form.rows.is_fixed = false,
+            _ => (form.rows.is_fixed, form.rows.are_alike) = (false, false),
         }
     }
 
@@ -297,7 +307,14 @@ impl Planner<'_> {
                 chosen = (layout, estimate);
             }
         }
-        let (layout, Estimate { cost, mut remarks }) = chosen;
+        let (mut layout, Estimate { cost, mut remarks }) = chosen;
+        if form.rows.are_alike
+            && guards == 0
+            && self.tries(columns::DOWN_COLUMNS)
+            && let Some(down) = columns::layout(&source, layout, &form.rows, self.context.machine.traits())
+        {
+            (layout, form.rows.run_down) = (down, true);
+        }
         if layout.lanes == 1 && !layout.has_strips {
             let reason = "keeps the code around it scalar: in vectors it would go lane by lane";
             remarks = obstacles.into_iter().take(1).map(|remark| Remark { reason, ..remark }).collect();

@@ -110,11 +110,12 @@ pub fn generate(choices: &Choices, target: &Target) -> Generated {
     let grid = choices.one_in(2).then(|| generator.array());
     if grid.is_none() {
         generator.start();
-        match choices.below(12) {
+        match choices.below(13) {
             0..=2 => generator.stream(),
             3 => generator.rows(),
             4 => generator.fields(),
             5 => generator.flat(),
+            6 => generator.product(),
             _ => generator.kernel(),
         }
     }

@@ -40,8 +40,9 @@ const MAX_APART: usize = 8;
 
 /// What must hold for a version of a kernel to run.
 pub struct Conditions {
-    /// Takes the first workgroup and the count along each axis, and returns whether the marks hold.
-    pub test: Function,
+    /// Takes the first workgroup and the count along each axis, and returns whether the marks hold. A product
+    /// has tests of its own.
+    pub test: Option<Function>,
     /// Buffers that do not overlap, and buffers that may also start at one address.
     pub apart: Vec<[Region; 2]>,
     pub apart_or_same: Vec<[Region; 2]>,

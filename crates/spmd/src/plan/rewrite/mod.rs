@@ -10,7 +10,7 @@ mod exit;
 mod expr;
 mod flatten;
 mod forward;
-mod idle_loops;
+pub mod idle_loops;
 mod model;
 mod radix;
 mod reassemble;

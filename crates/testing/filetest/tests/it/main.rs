@@ -9,6 +9,7 @@ mod large;
 mod maths;
 mod opcodes;
 mod plans;
+mod products;
 mod progress;
 mod rewrites;
 mod runner;

@@ -1,4 +1,4 @@
-//! Kernels in the shapes that the vectoriser has plans for: fields treated alike, flat indices and tiles.
+//! Kernels in the shapes that the vectoriser has plans for: fields treated alike, flat indices, products and tiles.
 
 use lanelift_ir::Opcode::*;
 use lanelift_ir::types::{I8, I16, I32};
@@ -71,6 +71,45 @@ impl Generator<'_, '_> {
         } else {
             self.count(b.bits(I32, 0), b.band(self.push(), 3), 1, &tap)
         }
+        self.store(NARROW, self.invocation().0, self.get(sum));
+        b.return_(&[]);
+    }
+
+    /// A sum of products of a row's elements and a column's, over a few taps that may be skipped.
+    pub(super) fn product(&self) {
+        use Builtin::*;
+        let (b, sum) = (self.b, self.words[1]);
+        let [x, y, z] = [GlobalX, GlobalY, GlobalZ].map(|id| b.builtin(id));
+        let (quotient, remainder) = self.divide(x, b.bits(I32, self.pick(&[3, 8, 20])));
+        let [column, row] = self.pick(&[[x, y], [x, y], [y, x], [x, z], [remainder, quotient]]);
+        let (length, taps) = (self.pick(&[1, 3, 4, 7, 13, 16, 40]), self.pick(&[1, 1, 2, 3, 5]));
+        let side = |id: Value| {
+            let bias = b.operand(I32, self.pick(&[0, 0, 128, -128, 3, -77, 200]));
+            let bias = self.pick(&[bias, bias, bias, self.push()]);
+            let pitch = self.pick(&[length * taps, length * taps, length, length * taps + 1]);
+            let start = b.iadd(b.imul(id, pitch), b.imul(z, self.pick(&[0, 0, 5])));
+            (
+                self.pick(&[I8, I8, I8, I16]),
+                self.pick(&[Sextend, Uextend]),
+                bias,
+                start,
+                self.pick(&[length, length, 2]),
+            )
+        };
+        let (sides, tested, limit) = ([side(column), side(row)], self.pick(&[row, row, column]), self.below(9));
+        let add = |tap: Value, at: Value| {
+            let [first, second] = sides.map(|(ty, extension, bias, start, step)| {
+                let element = self.load(INPUT, ty, b.iadd(b.iadd(start, b.imul(tap, step)), at));
+                b.iadd(b.convert(extension, I32, element), bias)
+            });
+            self.set(sum, b.iadd(self.get(sum), b.imul(first, second)));
+        };
+        let (zero, is_padded) = (b.bits(I32, 0), self.below(2) == 0);
+        self.count(zero, b.operand(I32, taps), 1, &|tap| {
+            let is_inside =
+                if is_padded { b.icmp(IntCC::Ult, b.iadd(b.iadd(tested, tap), -1), limit) } else { b.bits(I8, 1) };
+            b.if_then(is_inside, || self.count(zero, b.operand(I32, length), 1, &|at| add(tap, at)));
+        });
         self.store(NARROW, self.invocation().0, self.get(sum));
         b.return_(&[]);
     }
