@@ -11,7 +11,7 @@ from typing import Any
 
 from tools import BENCHES, Failure, Setup, call
 
-KERNELS, SPELLINGS, ASSORTED = (BENCHES / name for name in ("kernels", "spellings", "assorted"))
+KERNELS, SPELLINGS, ASSORTED, LAYERS = (BENCHES / name for name in ("kernels", "spellings", "assorted", "layers"))
 FORMATS = {"u8": "B", "i8": "b", "u16": "H", "i16": "h", "u32": "I", "i32": "i", "f16": "e", "f32": "f"}
 
 
