@@ -75,6 +75,8 @@ pub struct Generated {
     pub func: Function,
     /// Present if it works on an array.
     grid: Option<Grid>,
+    /// It has a matrix product, which takes many rows and buffers that fit.
+    is_product: bool,
 }
 
 pub fn generate(choices: &Choices, target: &Target) -> Generated {
@@ -108,19 +110,20 @@ pub fn generate(choices: &Choices, target: &Target) -> Generated {
         atomic: choices.pick(&[Add, Add, Sub, And, Or, Xor, Smin, Umax]),
     };
     let grid = choices.one_in(2).then(|| generator.array());
+    let is_product = grid.is_none() && choices.one_in(8);
     if grid.is_none() {
         generator.start();
-        match choices.below(13) {
+        match choices.below(12) {
+            _ if is_product => generator.product(),
             0..=2 => generator.stream(),
             3 => generator.rows(),
             4 => generator.fields(),
             5 => generator.flat(),
-            6 => generator.product(),
             _ => generator.kernel(),
         }
     }
     generator.variables.into_inner().finish(&mut func);
-    Generated { func, grid }
+    Generated { func, grid, is_product }
 }
 
 impl Generator<'_, '_> {

@@ -47,10 +47,14 @@ pub const PARAMS: usize = Param::Shift as usize + 1;
 
 /// A filetest line that runs the kernel, on buffers that may fit exactly or be empty, short or shared.
 pub fn dispatch_line(choices: &Choices, generated: &Generated) -> String {
-    let Generated { func, grid } = generated;
+    let Generated { func, grid, is_product } = generated;
     let size = func.kernel.as_ref().expect("it is a kernel").workgroup_size;
     let invocations: u32 = size.iter().product();
-    let counts = grid.map_or_else(|| few_groups(choices, invocations), |grid| box_of_groups(choices, size, grid));
+    let counts = match grid {
+        Some(grid) => box_of_groups(choices, size, *grid),
+        None if *is_product => [0, 1, 2].map(|axis| 1 + choices.below([40, 9, 3][axis] / size[axis] + 1)),
+        None => few_groups(choices, invocations),
+    };
     let groups: u32 = counts.iter().product();
     let first = choices.pick(&[0, 0, 0, groups / 3, choices.below(groups)]);
     let end = choices.pick(&[groups, groups, groups, groups - groups / 4, first + 1 + choices.below(groups - first)]);
@@ -59,7 +63,7 @@ pub fn dispatch_line(choices: &Choices, generated: &Generated) -> String {
     let mut push = Vec::from_iter((0..LOOSE_WORDS).map(|_| choices.pick(&[0, 1, 2, 5, 7, 67, 130, 203, 1003, !0])));
     push.extend(params(choices, size, counts, grid.is_some_and(|grid| grid.is_guarded)));
     let is_aliased = choices.one_in(2);
-    let sizes = if grid.is_some() || choices.one_in(3) {
+    let sizes = if grid.is_some() || *is_product || choices.one_in(3) {
         let mut launch = Launch::new(Vec::new(), push.iter().flat_map(|word| word.to_le_bytes()).collect(), counts);
         if choices.one_in(2) {
             // The buffers then hold only what these workgroups reach.
