@@ -2,6 +2,7 @@
 
 use lanelift_ir::Opcode::*;
 use lanelift_ir::target::Operation;
+use lanelift_ir::types::I32;
 use lanelift_ir::{Flags, Imm, InstData, Props, Rule, Type, Value};
 use smallvec::SmallVec;
 
@@ -9,6 +10,8 @@ use super::{Parts, Splitter, displace};
 
 /// A short vector of up to this many bytes is moved through scalar registers, even if masked accesses exist.
 const MAX_PIECEWISE_BYTES: u32 = 8;
+/// The same where each byte would take an access of its own.
+const MAX_SINGLE_BYTES: u32 = 2;
 
 impl Splitter<'_, '_> {
     /// Splits any access, and gives what it loads in the layout of `result`.
@@ -69,7 +72,15 @@ impl Splitter<'_, '_> {
         let opcode = if value.is_some() { MaskedStore } else { MaskedLoad };
         let masked =
             Operation { flags: without_whole_alignment(data.flags), imm: data.imm, ..Operation::new(opcode, part) };
-        if data.ty.bytes() > MAX_PIECEWISE_BYTES && self.target.has(&masked) {
+        let word = Operation {
+            flags: data.flags.without(Flags::LANE_ALIGNED),
+            imm: data.imm,
+            ..Operation::new(data.opcode, I32)
+        };
+        let goes_by_bytes = data.ty.lane_bits() == 8 && !data.flags.has(Flags::ALIGNED) && !self.target.has(&word);
+        if data.ty.bytes() > if goes_by_bytes { MAX_SINGLE_BYTES } else { MAX_PIECEWISE_BYTES }
+            && self.target.has(&masked)
+        {
             let args = value.into_iter().chain([address, self.used_lanes(data.ty)]).collect();
             let masked = InstData { opcode, ty: part, flags: masked.flags, args, imm: data.imm };
             return self.results(self.push(masked)).into_iter().collect();

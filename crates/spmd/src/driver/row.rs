@@ -156,17 +156,21 @@ impl<'a, 'f> Row<'a, 'f> {
         let Some(fast) = &self.fast else { return self.emit_careful(start, start, length, None, down) };
         let (step, may_repeat) = (fast.step(), self.repeats_if.as_ref().map(|pairs| frame.are_apart(pairs)));
         if !fast.has_guards() {
-            let known = Some(self.rows.length).filter(|_| self.rows.is_fixed);
-            let run = || Args::from_slice(&[self.emit_fast(fast, start, length, known, may_repeat, down)]);
+            // Only the first and the last row of a call can be a part of one, so short rows expect to be whole.
+            let expects_whole = self.rows.are_whole && self.rows.length >= step && down.is_none();
+            let known = Some(self.rows.length).filter(|_| self.rows.is_fixed || expects_whole);
+            let [first, count] =
+                if expects_whole { [0, self.rows.length].map(|it| b.operand(I32, it)) } else { [start, length] };
+            let run = || Args::from_slice(&[self.emit_fast(fast, first, count, known, may_repeat, down)]);
+            let none = || [b.bits(I32, 0)].into_iter().collect();
             let done = match known {
+                _ if expects_whole => b.if_else(b.icmp(IntCC::Eq, length, count), run, none)[0],
                 _ if step == 1 || known.is_some_and(|length| length.is_multiple_of(step)) => {
                     run();
                     return;
                 }
                 Some(length) if length < step => b.bits(I32, 0),
-                _ => b
-                    .if_else(b.icmp(IntCC::Uge, length, fast.least()), run, || [b.bits(I32, 0)].into_iter().collect())
-                    [0],
+                _ => b.if_else(b.icmp(IntCC::Uge, length, fast.least()), run, none)[0],
             };
             let rest = b.isub(length, done);
             return b

@@ -17,7 +17,7 @@ use crate::body::Frame;
 use crate::plan::proof::Conditions;
 use crate::plan::shadow::Shadow;
 use crate::plan::{Version, Work};
-use crate::prepare::kernel;
+use crate::prepare::{ID_RANGE, kernel};
 
 /// The scratch memory of one version.
 pub struct Scratch {
@@ -118,7 +118,12 @@ impl Attempt<'_, '_> {
         let (corner, extent) = groups.ids(b, size);
         match &mut version.work {
             Work::Rows(phase) if version.conditions.is_some() => {
-                rows::emit(frame, phase, &[], corner, extent, false);
+                let (limit, mut extent) = (phase.axis.exchange(phase.size)[0], extent);
+                if limit < ID_RANGE {
+                    extent[0] = b.umin(extent[0], b.usub_sat(b.operand(I32, limit), corner[0]));
+                }
+                let has_work = if limit < ID_RANGE { extent[0] } else { b.bits(I8, 1) };
+                b.if_then(has_work, || rows::emit(frame, phase, &[], corner, extent, false));
             }
             Work::Rows(phase) if self.is_alone => {
                 rows::emit(frame, phase, &groups.corner, [b.bits(I32, 0); 3], extent, false);

@@ -42,6 +42,8 @@ pub struct Rows {
     pub guesses_badly: bool,
     /// None is longer than `length`, and all of a box are equally long.
     pub are_alike: bool,
+    /// There are many, nearly all of which have just that length.
+    pub are_whole: bool,
     /// A chunk runs down many before the next one starts; see `columns`.
     pub run_down: bool,
     pub has_laps: bool,

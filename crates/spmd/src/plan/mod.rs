@@ -153,7 +153,8 @@ impl Plan {
         let (mut rewritten, general) = best.expect("the kernel as written is an alternative");
         if let Some(product) = product {
             considered.push((product.how, product.cost()));
-            if (product.cost() < general.cost() || planner.wants_worst) && context.controls.spend() {
+            // It has more to set up, and the box may have few rows.
+            if (product.cost() < general.cost() / 4 * 3 || planner.wants_worst) && context.controls.spend() {
                 return Plan { versions: alloc::vec![product, planner.checked(func, false)], considered };
             }
         }

@@ -30,6 +30,8 @@ const ONLY_ROW: u32 = 4000;
 const ONE_OF_ROWS: u32 = 250;
 /// The same where a divisor that is not known yet does. It may be a count of channels.
 const UNKNOWN_PERIOD: u32 = 62;
+/// A part of a row of up to this length is left to the careful body.
+const MAX_WHOLE_ROW: u32 = 256;
 /// The most instructions in all copies of a body.
 const MAX_WRITTEN_OUT: usize = 400;
 /// Divisions by less than one of these stay in the lanes. Each gives a candidate.
@@ -48,7 +50,7 @@ pub struct Phase {
     pub axis: Axis,
     pub rows: Rows,
     pub digits: Vec<Digit>,
-    /// The rows that it has in a workgroup, or in the widest box.
+    /// The rows that it has in a workgroup, or in the widest box that has something to do.
     pub size: [u32; 3],
     /// That of a workgroup, or where rows span workgroups that of an invocation, in 1/256 of an instruction.
     pub cost: u64,
@@ -79,7 +81,9 @@ impl Planner<'_> {
     pub fn independent(&self, mut func: Function, size: [u32; 3]) -> Phase {
         let used = [0, 1, 2].map(|axis| axes::uses(&func, LOCAL[axis]));
         // Workgroups along z are often a batch of one.
-        let may_be_long = [true, used[1], used[2] && (size[2] > 1 || axes::of_results(&mut func) == Some(2))];
+        let results = if used[1] || used[2] { axes::of_results(&mut func) } else { None };
+        let is_long = [0, 1, 2].map(|at| at == 0 || size[at] > 1 || results == Some(at));
+        let may_be_long = [true, used[1], used[2] && is_long[2]];
         let length = if used[1] || used[2] { ONE_OF_ROWS } else { ONLY_ROW };
         let mut best = None;
         for (at, axis) in [Axis::X, Axis::Y, Axis::Z].into_iter().enumerate() {
@@ -98,13 +102,19 @@ impl Planner<'_> {
                         rows,
                         digits: Vec::new(),
                         size: [ID_RANGE; 3],
-                        count: 1,
+                        // Rows that may well be short must be much better.
+                        count: if is_long[at] { 1 } else { 2 },
                     },
                     &mut best,
                 );
             }
         }
-        best.expect("every phase has a candidate")
+        let mut best: Phase = best.expect("every phase has a candidate");
+        if best.axis != Axis::X {
+            // Each id along x is then a row, and much of a workgroup may be beyond the limit.
+            best.size[best.axis as usize] = exits::drop_constant_limit(&mut func).unwrap_or(ID_RANGE);
+        }
+        best
     }
 
     /// A phase that counts global ids, for boxes that are at most `width` wide.
@@ -222,6 +232,7 @@ impl Planner<'_> {
                 (form.rows.length, form.rows.is_exact) =
                     (limit.min(ONLY_ROW), limit <= ONLY_ROW && !form.rows.has_laps);
                 form.rows.are_alike = form.rows.is_exact;
+                form.rows.are_whole = spans_workgroups && limit <= MAX_WHOLE_ROW && axes::uses(&form.func, LOCAL[1]);
                 prepare::resize(&mut form.func, [limit, height, depth]);
                 self.tidy(&mut form.func);
             }
@@ -257,6 +268,7 @@ impl Planner<'_> {
                 is_fixed: false,
                 is_only: false,
                 may_join: false,
+                are_whole: false,
                 guesses_badly: false,
                 alignment,
                 has_periods: true,

@@ -80,7 +80,8 @@ impl Multiplier<'_, '_> {
     /// Calls `step` for each register along the depth, with the places and with what clears the rubbish after the end.
     fn along_depth(&self, pointers: &[(Value, u32)], sums: &mut [Value], step: &mut Step) {
         let (whole, rest) = (self.depth / self.tile.dot.elements(), self.depth % self.tile.dot.elements());
-        let at_once = (DOTS_IN_ROUND / sums.len() as u32).max(1);
+        // A loop passes scalar sums through few registers, which takes many moves.
+        let at_once = (DOTS_IN_ROUND * if self.tile.dot.is_scalar { 2 } else { 1 } / sums.len() as u32).max(1);
         let after = in_steps(self.b, whole, at_once, pointers, sums, &mut |places, sums| step(places, None, sums));
         if rest > 0 {
             step(&after, Some(self.first_bytes(rest * self.tile.dot.bytes())), sums);

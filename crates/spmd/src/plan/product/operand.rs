@@ -17,6 +17,9 @@ use crate::prepare::{ID_RANGE, LOCAL, resize};
 /// The most runs that a sum may have once its loops are written out.
 const MAX_PIECES: usize = 96;
 
+/// The iteration that each of some loops is in.
+type Trips = Vec<(Loop, u32)>;
+
 /// Neighbouring elements, which are all there or all count as zero.
 pub struct Piece {
     /// How many elements come before it in the sum.
@@ -106,7 +109,7 @@ impl Iteration<'_, '_> {
 }
 
 /// Each run, in each iteration of its loops.
-fn write_out<'r>(source: &Source, runs: &'r [Run]) -> Option<Vec<(&'r Run, Vec<(Loop, u32)>)>> {
+fn write_out<'r>(source: &Source, runs: &'r [Run]) -> Option<Vec<(&'r Run, Trips)>> {
     let mut all = Vec::new();
     for run in runs {
         let counts: Vec<u32> = run.loops.iter().map(|&this| source.trips(this)).collect::<Option<_>>()?;
