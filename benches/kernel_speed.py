@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from os import cpu_count
 from pathlib import Path
 
-from loop_model import MODELS, loop_cycles
+from loop_model import MODELS, hottest_loop
 from targets import SIMULATOR, TARGETS, Target, reference
 from tools import Headline, Result, Setup, call, table
 from workloads import KERNELS, Workload, kernels
@@ -57,8 +57,8 @@ def compare(target: Target, workload: Workload, wanted: bytes) -> Ratios:
     workload.verify(target.name, target.run(workload, programs[0], 1).stdout, wanted, target.slack)
     cycles = None
     if workload.source.parent == KERNELS and (model := MODELS.get(target.name)):
-        ours, theirs = (loop_cycles(program, target.trace(workload, program, 1), model) for program in programs)
-        cycles = ours / theirs
+        ours, theirs = (hottest_loop(program, target.trace(workload, program, 1), model) for program in programs)
+        cycles = ours.cycles * ours.iterations / (theirs.cycles * theirs.iterations)
     cost, *peers = costs(target, [(workload, program) for program in programs])
     return Ratios(cost / min(peers), code_bytes(objects[0]) / code_bytes(objects[1]), cycles)
 

@@ -91,7 +91,7 @@ WINDOW = """
     for (int ky = 0; ky < K; ky++)
         for (int kx = 0; kx < K; kx++) {
             int iy = oy * S + ky - P, ix = ox * S + kx - P;
-            if (iy < 0 || iy >= H || ix < 0 || ix >= W) continue;
+            if (P > 0 && (iy < 0 || iy >= H || ix < 0 || ix >= W)) continue;
             %s
         }
 """

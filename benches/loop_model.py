@@ -2,6 +2,7 @@
 
 import collections
 import re
+from dataclasses import dataclass
 from pathlib import Path
 
 from tools import call
@@ -16,6 +17,15 @@ UNMODELLED = re.compile(r"(le|letp)\s|vmrs\s+APSR")
 ITERATIONS = 200
 
 
+@dataclass(frozen=True)
+class Loop:
+    """The path that most iterations of a loop take."""
+
+    instructions: int
+    cycles: float
+    iterations: int
+
+
 def disassemble(program: Path, cpu: str) -> dict[int, str]:
     flags = ["-d", "--no-show-raw-insn", f"-{cpu}", "--disassemble-symbols=kernel"]
     text = call("llvm-objdump-22", *flags, program).stdout.decode()
@@ -23,8 +33,7 @@ def disassemble(program: Path, cpu: str) -> dict[int, str]:
     return {int(line[1], 16): line[2].strip() for line in lines if line}
 
 
-def loop_cycles(program: Path, counts: collections.Counter[int], model: list[str]) -> float:
-    """The cycles spent in the hottest loop, along the path that most of its iterations take."""
+def hottest_loop(program: Path, counts: collections.Counter[int], model: list[str]) -> Loop:
     code = disassemble(program, model[1])
     branches = {at: int(branch["target"], 16) for at, text in code.items() if (branch := BRANCH.match(text))}
 
@@ -40,4 +49,4 @@ def loop_cycles(program: Path, counts: collections.Counter[int], model: list[str
     body = [line for line in body if not UNMODELLED.match(line)]
     source = "\n".join(["top:", *body, ""]).encode()
     report = call("llvm-mca-22", *model, f"-iterations={ITERATIONS}", stdin=source).stdout.decode()
-    return int(report.split("Total Cycles:")[1].split()[0]) / ITERATIONS * counts[latch]
+    return Loop(len(body), int(report.split("Total Cycles:")[1].split()[0]) / ITERATIONS, counts[latch])

@@ -14,6 +14,7 @@ from pathlib import Path
 
 import compile_time
 import kernel_speed
+import layer_speed
 import report
 import respellings
 import shader_speed
@@ -25,14 +26,16 @@ from workloads import ASSORTED, SPELLINGS
 PARTS: dict[str, Callable[[Setup], Result]] = {
     "kernels": kernel_speed.measure,
     "spellings": partial(kernel_speed.measure_folder, SPELLINGS, "Everyday kernels"),
+    "layers": layer_speed.measure,
     "respellings": respellings.measure,
     "shaders": shader_speed.measure,
     "threads": threads.measure,
     "functions": compile_time.measure_functions,
     "compile": compile_time.measure_kernels,
     "assorted": partial(kernel_speed.measure_folder, ASSORTED, "Assorted kernels"),
+    "shapes": layer_speed.measure_shapes,
 }
-USUAL_PARTS = [part for part in PARTS if part != "assorted"]
+USUAL_PARTS = [part for part in PARTS if part not in ("assorted", "shapes")]
 
 
 def measure(setup: Setup, parts: list[str], is_full: bool) -> bool:
