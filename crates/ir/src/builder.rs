@@ -222,6 +222,10 @@ impl<'f> Builder<'f> {
 
     /// A constant whose lane `i` has the bits `lane(i)`.
     pub fn lanes(&self, ty: Type, lane: impl Fn(u32) -> u64) -> Value {
+        self.lanes_of(ty, &lane)
+    }
+
+    fn lanes_of(&self, ty: Type, lane: &dyn Fn(u32) -> u64) -> Value {
         if !ty.is_vector() {
             return self.bits(ty, lane(0));
         }

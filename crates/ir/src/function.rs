@@ -1,12 +1,12 @@
 //! A function: blocks of instructions over values in SSA form.
 
-use alloc::collections::BTreeMap;
 use alloc::string::String;
 use alloc::vec::Vec;
 
 use cranelift_entity::{PrimaryMap, SecondaryMap};
 use smallvec::SmallVec;
 
+use crate::ordered::BTreeMap;
 use crate::*;
 
 /// A way out of a block, with the values of the destination's parameters.

@@ -46,3 +46,6 @@ pub use signature::{AbiParam, Extension, Signature};
 pub use types::{Lane, Type};
 pub use variables::Variables;
 pub use verify::{Place, VerifyError, verify, verify_inst};
+
+/// Whether this build can verify its own work and print it. Firmware saves the flash, unless it asks for them.
+pub const HAS_DIAGNOSTICS: bool = cfg!(any(feature = "diagnostics", not(target_os = "none")));

@@ -3,7 +3,6 @@
 //! After Braun et al., "Simple and Efficient Construction of Static Single Assignment Form", but every look-up
 //! that leaves its block waits until the function is complete, so no block needs sealing and nothing recurses.
 
-use alloc::collections::BTreeMap;
 use alloc::vec::Vec;
 use core::convert::Infallible;
 
@@ -11,6 +10,7 @@ use cranelift_entity::PrimaryMap;
 
 use crate::cfg::{self, Cfg};
 use crate::limits::{self, Exceeded, Limits};
+use crate::ordered::BTreeMap;
 use crate::{Block, Builder, Function, Type, Value, ValueDef, Variable};
 
 /// The variables of a function under construction. Each starts as zero.

@@ -23,7 +23,7 @@ impl<S: InstructionSet> Code<MachineInst<S>> {
             problem.end_block(&block.params, succs, &block.args, block.cold);
         }
         let answer = problem
-            .solve(options.allocator, self.stack.spills, options.verify)
+            .solve(options.allocator, self.stack.spills, lanelift_ir::HAS_DIAGNOSTICS && options.verify)
             .map_err(|error| Error::Internal(error.to_string()))?;
         self.stack.spills = answer.spill_end.unwrap_or(self.stack.spills);
         self.stack.align = self.stack.align.max(answer.spill_align);

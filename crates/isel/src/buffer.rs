@@ -3,13 +3,13 @@
 //! Branches start in their shortest form. If one does not reach, its site grows and the emitter runs again, so a
 //! backend needs no size estimates. A site never shrinks, which makes this end.
 
-use alloc::collections::BTreeMap;
 use alloc::string::String;
 use alloc::vec::Vec;
 use core::fmt::{self, Display, Write};
 use core::ops::Range;
 
 use crate::{Code, Error, FrameChange, Label, Literal, Options, Trap};
+use lanelift_ir::ordered::BTreeMap;
 
 /// Writes `distance` into the instruction or word that `bytes` starts with, or returns false if it does not fit.
 pub type Patch = fn(bytes: &mut [u8], distance: i64) -> bool;
@@ -256,13 +256,13 @@ impl Buffer<'_> {
 
     /// Appends an indented line of text.
     pub fn put_text(&mut self, text: impl Display) {
-        if self.wants_text {
+        if lanelift_ir::HAS_DIAGNOSTICS && self.wants_text {
             self.line(format_args!("    {text}"));
         }
     }
 
     fn line(&mut self, text: impl Display) {
-        if self.wants_text {
+        if lanelift_ir::HAS_DIAGNOSTICS && self.wants_text {
             writeln!(self.out.text, "{text}").expect("a string takes any text");
         }
     }

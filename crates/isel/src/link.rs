@@ -1,11 +1,11 @@
 //! Joins the functions of a module into one run of bytes.
 
-use alloc::collections::BTreeMap;
 use alloc::string::String;
 use alloc::vec::Vec;
 use core::ops::Range;
 
 use crate::{Error, Line, MachineCode, Relocation, TrapRecord};
+use lanelift_ir::ordered::BTreeMap;
 
 /// Where a function lies in an [`Image`].
 #[derive(Clone, Debug)]

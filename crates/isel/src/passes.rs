@@ -4,7 +4,7 @@ use alloc::format;
 use alloc::vec::Vec;
 use core::fmt::{self, Display};
 
-use lanelift_ir::{Controls, Function, Switch};
+use lanelift_ir::{Controls, Function, HAS_DIAGNOSTICS, Switch};
 
 use crate::{Code, Error, InstructionSet, MachineCode, MachineInst, Options};
 
@@ -121,7 +121,7 @@ impl<P: Pipeline> RunPipeline for P {
         for rewrite in P::REWRITES {
             (rewrite.run)(self, func, options.controls);
             observe(rewrite.name, Snapshot::Ir(func));
-            if options.verify {
+            if HAS_DIAGNOSTICS && options.verify {
                 lanelift_ir::verify(func).map_err(|error| fault_after(rewrite.name, error.describe(func)))?;
             }
         }
@@ -156,6 +156,9 @@ fn run_passes<F: MachineFunction>(
     observe: Observer,
 ) -> Result<(), Error> {
     let mut report = |name, func: &mut F| {
+        if !HAS_DIAGNOSTICS {
+            return Ok(());
+        }
         if let Some(form) = func.later_form() {
             observe(name, Snapshot::Machine(form));
             return Ok(());

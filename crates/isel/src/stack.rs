@@ -4,6 +4,8 @@ use lanelift_regalloc::Reg;
 
 /// A part of the frame.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+// A whole word lets an enum that holds this or a register travel in two registers.
+#[repr(u32)]
 pub enum StackArea {
     /// What this function's calls pass on the stack.
     Outgoing,

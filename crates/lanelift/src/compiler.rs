@@ -5,7 +5,7 @@ use alloc::string::String;
 use alloc::vec::Vec;
 
 use lanelift_ir::limits::{self, Limit, Limits};
-use lanelift_ir::{Controls, Function, text};
+use lanelift_ir::{Controls, Function, HAS_DIAGNOSTICS, text};
 use lanelift_isel::{MachineCode, Observer, Snapshot};
 use lanelift_jit::floats;
 
@@ -106,7 +106,7 @@ impl Compiler {
                 floats::with_defaults(|| (pass.run)(func, context))?;
             }
             (context.observe)(pass.name, Snapshot::Ir(func));
-            if self.options.verify {
+            if HAS_DIAGNOSTICS && self.options.verify {
                 verify_after(pass.name, func)?;
             }
             if last == Some(pass.name) {
@@ -205,7 +205,8 @@ pub fn compile_with(
     observe: Observer,
 ) -> Result<Module, Error> {
     let controls = compiler.options.controls();
-    let mut module = Module::new(compiler.target.clone(), compiler.options.assembly.then(String::new));
+    let assembly = (HAS_DIAGNOSTICS && compiler.options.assembly).then(String::new);
+    let mut module = Module::new(compiler.target.clone(), assembly);
     let mut kept = 0;
     for (index, func) in functions.enumerate() {
         let mut func = func?;

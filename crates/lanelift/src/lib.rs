@@ -39,6 +39,7 @@
 //! | `spirv` | yes | [`Shader`]. |
 //! | `all-backends` | yes | `x64`, `aarch64`, `arm` and `hexagon`, which are features too. |
 //! | `cortex-m` | with `arm` | The Thumb-2 backend without NEON, for firmware. |
+//! | `diagnostics` | no | [`Options::verify`] and [`Options::assembly`] on bare metal. Other systems always have them. |
 //! | `wgsl` | no | `Shader::parse_wgsl` and `Wgsl`, through `naga`. It needs `std`. |
 //! | `rayon` | no | `Executable::dispatch_on_rayon`. |
 

@@ -48,7 +48,8 @@ pub struct Options {
     pub fast_floats: bool,
     /// The invocations in a subgroup, a power of two from 4 to 128. By default the target chooses.
     pub subgroup_size: Option<u32>,
-    /// Keep assembly text beside the code, for [`crate::Module::assembly`].
+    /// Keep assembly text beside the code, for [`crate::Module::assembly`]. On bare metal this and `verify` need the
+    /// cargo feature `diagnostics`.
     pub assembly: bool,
     /// Check the compiler's own work after every pass. On by default in debug builds.
     pub verify: bool,
@@ -73,7 +74,7 @@ impl Default for Options {
             fast_floats: false,
             subgroup_size: None,
             assembly: false,
-            verify: cfg!(debug_assertions),
+            verify: cfg!(debug_assertions) && lanelift_ir::HAS_DIAGNOSTICS,
             disabled: Vec::new(),
             settings: Vec::new(),
             rewrite_limit: None,

@@ -96,7 +96,7 @@ pub fn translate(shader: &Shader, choice: &Specialization, options: &Options) ->
         }
     }
     func.name = choice.symbol.as_deref().unwrap_or("kernel").into();
-    if options.verify {
+    if lanelift_ir::HAS_DIAGNOSTICS && options.verify {
         crate::compiler::verify_after("translation", &func)?;
     }
     Ok((func, specialised.interface()))

@@ -23,6 +23,11 @@ impl Options {
                 "this build has no regalloc2\n  help: build with the cargo feature `regalloc2`, or use the scan";
             return Err(Error::new(ErrorKind::Argument, message));
         }
+        if (self.verify || self.assembly) && !lanelift_ir::HAS_DIAGNOSTICS {
+            let message =
+                "this build has no `verify` or `assembly`\n  help: build with the cargo feature `diagnostics`";
+            return Err(Error::new(ErrorKind::Argument, message));
+        }
         for &limit in Limit::ALL.iter().filter(|&&limit| limit != Limit::CompileBytes) {
             let (asked, most) = (limit.most(&self.limits), limit.most(&Limits::default()));
             if let Some(name) = limit.name()

@@ -1,8 +1,8 @@
 //! Decorations and debug names, by the id or the member they are attached to.
 
-use alloc::collections::BTreeMap;
 use alloc::vec::Vec;
 
+use lanelift_ir::ordered::BTreeMap;
 use spirv::{Decoration, Op};
 
 use crate::Limit;

@@ -2,12 +2,12 @@
 //!
 //! Nothing here depends on the entry point or on specialisation, so one [`Module`] serves many kernels.
 
-use alloc::collections::BTreeMap;
 use alloc::string::String;
 use alloc::vec::Vec;
 use alloc::{format, vec};
 use core::ops::Range;
 
+use lanelift_ir::ordered::BTreeMap;
 use spirv::{AddressingModel, Decoration, ExecutionModel, MemoryModel, Op};
 
 use crate::annotations::Annotations;

@@ -3,11 +3,11 @@
 //! A type has one layout wherever it is stored: its `Offset`, `ArrayStride` and `MatrixStride` decorations where it
 //! has them, and otherwise the tightest that keeps each scalar aligned.
 
-use alloc::collections::BTreeSet;
 use alloc::vec;
 use alloc::vec::Vec;
 use core::ops::Index;
 
+use lanelift_ir::ordered::BTreeSet;
 use smallvec::SmallVec;
 use spirv::{Op, StorageClass};
 

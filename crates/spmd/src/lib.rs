@@ -89,7 +89,9 @@ pub fn vectorize(
 ) -> Result<Needs, Exceeded> {
     let subgroup_size = prepare::fix_subgroup_size(func, context);
     let plan = Plan::new(core::mem::take(func), context, subgroup_size, checks.bounds);
-    observe(&plan);
+    if lanelift_ir::HAS_DIAGNOSTICS {
+        observe(&plan);
+    }
     let (vectorized, scratch_bytes) = driver::build(plan, context, checks)?;
     *func = vectorized;
     Ok(Needs { scratch_bytes, subgroup_size })

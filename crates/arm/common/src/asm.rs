@@ -300,7 +300,7 @@ impl HasOperands for Asm {
 /// The row's text, with each operand in its place as it is held.
 impl fmt::Display for Asm {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        let mut pieces = self.op.forms[0].text.split('%');
+        let mut pieces = self.op.forms[0].text().split('%');
         f.write_str(pieces.next().unwrap_or_default())?;
         for piece in pieces {
             match self.args.get(usize::from(piece.as_bytes()[0].wrapping_sub(b'0'))) {

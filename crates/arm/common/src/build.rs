@@ -8,7 +8,7 @@ use lanelift_ir::types::F32;
 use lanelift_ir::{Flags, Function, Inst, Opcode, Type, Value};
 use lanelift_isel::{Draft, Lower, Pinned, Reg, Regs, Selector};
 
-use crate::{Address, Arg, Asm, Atomic, AtomicKind, CORE, Guard, MInst, Merging, Operand, P0, Pseudo, VECTOR};
+use crate::{Address, Arg, Asm, Atomic, AtomicKind, CORE, Guard, Input, MInst, Merging, Operand, P0, Pseudo, VECTOR};
 
 /// A backend's half of building.
 pub trait Target: Selector<Set = crate::Arm> {
@@ -48,8 +48,12 @@ pub fn inst<T: Target>(lower: &mut Lower<T>, op: Op, inputs: &[Arg]) -> Asm {
 }
 
 /// An instruction as the rules hold it.
-pub fn draft<T: Target>(lower: &mut Lower<T>, op: Op, inputs: &[Arg]) -> Draft {
-    let asm = inst(lower, op, inputs);
+pub fn draft<T: Target>(lower: &mut Lower<T>, op: Op, inputs: &[Input]) -> Draft {
+    let mut args = [Arg::Number(0); MAX_OPERANDS];
+    for (arg, &input) in args.iter_mut().zip(inputs) {
+        *arg = input.into();
+    }
+    let asm = inst(lower, op, &args[..inputs.len()]);
     lower.draft(MInst::Real(asm))
 }
 

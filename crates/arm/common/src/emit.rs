@@ -141,5 +141,6 @@ pub fn assemble(
 ) -> Result<MachineCode, Error> {
     let mut unencodable = None;
     let emitted = lanelift_isel::assemble(code, options, 4, |buffer| unencodable = emit(buffer));
-    unencodable.map_or(emitted, |asm| Err(Error::Internal(format!("no encoding for {asm:?}"))))
+    unencodable
+        .map_or(emitted, |asm| Err(Error::Internal(format!("no encoding for {:#x}, `{asm}`", asm.op.forms[0].bits))))
 }

@@ -13,6 +13,7 @@ pub mod build;
 pub mod dot;
 mod emit;
 pub mod facts;
+mod input;
 mod inst;
 pub mod interleave;
 mod isa;
@@ -26,6 +27,7 @@ pub mod shuffles;
 
 pub use asm::{Address, Arg, Asm, Cond, Guard, Merging, Operand, Touched};
 pub use emit::{Branches, Emitter, assemble, next_blocks};
+pub use input::Input;
 pub use inst::{Arm, Atomic, AtomicKind, MInst, Pseudo, Test, expand_copies, rewrite_blocks};
 pub use isa::Isa;
 

@@ -8,23 +8,23 @@ macro_rules! common_methods {
             build::draft(self, op, &[])
         }
 
-        fn inst1(&mut self, op: Op, a: Arg) -> Draft {
+        fn inst1(&mut self, op: Op, a: Input) -> Draft {
             build::draft(self, op, &[a])
         }
 
-        fn inst2(&mut self, op: Op, a: Arg, b: Arg) -> Draft {
+        fn inst2(&mut self, op: Op, a: Input, b: Input) -> Draft {
             build::draft(self, op, &[a, b])
         }
 
-        fn inst3(&mut self, op: Op, a: Arg, b: Arg, c: Arg) -> Draft {
+        fn inst3(&mut self, op: Op, a: Input, b: Input, c: Input) -> Draft {
             build::draft(self, op, &[a, b, c])
         }
 
-        fn inst4(&mut self, op: Op, a: Arg, b: Arg, c: Arg, d: Arg) -> Draft {
+        fn inst4(&mut self, op: Op, a: Input, b: Input, c: Input, d: Input) -> Draft {
             build::draft(self, op, &[a, b, c, d])
         }
 
-        fn inst5(&mut self, op: Op, a: Arg, b: Arg, c: Arg, d: Arg, e: Arg) -> Draft {
+        fn inst5(&mut self, op: Op, a: Input, b: Input, c: Input, d: Input, e: Input) -> Draft {
             build::draft(self, op, &[a, b, c, d, e])
         }
 
@@ -39,12 +39,12 @@ macro_rules! common_methods {
             draft
         }
 
-        fn part(&mut self, reg: Reg, word: u8) -> Arg {
-            Arg::part(reg, word)
+        fn part(&mut self, reg: Reg, word: u8) -> Input {
+            Input::part(reg, word)
         }
 
-        fn number(&mut self, number: i32) -> Arg {
-            Arg::Number(number)
+        fn number(&mut self, number: i32) -> Input {
+            Input::Number(number)
         }
 
         fn count(&mut self, count: u32) -> i32 {
@@ -191,8 +191,8 @@ macro_rules! common_methods {
             address.plus(bytes)
         }
 
-        fn base_of(&mut self, address: Address) -> Arg {
-            address.base
+        fn base_of(&mut self, address: Address) -> Input {
+            Input::base_of(address)
         }
 
         fn offset_of(&mut self, address: Address) -> i32 {

@@ -69,6 +69,7 @@ pub struct Field {
 
 impl Field {
     pub(crate) const fn new(kind: Kind, encode: Encode, print: Print, place: Place) -> Self {
+        let print = if crate::HAS_TEXT { print } else { decimal };
         Self { kind, role: Role::Read, same_as: None, encode, print, place }
     }
 

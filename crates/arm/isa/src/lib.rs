@@ -15,3 +15,6 @@ pub mod thumb;
 pub use field::{Class, Field, Kind, Role};
 pub use isle::{is_input, write_constructors};
 pub use row::{Effect, Form, MAX_OPERANDS, Op, Row, Spelling, Table, Unit};
+
+/// Whether the rows have their names and assembly text. Firmware saves the flash, unless it asks for them.
+const HAS_TEXT: bool = cfg!(any(feature = "diagnostics", not(target_os = "none")));

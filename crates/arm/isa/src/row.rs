@@ -1,5 +1,6 @@
 //! The rows of an instruction table, and the macro that they are written in.
 
+use crate::HAS_TEXT;
 use crate::field::{Field, Kind, Role};
 use core::fmt::{self, Write};
 
@@ -86,14 +87,15 @@ impl Eq for Row {}
 
 impl fmt::Debug for Row {
     fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
-        out.write_str(self.forms[0].text)
+        out.write_str(self.forms[0].text())
     }
 }
 
 /// One encoding of an instruction.
 pub struct Form {
-    /// The assembly. `%N` is operand N, `%w` twice the size operand, and `%s` an `s` outside an IT block.
-    pub text: &'static str,
+    /// See [`Form::text`]. There is one, or in firmware none.
+    text: [&'static str; HAS_TEXT as usize],
+    sets_flags_outside_it: bool,
     /// The bits with every field clear. A 32-bit Thumb instruction has its first halfword on top.
     pub bits: u32,
     /// The operands.
@@ -110,6 +112,20 @@ pub struct Spelling<'a> {
 }
 
 impl Form {
+    pub(crate) const fn new(text: &'static str, bits: u32, fields: &'static [&'static Field]) -> Form {
+        let (mut rest, mut has_suffix) = (text.as_bytes(), false);
+        while let [first, later @ ..] = rest {
+            has_suffix |= matches!((first, later), (b'%', [b's', ..]));
+            rest = later;
+        }
+        Form { text: [text; _], sets_flags_outside_it: has_suffix && bits <= 0xffff, bits, fields }
+    }
+
+    /// The assembly. `%N` is operand N, `%w` twice the size operand, and `%s` an `s` outside an IT block.
+    pub fn text(&self) -> &'static str {
+        self.text.first().unwrap_or(&"")
+    }
+
     /// The length of the instruction.
     pub fn bytes(&self) -> u32 {
         if self.bits > 0xffff { 4 } else { 2 }
@@ -117,7 +133,7 @@ impl Form {
 
     /// Whether this is a 16-bit form that sets the flags, except in an IT block.
     pub fn sets_flags_outside_it(&self) -> bool {
-        self.bytes() == 2 && self.text.contains("%s")
+        self.sets_flags_outside_it
     }
 
     /// The bits of the instruction, or `None` if an operand does not fit.
@@ -135,7 +151,7 @@ impl Form {
 
     /// Writes the instruction as assembly. The operands must be ones that [`Form::encode`] accepts.
     pub fn print(&self, out: &mut dyn Write, operands: &[i32], spelling: Spelling) -> fmt::Result {
-        let (mnemonic, rest) = self.text.split_at(self.text.find(['.', ' ']).unwrap_or(self.text.len()));
+        let (mnemonic, rest) = self.text().split_at(self.text().find(['.', ' ']).unwrap_or(self.text().len()));
         self.expand(out, mnemonic, operands, spelling)?;
         out.write_str(spelling.suffix)?;
         self.expand(out, rest, operands, spelling)
@@ -177,13 +193,13 @@ macro_rules! rows {
                 static ROW: $crate::Row = $crate::Row {
                     effect: $crate::Effect::$effect,
                     unit: [$($crate::Unit::$unit,)? $crate::Unit::Simple][0],
-                    forms: &[$($crate::Form { text: $text, bits: $bits, fields: &[$(&$field),*] }),+],
+                    forms: &[$($crate::Form::new($text, $bits, &[$(&$field),*])),+],
                 };
                 &ROW
             };
         )*)*
         /// Every row of this module.
-        pub static ROWS: $crate::Table = &[$($((stringify!($name), $name),)*)*];
+        pub static ROWS: $crate::Table = &[$($((if $crate::HAS_TEXT { stringify!($name) } else { "" }, $name),)*)*];
     };
 }
 pub(crate) use rows;

@@ -101,9 +101,9 @@ impl Selector for Target {
     fn store_stack(lower: &mut Context, param: &AbiParam, regs: &[Reg], address: StackAddress) {
         let at = Address::from(address);
         let store = match (regs[0].class(), abi::words(&lower.target.cpu, param)) {
-            (CORE, _) => rules::constructor_STR(lower, regs[0].into(), at),
+            (CORE, _) => rules::constructor_STR(lower, Input::Reg(regs[0]), at),
             (_, 4) => rules::constructor_store_vector(lower, I32X4, regs[0], at),
-            (_, words) => rules::constructor_VSTR(lower, Type::int(32 * u32::from(words)), regs[0].into(), at),
+            (_, words) => rules::constructor_VSTR(lower, Type::int(32 * u32::from(words)), Input::Reg(regs[0]), at),
         };
         rules::Context::run(lower, store);
     }

@@ -126,8 +126,7 @@ impl Pipeline for Hexagon {
         let (layout, listing) = func.layout.zip(func.listing).expect("the passes make both");
         let emitted =
             lanelift_isel::assemble(&func.code, options, 4, |buffer| emit::function(buffer, &listing, &func.lines))?;
-        // Firmware does without the checker, which would bring the whole table along.
-        if cfg!(not(target_os = "none")) && options.verify {
+        if lanelift_ir::HAS_DIAGNOSTICS && options.verify {
             emit::check(&emitted, self.version)?;
         }
         Ok(MachineCode { stack_bytes: layout.stack_bytes(), ..emitted })

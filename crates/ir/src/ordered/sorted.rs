@@ -4,7 +4,7 @@
 
 use alloc::vec::{self, Vec};
 use core::borrow::Borrow;
-use core::ops::Index;
+use core::ops::{Index, RangeInclusive};
 use core::{iter, mem, slice};
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -13,6 +13,12 @@ pub struct Map<K, V>(Vec<(K, V)>);
 pub struct Entry<'a, K, V> {
     map: &'a mut Map<K, V>,
     key: K,
+}
+
+/// The linker keeps one copy of this for each size of item.
+#[inline(never)]
+fn insert_at<T>(items: &mut Vec<T>, position: usize, item: T) {
+    items.insert(position, item);
 }
 
 impl<K, V> Map<K, V> {
@@ -68,6 +74,7 @@ impl<K, V> Map<K, V> {
         Entry { map: self, key }
     }
 
+    #[inline(never)]
     fn search<Q: Ord + ?Sized>(&self, key: &Q) -> Result<usize, usize>
     where
         K: Borrow<Q>,
@@ -92,15 +99,21 @@ impl<K: Ord, V> Map<K, V> {
         self.search(key).ok().map(|position| &self.0[position]).map(|(key, value)| (key, value))
     }
 
+    pub fn range(&self, keys: RangeInclusive<K>) -> impl Iterator<Item = (&K, &V)> {
+        let (Ok(first) | Err(first)) = self.search(keys.start());
+        self.0[first..].iter().map(|(key, value)| (key, value)).take_while(move |(key, _)| *key <= keys.end())
+    }
+
     pub fn get_mut(&mut self, key: &K) -> Option<&mut V> {
         self.search(key).ok().map(|position| &mut self.0[position].1)
     }
 
+    #[inline(never)]
     pub fn insert(&mut self, key: K, value: V) -> Option<V> {
         match self.search(&key) {
             Ok(position) => Some(mem::replace(&mut self.0[position].1, value)),
             Err(position) => {
-                self.0.insert(position, (key, value));
+                insert_at(&mut self.0, position, (key, value));
                 None
             }
         }
@@ -114,7 +127,7 @@ impl<K: Ord, V> Map<K, V> {
 impl<'a, K: Ord, V> Entry<'a, K, V> {
     pub fn or_insert_with(self, make: impl FnOnce() -> V) -> &'a mut V {
         let position = self.map.search(&self.key).unwrap_or_else(|position| {
-            self.map.0.insert(position, (self.key, make()));
+            insert_at(&mut self.map.0, position, (self.key, make()));
             position
         });
         &mut self.map.0[position].1
@@ -236,12 +249,14 @@ impl<T> Set<T> {
 }
 
 impl<T: Ord> Set<T> {
+    #[inline(never)]
     pub fn contains(&self, item: &T) -> bool {
         self.0.binary_search(item).is_ok()
     }
 
+    #[inline(never)]
     pub fn insert(&mut self, item: T) -> bool {
-        self.0.binary_search(&item).map_err(|position| self.0.insert(position, item)).is_err()
+        self.0.binary_search(&item).map_err(|position| insert_at(&mut self.0, position, item)).is_err()
     }
 
     pub fn remove(&mut self, item: &T) -> bool {
@@ -332,6 +347,7 @@ mod tests {
                 _ => assert_eq!(set.insert(key), tree_set.insert(key)),
             }
             assert!(map.iter().eq(&tree_map) && set.iter().eq(&tree_set));
+            assert!(map.range(key..=key + step % 9).eq(tree_map.range(key..=key + step % 9)));
         }
     }
 }

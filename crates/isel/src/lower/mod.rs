@@ -7,11 +7,11 @@ mod blocks;
 mod calls;
 mod uses;
 
-use alloc::collections::BTreeMap;
 use alloc::format;
 use alloc::vec::Vec;
 
 use lanelift_ir::entity::SecondaryMap;
+use lanelift_ir::ordered::BTreeMap;
 use lanelift_ir::text::quote;
 use lanelift_ir::{AbiParam, Block, Controls, Function, Inst, Opcode, Signature, StackSlot, TrapCode, Type, Value};
 use lanelift_regalloc::{Reg, RegClass, for_each_operand};

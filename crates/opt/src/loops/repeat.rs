@@ -1,9 +1,9 @@
 //! Repeats the body of a tiny loop whose count is a constant multiple, so that it counts and branches less often.
 
-use alloc::collections::BTreeMap;
 use alloc::vec::Vec;
 use core::mem::take;
 
+use lanelift_ir::ordered::BTreeMap;
 use lanelift_ir::{Controls, Flags, Function, Imm, InstData, Loop, Opcode, Switch, Value};
 
 use super::{Nest, before_terminator};

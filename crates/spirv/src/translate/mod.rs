@@ -22,12 +22,12 @@ mod transfer;
 mod trigonometry;
 mod variables;
 
-use alloc::collections::BTreeMap;
 use alloc::vec;
 use alloc::vec::Vec;
 use core::cell::OnceCell;
 
 use lanelift_ir::entity::SecondaryMap;
+use lanelift_ir::ordered::BTreeMap;
 use lanelift_ir::{Args, Block, Builder, Flags, Function, Kernel, Region, Signature, Type, Value, Variables, position};
 use spirv::{Op, StorageClass};
 

@@ -1,8 +1,7 @@
 //! A copy of a large value that has been asked for and is not built yet.
 
-use alloc::collections::BTreeMap;
-
 use lanelift_ir::Block;
+use lanelift_ir::ordered::BTreeMap;
 
 use super::access::{Home, Pointer};
 use crate::binary::Instruction;

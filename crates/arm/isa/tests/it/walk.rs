@@ -27,15 +27,15 @@ impl Walk {
         let mut cases = Vec::new();
         for (name, row) in tables.iter().copied().flatten() {
             for form in row.forms {
-                assert_eq!(form.fields.len(), row.operands().len(), "{name}: {}", form.text);
+                assert_eq!(form.fields.len(), row.operands().len(), "{name}: {}", form.text());
                 let samples = self.samples(row.operands(), form, &mut random);
-                assert!(!samples.is_empty(), "{name}: no operands fit `{}`", form.text);
+                assert!(!samples.is_empty(), "{name}: no operands fit `{}`", form.text());
                 // The assembler is as free as we are to choose among encodings, so try each only where we choose it.
                 let chosen = |operands: &&Vec<i32>| {
                     let flags = form.sets_flags_outside_it();
                     row.encode(operands, flags).is_some_and(|(chosen, _)| std::ptr::eq(chosen, form))
                 };
-                assert!(samples.iter().any(|operands| chosen(&operands)), "{name}: `{}` is never chosen", form.text);
+                assert!(samples.iter().any(|operands| chosen(&operands)), "{name}: `{}` is never chosen", form.text());
                 for operands in samples.iter().filter(chosen) {
                     let mut text = String::new();
                     form.print(&mut text, operands, Spelling::default()).unwrap();
