@@ -4,7 +4,6 @@ use alloc::vec::Vec;
 
 use lanelift_arm_common::addressing::ADDRESSING;
 use lanelift_arm_common::native::{JOIN_DOUBLE, LANE_OFFSETS, SPLIT_DOUBLE};
-use lanelift_ir::ordered::BTreeMap;
 use lanelift_ir::types::{F64, I32, I64};
 use lanelift_ir::{Args, Builder, Controls, Function, InstData, Native, Opcode, Value};
 
