@@ -5,6 +5,7 @@
 use alloc::vec::Vec;
 
 use lanelift_ir::Opcode::*;
+use lanelift_ir::entity::SecondaryMap;
 use lanelift_ir::{Args, Block, Inst, InstData, Props, Rule, Switch, Value};
 use smallvec::SmallVec;
 
@@ -64,11 +65,21 @@ impl Chooser<'_> {
     /// Packs each window of stores, from group `first` on, whose values come only from what is uniform and from whole
     /// windows like theirs.
     pub(super) fn pack(&self, groups: &mut [Group], first: usize, block: Block) {
+        let mut found = Vec::new();
         for index in (first..groups.len()).filter(|_| self.controls.enabled(PACK_FIELDS)) {
             let Some(stores) = groups[index].fields(self.source).filter(|_| groups[index].is_store) else { continue };
             let (mut packed, fields) =
                 (Packed::default(), stores.iter().map(|&it| self.source.func[it].args[0]).collect());
-            if self.add_node(&mut packed, (&groups[first..], first), block, fields, MAX_NODES).is_none() {
+            if self.add_node(&mut packed, (&groups[first..], first), block, fields, MAX_NODES).is_some() {
+                found.push((index, packed));
+            }
+        }
+        if found.is_empty() {
+            return;
+        }
+        let is_unpacked = self.needed_unpacked(groups, &found, block);
+        for (index, packed) in found {
+            if packed.0.iter().any(|node| self.is_wasted(node, &is_unpacked)) {
                 continue;
             }
             for kept in packed.windows().chain([index]) {
@@ -81,6 +92,28 @@ impl Chooser<'_> {
             }
             groups[index].packed = Some(packed);
         }
+    }
+
+    /// The values of `block` that its other effects need, when the `found` stores are packed.
+    fn needed_unpacked(&self, groups: &[Group], found: &[(usize, Packed)], block: Block) -> SecondaryMap<Value, bool> {
+        let (func, mut is_needed) = (self.source.func, SecondaryMap::new());
+        for &inst in func[block].insts.iter().rev() {
+            let is_packed = found.iter().any(|&(index, _)| groups[index].members.contains(&inst));
+            if !is_packed && func[inst].has_effect() || func.results(inst).any(|result| is_needed[result]) {
+                func[inst].args.iter().for_each(|&arg| is_needed[arg] = true);
+            }
+        }
+        is_needed
+    }
+
+    /// Whether a node's work would be done twice: as it lies in memory, and again for each field.
+    fn is_wasted(&self, node: &Node, is_unpacked: &SecondaryMap<Value, bool>) -> bool {
+        let is_work = match node.origin {
+            Origin::Uniform => false,
+            Origin::Window(_) => self.machine.traits().moves_lanes_through_memory,
+            Origin::Operation(_) => true,
+        };
+        is_work && node.fields.iter().all(|&field| is_unpacked[field])
     }
 
     /// `groups` are those of the block, with the number of the first.
