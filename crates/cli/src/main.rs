@@ -13,6 +13,7 @@ mod run;
 mod simulate;
 mod source;
 mod test;
+mod vulkan;
 mod watchdog;
 
 use std::process::ExitCode;
@@ -22,7 +23,8 @@ use clap::{Parser, Subcommand};
 const EXAMPLES: &str = "Examples:
   lanelift inspect examples/softmax.wgsl
   lanelift run examples/softmax.wgsl --groups 1 --values 0:0=1,2,3,4 --zeros 0:1=16 --push-values 4 --print 0:1
-  lanelift compile examples/softmax.wgsl --target cortex-m55 --emit obj -o softmax.o";
+  lanelift compile examples/softmax.wgsl --target cortex-m55 --emit obj -o softmax.o
+  lanelift vulkan -- vulkaninfo --summary";
 
 /// Compiles compute kernels to vector code for Hexagon, Arm and x86-64, and runs them.
 #[derive(Parser)]
@@ -47,6 +49,8 @@ enum Command {
     Reduce(reduce::Reduce),
     /// Run a static Hexagon program in the built-in simulator, and count its packets
     Simulate(simulate::Simulate),
+    /// Run a Vulkan program on Lanelift's driver
+    Vulkan(vulkan::Vulkan),
 }
 
 fn main() -> ExitCode {
@@ -57,6 +61,7 @@ fn main() -> ExitCode {
         Command::Test(command) => command.execute(),
         Command::Reduce(command) => command.execute(),
         Command::Simulate(command) => command.execute(),
+        Command::Vulkan(command) => command.execute(),
     };
     outcome.unwrap_or_else(failure::Failure::report)
 }

@@ -5,6 +5,7 @@ use core::marker::PhantomData;
 use core::sync::atomic::AtomicU32;
 
 use bytemuck::Pod;
+use lanelift_jit::SPARE_STACK_BYTES;
 
 /// A slice that is lent to a kernel. Its elements are numbers, arrays of them, or any other [`Pod`].
 #[derive(Clone, Copy, Debug)]
@@ -38,6 +39,11 @@ impl<'a> Buffer<'a> {
         Buffer { is_cells: true, ..Buffer::new(elements.as_ptr().cast_mut().cast(), size_of_val(elements), true) }
     }
 
+    /// Its size.
+    pub fn bytes(&self) -> usize {
+        self.raw.bytes
+    }
+
     fn new(data: *mut u8, bytes: usize, is_writable: bool) -> Buffer<'a> {
         Buffer { raw: lanelift_jit::Buffer { data, bytes }, is_writable, is_cells: false, memory: PhantomData }
     }
@@ -55,6 +61,8 @@ pub struct Dispatch<'a> {
     pub push_constants: &'a [u8],
     /// The most threads that [`crate::Executable::dispatch`] uses, the calling one included.
     pub threads: usize,
+    /// The stack that the calling thread has free, 64 KiB by default. A kernel that needs more gets new threads.
+    pub spare_stack_bytes: usize,
     /// A word that stops the dispatch once it is not zero; it must then stay so until the dispatch has returned.
     /// The kernel must have been compiled with [`crate::Options::cancellable`].
     pub cancel: Option<&'a AtomicU32>,
@@ -64,6 +72,13 @@ impl<'a> Dispatch<'a> {
     /// A dispatch with one buffer for each of [`crate::Interface::bindings`] and no push constants, on the calling
     /// thread.
     pub fn of(buffers: &'a [Buffer<'a>], group_count: [u32; 3]) -> Dispatch<'a> {
-        Dispatch { buffers, group_count, push_constants: &[], threads: 1, cancel: None }
+        Dispatch {
+            buffers,
+            group_count,
+            push_constants: &[],
+            threads: 1,
+            spare_stack_bytes: SPARE_STACK_BYTES,
+            cancel: None,
+        }
     }
 }

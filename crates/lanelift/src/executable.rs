@@ -4,7 +4,7 @@
 
 use alloc::format;
 use alloc::vec::Vec;
-use core::sync::atomic::AtomicU32;
+use core::sync::atomic::{AtomicBool, AtomicU32};
 
 use lanelift_jit::{Entry, Job, KernelFn, Queue, Stop, floats};
 
@@ -20,6 +20,7 @@ pub struct Executable {
     symbol: Symbol,
     interface: Interface,
     is_cancellable: bool,
+    was_brief: AtomicBool,
 }
 
 impl Kernel {
@@ -50,6 +51,7 @@ impl Kernel {
             symbol: self.symbol().clone(),
             interface: self.interface().clone(),
             is_cancellable: self.is_cancellable(),
+            was_brief: AtomicBool::new(false),
         })
     }
 
@@ -76,13 +78,13 @@ impl Executable {
         &self.library
     }
 
-    /// Runs every workgroup, and returns when all are done. It starts up to [`Dispatch::threads`] less one threads,
-    /// or none without `std`.
+    /// Runs every workgroup, and returns when all are done. With `std`, up to [`Dispatch::threads`] less one workers
+    /// help, unless the work is brief. They are started when first needed, and last as long as the process.
     ///
     /// Every kind of dispatch runs the kernel in the default float environment, and restores that of each thread.
     pub fn dispatch(&self, dispatch: &Dispatch) -> Result<(), Error> {
         let threads = if cfg!(feature = "std") { dispatch.threads } else { 1 };
-        self.with_queue(dispatch, threads, |queue| queue.finish(threads))
+        self.with_queue(dispatch, threads, |queue| queue.finish(threads, dispatch.spare_stack_bytes))
     }
 
     /// Runs every workgroup on the embedder's threads.
@@ -111,7 +113,7 @@ impl Executable {
         refuse_cells(dispatch)?;
         self.with_queue(dispatch, threads, |queue| {
             spread(&|| _ = queue.work());
-            queue.finish(1)
+            queue.finish(1, dispatch.spare_stack_bytes)
         })
     }
 
@@ -121,7 +123,7 @@ impl Executable {
         let threads = rayon_core::current_num_threads();
         if self.symbol.stack_bytes > lanelift_jit::SPARE_STACK_BYTES {
             refuse_cells(dispatch)?;
-            return self.with_queue(dispatch, threads, |queue| queue.finish(threads));
+            return self.with_queue(dispatch, threads, |queue| queue.finish(threads, dispatch.spare_stack_bytes));
         }
         self.dispatch_with(dispatch, threads, |work| {
             rayon_core::in_place_scope(|scope| {
@@ -137,7 +139,7 @@ impl Executable {
         threads: usize,
         run: impl FnOnce(Queue) -> Result<(), Stop>,
     ) -> Result<(), Error> {
-        self.check(dispatch)?;
+        check(&self.interface, self.is_cancellable, dispatch)?;
         let never = AtomicU32::new(0);
         let job = Job {
             // SAFETY: the only function has the kernel ABI, and `self` keeps it in memory.
@@ -149,51 +151,54 @@ impl Executable {
             stack_bytes: self.symbol.stack_bytes,
             group_count: dispatch.group_count,
             cancel: dispatch.cancel.unwrap_or(&never),
+            was_brief: &self.was_brief,
         };
         // SAFETY: `load_in` saw that the code is for this processor and stays within its buffers, and `check` that
         // it has all it needs. What it may write is plain data that no other thread can hold.
-        unsafe { job.start(threads) }.and_then(run).map_err(|stop| match stop {
-            Stop::TooManyGroups => argument("a dispatch must have fewer than 2^32 workgroups"),
-            Stop::NoMemory => Error::new(ErrorKind::System, "there is not enough memory for the kernel's scratch"),
-            Stop::NoThread => {
-                Error::new(ErrorKind::System, "cannot start a thread with the stack that the kernel needs")
-            }
-            Stop::Cancelled => Error::new(ErrorKind::Cancelled, "the dispatch was cancelled"),
-        })
+        unsafe { job.start(threads) }.and_then(run).map_err(explain)
     }
+}
 
-    fn check(&self, dispatch: &Dispatch) -> Result<(), Error> {
-        let (wanted, given) = (self.interface.bindings.len(), dispatch.buffers.len());
-        if wanted != given {
-            return Err(argument(format!("the kernel uses {wanted} buffers, but was given {given}")));
-        }
-        for (binding, buffer) in self.interface.bindings.iter().zip(dispatch.buffers) {
-            let (set, number) = (binding.set, binding.binding);
-            let align = binding.views.iter().map(|view| view.align as usize).max().unwrap_or(1);
-            if buffer.raw.bytes > 0 && !buffer.raw.data.addr().is_multiple_of(align) {
-                return Err(argument(format!("buffer {set}:{number} must start at a multiple of {align}")));
-            }
-            if buffer.raw.bytes > Buffer::MAX_BYTES {
-                let (bytes, most) = (buffer.raw.bytes, Buffer::MAX_BYTES);
-                return Err(argument(format!(
-                    "buffer {set}:{number} has {bytes} bytes, and a kernel reaches at most {most} ({} MiB)\n  \
-                     help: bind a part of it, and dispatch once for each part",
-                    most >> 20
-                )));
-            }
-            if binding.is_written && !buffer.is_writable {
-                return Err(argument(format!("the kernel writes buffer {set}:{number}\n  help: use `Buffer::write`")));
-            }
-        }
-        let (wanted, given) = (self.interface.push.as_ref().map_or(0, |push| push.size), dispatch.push_constants.len());
-        if given < wanted as usize {
-            return Err(argument(format!("the kernel has {wanted} bytes of push constants, but was given {given}")));
-        }
-        if dispatch.cancel.is_some() && !self.is_cancellable {
-            return Err(argument("the kernel cannot be cancelled\n  help: compile it with `Options::cancellable`"));
-        }
-        Ok(())
+pub(crate) fn explain(stop: Stop) -> Error {
+    match stop {
+        Stop::TooManyGroups => argument("a dispatch must have fewer than 2^32 workgroups"),
+        Stop::NoMemory => Error::new(ErrorKind::System, "there is not enough memory for the kernel's scratch"),
+        Stop::NoThread => Error::new(ErrorKind::System, "cannot start a thread with the stack that the kernel needs"),
+        Stop::Cancelled => Error::new(ErrorKind::Cancelled, "the dispatch was cancelled"),
     }
+}
+
+pub(crate) fn check(interface: &Interface, is_cancellable: bool, dispatch: &Dispatch) -> Result<(), Error> {
+    let (wanted, given) = (interface.bindings.len(), dispatch.buffers.len());
+    if wanted != given {
+        return Err(argument(format!("the kernel uses {wanted} buffers, but was given {given}")));
+    }
+    for (binding, buffer) in interface.bindings.iter().zip(dispatch.buffers) {
+        let (set, number) = (binding.set, binding.binding);
+        let align = binding.views.iter().map(|view| view.align as usize).max().unwrap_or(1);
+        if buffer.raw.bytes > 0 && !buffer.raw.data.addr().is_multiple_of(align) {
+            return Err(argument(format!("buffer {set}:{number} must start at a multiple of {align}")));
+        }
+        if buffer.raw.bytes > Buffer::MAX_BYTES {
+            let (bytes, most) = (buffer.raw.bytes, Buffer::MAX_BYTES);
+            return Err(argument(format!(
+                "buffer {set}:{number} has {bytes} bytes, and a kernel reaches at most {most} ({} MiB)\n  \
+                     help: bind a part of it, and dispatch once for each part",
+                most >> 20
+            )));
+        }
+        if binding.is_written && !buffer.is_writable {
+            return Err(argument(format!("the kernel writes buffer {set}:{number}\n  help: use `Buffer::write`")));
+        }
+    }
+    let (wanted, given) = (interface.push.as_ref().map_or(0, |push| push.size), dispatch.push_constants.len());
+    if given < wanted as usize {
+        return Err(argument(format!("the kernel has {wanted} bytes of push constants, but was given {given}")));
+    }
+    if dispatch.cancel.is_some() && !is_cancellable {
+        return Err(argument("the kernel cannot be cancelled\n  help: compile it with `Options::cancellable`"));
+    }
+    Ok(())
 }
 
 /// The embedder's code runs on the calling thread meanwhile, and could reach a cell that the kernel is writing.

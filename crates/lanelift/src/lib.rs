@@ -41,6 +41,7 @@
 //! | `cortex-m` | with `arm` | The Thumb-2 backend without NEON, for firmware. |
 //! | `diagnostics` | no | [`Options::verify`] and [`Options::assembly`] on bare metal. Other systems always have them. |
 //! | `wgsl` | no | `Shader::parse_wgsl` and `Wgsl`, through `naga`. It needs `std`. |
+//! | `simulator` | no | `Kernel::simulate`, which runs Hexagon code anywhere. It needs `std`. |
 //! | `rayon` | no | `Executable::dispatch_on_rayon`. |
 
 #![no_std]
@@ -65,6 +66,8 @@ mod passes;
 mod saved;
 #[cfg(feature = "spirv")]
 mod shader;
+#[cfg(feature = "simulator")]
+mod simulator;
 mod target;
 mod validate;
 #[cfg(feature = "wgsl")]

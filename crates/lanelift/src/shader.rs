@@ -25,6 +25,9 @@ pub struct Specialization {
     pub constants: Vec<(u32, u64)>,
     /// The name of the compiled function. By default it is `kernel`.
     pub symbol: Option<String>,
+    /// Lets each dispatch number its workgroups from any base, as `vkCmdDispatchBase` does. The kernel reads the base
+    /// along x, y and z from three words at this offset in the push constants, which must be a multiple of 4.
+    pub base_group_offset: Option<u16>,
 }
 
 /// An error in a shader from WGSL gets no word offset, since the caller never sees its SPIR-V.
@@ -69,8 +72,12 @@ impl Shader {
             let message = "this shader's overrides are settled\n  help: give their values to `Shader::parse_wgsl`";
             return Err(Error::new(ErrorKind::Argument, message));
         }
+        let base_group_offset = choice.base_group_offset.map(u32::from);
+        if base_group_offset.is_some_and(|offset| offset % 4 != 0) {
+            return Err(Error::new(ErrorKind::Argument, "`base_group_offset` must be a multiple of 4"));
+        }
         let (entry, constants) = (choice.entry_point.as_deref(), &choice.constants[..]);
-        let options = lanelift_spirv::Options { entry, constants, limits: options.limits };
+        let options = lanelift_spirv::Options { entry, constants, base_group_offset, limits: options.limits };
         floats::with_defaults(|| self.module.specialise(&options))
             .map_err(|error| convert(self.module.qualify(error), self.is_wgsl))
     }
@@ -99,7 +106,12 @@ pub fn translate(shader: &Shader, choice: &Specialization, options: &Options) ->
     if lanelift_ir::HAS_DIAGNOSTICS && options.verify {
         crate::compiler::verify_after("translation", &func)?;
     }
-    Ok((func, specialised.interface()))
+    let mut interface = specialised.interface();
+    if let Some(offset) = choice.base_group_offset {
+        let push = interface.push.get_or_insert_default();
+        (push.size, push.align, push.element) = (push.size.max(u32::from(offset) + 12), push.align.max(4), None);
+    }
+    Ok((func, interface))
 }
 
 /// The entry point before it is translated, which knows the layout of its buffers.

@@ -51,6 +51,11 @@ impl Target {
         Target::host().is_ok_and(|host| host.check_has(&self.backend.features()).is_ok())
     }
 
+    /// The invocations in a subgroup, unless [`crate::Options::subgroup_size`] says otherwise.
+    pub fn subgroup_size(&self) -> u32 {
+        lanelift_spmd::default_subgroup_size(self.backend.traits().vector_bytes)
+    }
+
     /// Checks that code which takes `features` for granted runs on this target.
     pub(crate) fn check_has(&self, features: &[impl AsRef<str>]) -> Result<(), Error> {
         let own = self.backend.features();

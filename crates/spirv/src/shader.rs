@@ -21,6 +21,8 @@ pub struct Options<'a> {
     pub entry: Option<&'a str>,
     /// The `SpecId` and the bits of each constant to change. Ids that the module lacks are ignored.
     pub constants: &'a [(u32, u64)],
+    /// Where in the push constants three words give the id of the first workgroup.
+    pub base_group_offset: Option<u32>,
     /// The sizes past which the module is refused.
     pub limits: Limits,
 }
@@ -30,6 +32,7 @@ pub struct Shader<'m> {
     pub(crate) globals: Globals<'m>,
     pub(crate) entry: &'m EntryPoint,
     pub(crate) modes: Modes,
+    pub(crate) base_group_offset: Option<u32>,
     pub(crate) usage: Usage,
     /// The buffer variables in use, ascending by set and binding.
     pub(crate) buffers: Vec<Buffer<'m>>,
@@ -75,8 +78,16 @@ impl Module {
         let globals = Globals::read(self, options.constants, options.limits)?;
         let modes = Modes::read(&globals, entry)?;
         let usage = Usage::analyse(&globals, self.function(entry.function)?)?;
-        let mut shader =
-            Shader { globals, entry, modes, usage, buffers: Vec::new(), push: None, variables: Vec::new() };
+        let mut shader = Shader {
+            globals,
+            entry,
+            modes,
+            base_group_offset: options.base_group_offset,
+            usage,
+            buffers: Vec::new(),
+            push: None,
+            variables: Vec::new(),
+        };
         for inst in self.instructions(self.globals()) {
             if inst.op == Op::Variable && shader.usage.of(&inst).used {
                 shader.add_variable(inst).map_err(|error| error.at(&inst))?;

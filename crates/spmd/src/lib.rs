@@ -27,7 +27,7 @@ use lanelift_opt::Context;
 
 pub use crate::plan::rewrite::{Rewritten, alternatives};
 use crate::plan::{Plan, lanes};
-pub use crate::prepare::normalize;
+pub use crate::prepare::{default_subgroup_size, normalize};
 
 /// The transformations within [`vectorize`].
 pub const SWITCHES: &[Switch] = &[

@@ -55,11 +55,15 @@ pub fn kernel(func: &Function) -> &Kernel {
     func.kernel.as_ref().expect("only kernels are vectorised")
 }
 
+/// Kernels that pass data to each other count on one size, so it depends on the target alone.
+pub fn default_subgroup_size(vector_bytes: u32) -> u32 {
+    (vector_bytes / 4).clamp(4, 32)
+}
+
 /// Chooses the subgroup size unless the caller did, and folds what depends on it.
 pub fn fix_subgroup_size(func: &mut Function, context: Context) -> u32 {
     let given = kernel(func).subgroup_size;
-    // Kernels that pass data to each other count on one size, so it depends on the target alone.
-    let size = given.unwrap_or((context.machine.traits().vector_bytes / 4).clamp(4, 32));
+    let size = given.unwrap_or(default_subgroup_size(context.machine.traits().vector_bytes));
     let readers: Vec<_> = func.layout_insts().filter(|&inst| func[inst].imm == Imm::Builtin(SubgroupSize)).collect();
     readers.iter().for_each(|&inst| func[inst] = InstData::scalar_constant(I32, size.into()));
     if !readers.is_empty() {

@@ -8,6 +8,8 @@ mod objects;
 mod reduce;
 mod run;
 mod untrusted;
+#[cfg(target_os = "linux")]
+mod vulkan;
 
 use std::fs;
 use std::process::Command;
@@ -82,7 +84,7 @@ fn floats(numbers: &[f32]) -> Vec<u8> {
 #[test]
 fn the_docs_name_every_option() {
     let (docs, here) = (include_str!("../../../../docs/cli.md"), Workspace::new());
-    for command in ["run", "compile", "inspect", "test", "reduce"] {
+    for command in ["run", "compile", "inspect", "test", "reduce", "vulkan"] {
         let help = here.expect(0, &format!("{command} --help")).out;
         let options = help
             .split(|letter: char| !letter.is_ascii_lowercase() && letter != '-')

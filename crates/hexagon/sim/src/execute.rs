@@ -11,7 +11,7 @@ use crate::{double, float, packed};
 
 const SP: usize = 29;
 const FP: usize = 30;
-const LR: usize = 31;
+pub const LR: usize = 31;
 
 /// A packet that is ready to run.
 pub struct Prepared {

@@ -4,6 +4,7 @@
 //! It shares only the instruction table with the backend. An instruction's meaning comes from its assembly syntax,
 //! which is read as an expression: `Rx+=asl(Rs,#u5)` needs nothing but the meaning of `+=` and of `asl`.
 
+mod calling;
 mod double;
 mod elf;
 mod execute;
@@ -61,6 +62,10 @@ pub struct Simulator {
     decoded: Vec<Prepared>,
     /// Each one's place in `decoded`, by its address.
     places: BTreeMap<u32, usize>,
+    /// The place of the packet that ran last.
+    previous: Option<usize>,
+    /// Where the caller's next piece of memory goes.
+    free: u32,
 }
 
 impl Simulator {
@@ -68,10 +73,15 @@ impl Simulator {
     pub fn load(file: &[u8]) -> Result<Self, Error> {
         let mut memory = Memory::new();
         let (entry, version) = elf::load(file, &mut memory).map_err(Error)?;
+        Ok(Self::with(memory, entry, version))
+    }
+
+    fn with(mut memory: Memory, entry: u32, version: u8) -> Self {
         memory.map(STACK_TOP - STACK_BYTES, STACK_BYTES, memory::READ | memory::WRITE);
         // Above the stack pointer are an empty list of arguments and an empty environment.
         let core = Core::new(memory, entry, STACK_TOP - 256);
-        Ok(Self { core, version, clock: Clock::default(), decoded: Vec::new(), places: BTreeMap::new() })
+        let (decoded, places, previous) = Default::default();
+        Self { core, version, clock: Clock::default(), decoded, places, previous, free: 1 << 16 }
     }
 
     /// The packets that have run.
@@ -86,31 +96,46 @@ impl Simulator {
 
     /// Runs until the program exits, and gives its status. It is stopped if it makes no system call for `patience`.
     pub fn run(&mut self, mut streams: Streams, patience: Option<Duration>) -> Result<u8, Error> {
-        let (mut previous, mut last_call) = (None, Instant::now());
+        let mut last_call = Instant::now();
         loop {
-            let pc = self.core.pc;
-            let place =
-                self.fetch(previous).map_err(|why| Error(format!("the packet at {pc:#x} cannot run: {why}")))?;
-            let prepared = &self.decoded[place];
-            let fault = |why: String| Error(format!("at {pc:#x}, {}: {why}", prepared.packet));
-            self.clock.issue(&prepared.timing);
-            previous = Some(place);
-            match self.core.execute(prepared).map_err(fault)? {
-                Event::None => {}
-                Event::SystemCall => {
-                    if let Some(status) = system_call(&mut self.core, &mut streams).map_err(fault)? {
-                        return Ok(status);
-                    }
-                    last_call = Instant::now();
+            if let Event::SystemCall = self.step()? {
+                if let Some(status) = system_call(&mut self.core, &mut streams).map_err(|why| self.fault(why))? {
+                    return Ok(status);
                 }
-                Event::Synchronize => (self.decoded, self.places, previous) = Default::default(),
+                last_call = Instant::now();
             }
-            if let Some(patience) = patience
-                .filter(|&patience| self.clock.packets.is_multiple_of(1 << 16) && last_call.elapsed() > patience)
+            if let Some(patience) =
+                patience.filter(|&patience| self.is_time_to_look_up() && last_call.elapsed() > patience)
             {
                 return Err(Error(format!("it was stopped after {patience:?}")));
             }
         }
+    }
+
+    /// Runs one packet.
+    #[inline]
+    fn step(&mut self) -> Result<Event, Error> {
+        let pc = self.core.pc;
+        let place =
+            self.fetch(self.previous).map_err(|why| Error(format!("the packet at {pc:#x} cannot run: {why}")))?;
+        let prepared = &self.decoded[place];
+        self.clock.issue(&prepared.timing);
+        self.previous = Some(place);
+        let event = self.core.execute(prepared).map_err(|why| self.fault(why))?;
+        if let Event::Synchronize = event {
+            (self.decoded, self.places, self.previous) = Default::default();
+        }
+        Ok(event)
+    }
+
+    /// An error in the packet that ran last.
+    fn fault(&self, why: String) -> Error {
+        let prepared = &self.decoded[self.previous.expect("a packet has run")];
+        Error(format!("at {:#x}, {}: {why}", prepared.address, prepared.packet))
+    }
+
+    fn is_time_to_look_up(&self) -> bool {
+        self.clock.packets.is_multiple_of(1 << 16)
     }
 
     /// The place of the packet at the program counter. It is usually the one that followed `previous` last time.

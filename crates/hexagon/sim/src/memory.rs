@@ -7,7 +7,7 @@ pub const EXECUTE: u8 = 1;
 pub const WRITE: u8 = 2;
 pub const READ: u8 = 4;
 
-const PAGE_BYTES: usize = 4096;
+pub const PAGE_BYTES: usize = 4096;
 const PAGES: usize = 1 << 20;
 
 pub struct Memory {

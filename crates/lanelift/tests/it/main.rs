@@ -13,6 +13,8 @@ mod jit;
 mod places;
 mod running;
 mod saved;
+#[cfg(all(feature = "simulator", feature = "aarch64"))]
+mod simulator;
 mod support;
 #[cfg(target_os = "linux")]
 mod traps;

@@ -2,9 +2,10 @@
 
 use alloc::vec::Vec;
 use core::ops::Range;
-use core::sync::atomic::AtomicU32;
 use core::sync::atomic::Ordering::Relaxed;
+use core::sync::atomic::{AtomicBool, AtomicU32};
 
+use crate::scratch::{self, Line, Scratch};
 use crate::{Buffer, Dispatch, Entry, KernelFn};
 
 /// One dispatch of a kernel.
@@ -26,6 +27,8 @@ pub struct Job<'a> {
     pub group_count: [u32; 3],
     /// No more workgroups start once this is not zero.
     pub cancel: &'a AtomicU32,
+    /// Whether the kernel's last dispatch was too brief to be worth sharing among threads.
+    pub was_brief: &'a AtomicBool,
 }
 
 // SAFETY: the pointers in `buffers` are only handed to the kernel, under the contract of `Job::start`.
@@ -50,17 +53,19 @@ pub const SPARE_STACK_BYTES: usize = 64 << 10;
 /// Workgroups differ in cost, so each thread takes several small shares instead of one large one.
 const SHARES_PER_THREAD: u32 = 8;
 
-#[repr(align(128))]
-#[derive(Clone)]
-struct Line([u8; 128]);
+/// The number of workgroups in a dispatch.
+pub fn count_groups(group_count: [u32; 3]) -> Result<u32, Stop> {
+    let groups = group_count.iter().map(|&count| u128::from(count)).product::<u128>();
+    u32::try_from(groups).map_err(|_| Stop::TooManyGroups)
+}
 
 /// The workgroups of a job that no thread has taken yet.
 pub struct Queue<'a> {
-    job: &'a Job<'a>,
+    pub(crate) job: &'a Job<'a>,
     push_constants: Vec<Line>,
     next: AtomicU32,
-    groups: u32,
-    share: u32,
+    pub(crate) groups: u32,
+    pub(crate) share: u32,
 }
 
 impl Job<'_> {
@@ -70,11 +75,11 @@ impl Job<'_> {
     /// The kernel must follow the kernel ABI, run on this processor, and need no more buffers, push constants,
     /// scratch or stack than the job gives. The buffers must allow what it does to them while the queue lives.
     pub unsafe fn start(&self, threads: usize) -> Result<Queue<'_>, Stop> {
-        let groups = self.group_count.iter().map(|&count| u128::from(count)).product::<u128>();
-        let groups = u32::try_from(groups).map_err(|_| Stop::TooManyGroups)?;
+        let groups = count_groups(self.group_count)?;
         let shares = if threads > 1 { threads.min(1 << 16) as u32 * SHARES_PER_THREAD } else { 1 };
         // The kernel reads push constants with aligned loads, and a byte slice may lie anywhere.
-        let mut push_constants = zeroed_lines(self.push_constants.len())?;
+        let mut push_constants = Vec::new();
+        scratch::zero(&mut push_constants, self.push_constants.len())?;
         for (line, bytes) in push_constants.iter_mut().zip(self.push_constants.chunks(size_of::<Line>())) {
             line.0[..bytes.len()].copy_from_slice(bytes);
         }
@@ -86,56 +91,56 @@ impl Queue<'_> {
     /// Runs shares on the calling thread, with freshly zeroed scratch memory, until none is left. After an error
     /// they are left to other threads.
     pub fn work(&self) -> Result<(), Stop> {
-        if self.is_over() {
-            return Ok(());
-        }
-        let job = self.job;
-        let mut scratch = zeroed_lines(job.scratch_bytes)?;
-        let arguments = Dispatch {
-            buffers: job.buffers.as_ptr(),
-            push_constants: self.push_constants.as_ptr().cast(),
-            scratch: scratch.as_mut_ptr().cast(),
-            group_count: job.group_count,
-            cancel: job.cancel,
-        };
-        // This may be a pool's thread that ran other code at the kernel's address.
-        #[cfg(feature = "std")]
-        crate::cache::synchronize_this_thread();
-        while let Some(share) = self.take() {
-            // SAFETY: whoever started the job vouched for kernel and buffers; the range lies within the dispatch.
-            unsafe { (job.entry)(&arguments, share.start, share.end, job.kernel) };
+        if !self.is_over() {
+            self.run_shares(&mut self.scratch()?);
         }
         Ok(())
     }
 
-    /// Runs what is left on up to `threads` threads, the calling one included. Without `std` that is the only one.
-    pub fn finish(self, threads: usize) -> Result<(), Stop> {
-        match threads.min(self.groups as usize) {
-            _ if self.is_over() => {}
+    /// Runs what is left on up to `threads` threads, the calling one included if the kernel needs no more than its
+    /// `spare_stack_bytes`. Without `std` that is the only one.
+    #[cfg_attr(not(feature = "std"), expect(unused_variables))]
+    pub fn finish(self, threads: usize, spare_stack_bytes: usize) -> Result<(), Stop> {
+        if !self.is_over() {
             #[cfg(feature = "std")]
-            threads if threads > 1 || self.job.stack_bytes > SPARE_STACK_BYTES => self.work_on_threads(threads)?,
-            _ => self.work()?,
+            self.work_on_threads(threads.min(self.groups as usize), spare_stack_bytes)?;
+            #[cfg(not(feature = "std"))]
+            self.work()?;
         }
         if self.is_cancelled() { Err(Stop::Cancelled) } else { Ok(()) }
     }
 
-    /// One thread that works is enough to finish the job, so only the failure of all is an error.
-    #[cfg(feature = "std")]
-    fn work_on_threads(&self, threads: usize) -> Result<(), Stop> {
-        use std::thread;
-
-        let caller_works = self.job.stack_bytes <= SPARE_STACK_BYTES;
-        let stack_bytes = self.job.stack_bytes + SPARE_STACK_BYTES;
-        thread::scope(|scope| {
-            let spawn = |_| thread::Builder::new().stack_size(stack_bytes).spawn_scoped(scope, || self.work()).ok();
-            let helpers: Vec<_> = (usize::from(caller_works)..threads.max(1)).map_while(spawn).collect();
-            let own = if caller_works { self.work() } else { Err(Stop::NoThread) };
-            helpers.into_iter().map(|helper| helper.join().expect("kernels do not unwind")).fold(own, Result::or)
-        })
+    /// Readies the calling thread to run shares.
+    pub(crate) fn scratch(&self) -> Result<Scratch, Stop> {
+        // This thread may have run other code at the kernel's address.
+        #[cfg(feature = "std")]
+        crate::cache::synchronize_this_thread();
+        Scratch::zeroed(self.job.scratch_bytes)
     }
 
-    fn take(&self) -> Option<Range<u32>> {
-        let end = |first: u32| first.saturating_add(self.share).min(self.groups);
+    /// Runs shares until none is left, and gives the number of their workgroups.
+    pub(crate) fn run_shares(&self, scratch: &mut Scratch) -> u32 {
+        core::iter::repeat_with(|| self.run_share(scratch, self.share)).take_while(|&groups| groups > 0).sum()
+    }
+
+    /// Runs the next workgroups, up to `most`, and gives their number.
+    pub(crate) fn run_share(&self, scratch: &mut Scratch, most: u32) -> u32 {
+        let Some(share) = self.take(most) else { return 0 };
+        let job = self.job;
+        let arguments = Dispatch {
+            buffers: job.buffers.as_ptr(),
+            push_constants: self.push_constants.as_ptr().cast(),
+            scratch: scratch.as_mut_ptr(),
+            group_count: job.group_count,
+            cancel: job.cancel,
+        };
+        // SAFETY: whoever started the job vouched for kernel and buffers; the range lies within the dispatch.
+        unsafe { (job.entry)(&arguments, share.start, share.end, job.kernel) };
+        share.end - share.start
+    }
+
+    fn take(&self, most: u32) -> Option<Range<u32>> {
+        let end = |first: u32| first.saturating_add(most).min(self.groups);
         let advance = |first| (first < self.groups && !self.is_cancelled()).then(|| end(first));
         self.next.fetch_update(Relaxed, Relaxed, advance).ok().map(|first| first..end(first))
     }
@@ -147,14 +152,6 @@ impl Queue<'_> {
     fn is_over(&self) -> bool {
         self.next.load(Relaxed) == self.groups || self.is_cancelled()
     }
-}
-
-fn zeroed_lines(bytes: usize) -> Result<Vec<Line>, Stop> {
-    let count = bytes.div_ceil(size_of::<Line>());
-    let mut lines = Vec::new();
-    lines.try_reserve_exact(count).map_err(|_| Stop::NoMemory)?;
-    lines.resize(count, Line([0; _]));
-    Ok(lines)
 }
 
 #[cfg(all(test, feature = "std"))]
@@ -181,21 +178,67 @@ mod tests {
         let push_constants = &7u32.to_ne_bytes();
         let cancel = &AtomicU32::new(0);
         let entry = crate::floats::call_with_defaults;
-        let job =
-            Job { kernel: count, entry, buffers, push_constants, scratch_bytes: 200, stack_bytes, group_count, cancel };
+        let job = Job {
+            kernel: count,
+            entry,
+            buffers,
+            push_constants,
+            scratch_bytes: 200,
+            stack_bytes,
+            group_count,
+            cancel,
+            was_brief: &AtomicBool::new(threads == 2),
+        };
         // SAFETY: `count` needs exactly what `job` gives.
-        unsafe { job.start(threads) }?.finish(threads)
+        unsafe { job.start(threads) }?.finish(threads, SPARE_STACK_BYTES)
     }
 
     #[test]
     fn every_workgroup_runs_once() {
         for group_count in [[0, 5, 5], [1, 1, 1], [37, 3, 2]] {
-            for (threads, stack_bytes) in [(0, 0), (1, 1 << 20), (3, 0), (3, 1 << 20)] {
+            for (threads, stack_bytes) in [(0, 0), (1, 1 << 20), (2, 0), (3, 0), (3, 1 << 20)] {
                 let mut counters = vec![0; group_count.iter().product::<u32>() as usize];
                 run(group_count, &mut counters, threads, stack_bytes).unwrap();
                 assert!(counters.iter().all(|&counter| counter == 7));
             }
         }
+    }
+
+    /// Takes as many milliseconds for each workgroup as the push constant says, and counts those that workers ran.
+    unsafe extern "C" fn dawdle(dispatch: *const Dispatch, first: u32, end: u32) {
+        // SAFETY: the test binds a counter and a push constant.
+        let (counter, delay) =
+            unsafe { (&*(*(*dispatch).buffers).data.cast::<AtomicU32>(), *(*dispatch).push_constants) };
+        std::thread::sleep(std::time::Duration::from_millis(delay.into()) * (end - first));
+        if std::thread::current().name() == Some("lanelift-worker") {
+            counter.fetch_add(end - first, Relaxed);
+        }
+    }
+
+    #[test]
+    fn a_brief_dispatch_stays_on_its_thread_and_a_long_one_after_it_does_not() {
+        let was_brief = &AtomicBool::new(false);
+        let helped = |delay: u8| {
+            let counter = AtomicU32::new(0);
+            let job = Job {
+                kernel: dawdle,
+                entry: crate::floats::call_with_defaults,
+                buffers: &[Buffer { data: counter.as_ptr().cast(), bytes: 4 }],
+                push_constants: &[delay],
+                scratch_bytes: 0,
+                stack_bytes: 0,
+                group_count: [4, 1, 1],
+                cancel: &AtomicU32::new(0),
+                was_brief,
+            };
+            // SAFETY: `dawdle` needs exactly what `job` gives.
+            unsafe { job.start(2) }.unwrap().finish(2, SPARE_STACK_BYTES).unwrap();
+            counter.into_inner() > 0
+        };
+        // A thread that is interrupted makes a brief dispatch look long now and then.
+        assert!((0..1000).filter(|_| !helped(0) && was_brief.load(Relaxed)).count() > 500);
+        was_brief.store(true, Relaxed);
+        assert!(helped(100) && !was_brief.load(Relaxed));
     }
 
     #[test]

@@ -23,9 +23,14 @@ pub mod memory;
 #[cfg(feature = "std")]
 pub mod perf;
 #[cfg(feature = "std")]
+mod pool;
+mod scratch;
+#[cfg(feature = "std")]
 pub mod stub;
+#[cfg(feature = "std")]
+mod threads;
 #[cfg(feature = "std")]
 pub mod unwind;
 
 pub use abi::{Buffer, Dispatch, Entry, KernelFn};
-pub use dispatch::{Job, Queue, SPARE_STACK_BYTES, Stop};
+pub use dispatch::{Job, Queue, SPARE_STACK_BYTES, Stop, count_groups};

@@ -1,7 +1,7 @@
 //! The values of the built-in input variables.
 
 use lanelift_ir::types::I32;
-use lanelift_ir::{Args, Builtin as Own};
+use lanelift_ir::{Access, Args, Builtin as Own, Imm, InstData, Opcode, RegionData};
 use spirv::BuiltIn;
 
 use super::Translator;
@@ -19,9 +19,9 @@ impl Translator<'_, '_> {
         let next_lane = || b.iadd(lane(b), 1);
         let subgroup_of = |index| b.ushr(index, b.ctz(subgroup_size()));
         Ok(match BuiltIn::from_u32(number).ok_or_else(|| invalid!("{number} is not a built-in"))? {
-            BuiltIn::GlobalInvocationId => all(&[Own::GlobalX, Own::GlobalY, Own::GlobalZ]),
+            BuiltIn::GlobalInvocationId => self.based(all(&[Own::GlobalX, Own::GlobalY, Own::GlobalZ]), size),
             BuiltIn::LocalInvocationId => all(&[Own::LocalX, Own::LocalY, Own::LocalZ]),
-            BuiltIn::WorkgroupId => all(&[Own::GroupX, Own::GroupY, Own::GroupZ]),
+            BuiltIn::WorkgroupId => self.based(all(&[Own::GroupX, Own::GroupY, Own::GroupZ]), [1; 3]),
             BuiltIn::NumWorkgroups => all(&[Own::GroupCountX, Own::GroupCountY, Own::GroupCountZ]),
             BuiltIn::LocalInvocationIndex => all(&[Own::LocalIndex]),
             BuiltIn::WorkgroupSize => size.iter().map(|&axis| b.bits(I32, axis.into())).collect(),
@@ -37,5 +37,17 @@ impl Translator<'_, '_> {
             BuiltIn::SubgroupLtMask => lanes_between(b, zero(), lane(b)),
             other => return Err(refuse("built-in", &names::BUILT_INS.of(other as u32))),
         })
+    }
+
+    /// Adds the base of the dispatch, if it may have one, to `ids`. Each workgroup counts for `steps`.
+    fn based(&self, mut ids: Args, steps: [u32; 3]) -> Args {
+        let Some(start) = self.shader.base_group_offset else { return ids };
+        let (b, region) = (self.b, self.add_region(RegionData::Push { bytes: start + 12 }));
+        for axis in 0..3 {
+            let access = Imm::Access(Access { region, offset: start + 4 * axis as u32 });
+            let base = b.value(InstData::new(Opcode::RegionLoad, I32, &[b.bits(I32, 0)]).with_imm(access));
+            ids[axis] = b.iadd(ids[axis], b.imul(base, steps[axis]));
+        }
+        ids
     }
 }

@@ -92,7 +92,7 @@ impl<'m> Translator<'_, 'm> {
         if self.shader.usage.of(inst).used { self.declare_private(&variable) } else { Ok(()) }
     }
 
-    fn add_region(&self, data: RegionData) -> Region {
+    pub(super) fn add_region(&self, data: RegionData) -> Region {
         self.b.edit(|func| func.kernel.as_mut().expect("the function is a kernel").regions.push(data))
     }
 

@@ -41,6 +41,7 @@ fn package_of(tool: &str) -> &str {
         "glslangValidator" => "glslang-tools",
         "vkrun" => "a program of that name that runs shaders on lavapipe, as .ci/run does",
         "arm-linux-gnueabihf-ld" => "binutils-arm-linux-gnueabihf",
+        "vulkaninfo" => "vulkan-tools",
         "ld.lld-22" => "lld-22",
         _ if tool.starts_with("llvm-") => "llvm-22",
         _ if tool.starts_with("qemu-") => "qemu-user 10 or later",

@@ -1,0 +1,126 @@
+//! Runs a Hexagon kernel in the built-in simulator.
+
+use alloc::format;
+use alloc::vec::Vec;
+use core::ops::Range;
+use core::sync::atomic::Ordering::Relaxed;
+
+use lanelift_hexagon_sim::Simulator;
+use lanelift_jit::{Stop, floats};
+
+use crate::error::argument;
+use crate::executable::{check, explain};
+use crate::target::backend;
+use crate::{Buffer, Dispatch, Error, ErrorKind, Kernel, Target};
+
+/// A buffer keeps its place within a vector, which decides the path that a kernel takes.
+const VECTOR_BYTES: usize = 128;
+
+impl Target {
+    /// Whether [`Kernel::simulate`] runs the target's code, as it does for every Hexagon.
+    pub fn is_simulated(&self) -> bool {
+        hexagon_version(self).is_some()
+    }
+}
+
+fn hexagon_version(target: &Target) -> Option<u8> {
+    backend(target).features().iter().filter_map(|feature| feature.strip_prefix("hvxv")?.parse().ok()).max()
+}
+
+impl Kernel {
+    /// Runs every workgroup of a Hexagon kernel in the simulator, on the calling thread, and gives the number of
+    /// packets that it took. The simulator has a memory of its own, so any kernel is safe to run. After an error the
+    /// buffers are unchanged.
+    pub fn simulate(&self, dispatch: &Dispatch) -> Result<u64, Error> {
+        let target = self.module().target();
+        let no_simulator = || argument(format!("there is no simulator for {target}\n  help: compile for hexagonv73"));
+        let mut simulator = Simulator::new(hexagon_version(target).ok_or_else(no_simulator)?);
+        check(self.interface(), self.is_cancellable(), dispatch)?;
+        let groups = lanelift_jit::count_groups(dispatch.group_count).map_err(explain)?;
+        if groups == 0 {
+            return Ok(0);
+        }
+
+        let entry = simulator.add_code(self.module().code()?).map_err(too_large)? + self.symbol().offset as u32;
+        let buffers = place(&mut simulator, dispatch.buffers).map_err(too_large)?;
+        let arguments = self.place_arguments(&mut simulator, dispatch, &buffers).map_err(too_large)?;
+        let is_cancelled = || dispatch.cancel.is_some_and(|cancel| cancel.load(Relaxed) != 0);
+        let written = dispatch.buffers.iter().zip(&buffers).zip(&self.interface().bindings);
+        let written: Vec<_> = written
+            .filter(|(_, binding)| binding.is_written)
+            .map(|((buffer, &address), _)| (buffer, address, simulator.read(address, buffer.raw.bytes)))
+            .collect();
+        floats::with_defaults(|| simulator.call(entry, &[arguments, 0, groups], &is_cancelled))
+            .map_err(|fault| Error::new(ErrorKind::Invalid, format!("the kernel faulted {fault}")))?;
+        if is_cancelled() {
+            return Err(explain(Stop::Cancelled));
+        }
+        for (buffer, address, before) in written {
+            buffer.write_changes(&before, &simulator.read(address, before.len()));
+        }
+        Ok(simulator.packets())
+    }
+
+    /// Builds `struct lanelift_dispatch` and what it points to.
+    fn place_arguments(&self, simulator: &mut Simulator, dispatch: &Dispatch, buffers: &[u32]) -> Placed<u32> {
+        let scratch = simulator.add_data(self.symbol().scratch_bytes)?;
+        let mut put = |bytes: &[u8]| simulator.add_data(bytes.len()).inspect(|&at| simulator.write(at, bytes));
+        let table = buffers.iter().zip(dispatch.buffers).flat_map(|(&at, buffer)| [at, buffer.raw.bytes as u32]);
+        let table = put(&table.flat_map(u32::to_le_bytes).collect::<Vec<_>>())?;
+        let (push_constants, never_cancelled) = (put(dispatch.push_constants)?, put(&[0; 4])?);
+        let [x, y, z] = dispatch.group_count;
+        put([table, push_constants, scratch, x, y, z, never_cancelled].map(u32::to_le_bytes).as_flattened())
+    }
+}
+
+type Placed<T> = Result<T, lanelift_hexagon_sim::Error>;
+
+fn too_large(error: lanelift_hexagon_sim::Error) -> Error {
+    Error::new(ErrorKind::Limit, format!("{error}\n  help: bind smaller buffers"))
+}
+
+/// Copies the buffers in, and gives their addresses. Those that overlap here overlap there in the same way.
+fn place(simulator: &mut Simulator, buffers: &[Buffer]) -> Placed<Vec<u32>> {
+    let extent = |buffer: &Buffer| buffer.raw.data.addr()..buffer.raw.data.addr() + buffer.raw.bytes;
+    let mut extents: Vec<_> = buffers.iter().map(extent).collect();
+    extents.sort_unstable_by_key(|extent| extent.start);
+    let mut runs: Vec<Range<usize>> = Vec::new();
+    for extent in extents {
+        match runs.last_mut() {
+            Some(run) if extent.start <= run.end => run.end = run.end.max(extent.end),
+            _ => runs.push(extent),
+        }
+    }
+    let mut homes = Vec::new();
+    for run in &runs {
+        let gap = run.start % VECTOR_BYTES;
+        homes.push(simulator.add_data(gap + run.len())? + gap as u32);
+    }
+    let copy_in = |buffer: &Buffer| {
+        let start = buffer.raw.data.addr();
+        let index = runs.partition_point(|run| run.start <= start) - 1;
+        let address = homes[index] + (start - runs[index].start) as u32;
+        simulator.write(address, &buffer.to_vec());
+        address
+    };
+    Ok(buffers.iter().map(copy_in).collect())
+}
+
+#[allow(unsafe_code, reason = "this stands in for the accesses of generated code")]
+impl Buffer<'_> {
+    fn to_vec(self) -> Vec<u8> {
+        // SAFETY: the buffer borrows this plain data, which only this thread can write.
+        unsafe { core::slice::from_raw_parts(self.raw.data, self.raw.bytes) }.to_vec()
+    }
+
+    /// Like the kernel itself, it leaves the other bytes untouched.
+    fn write_changes(self, before: &[u8], after: &[u8]) {
+        assert!(self.is_writable && after.len() == self.raw.bytes);
+        for (at, (old, &new)) in before.iter().zip(after).enumerate() {
+            if *old != new {
+                // SAFETY: the byte lies within a buffer that was lent for writing.
+                unsafe { self.raw.data.add(at).write(new) };
+            }
+        }
+    }
+}

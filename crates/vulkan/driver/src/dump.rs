@@ -1,0 +1,146 @@
+//! `LANELIFT_DUMP`: for each pipeline, its SPIR-V and a report with a command that runs it.
+
+use std::collections::HashMap;
+use std::fmt::Write;
+use std::path::PathBuf;
+use std::sync::{Arc, Mutex};
+use std::time::Duration;
+use std::{fs, mem};
+
+use lanelift::{Dispatch, Interface, Kernel};
+
+use crate::device::Device;
+use crate::lock;
+use crate::messages::tell;
+use crate::pipeline::{Key, Recipe};
+
+pub struct Dump {
+    folder: PathBuf,
+    reports: Mutex<HashMap<Key, Arc<Report>>>,
+}
+
+impl Dump {
+    pub fn new(folder: PathBuf) -> Dump {
+        Dump { folder, reports: Mutex::default() }
+    }
+
+    /// Saves the SPIR-V. Pipelines with one recipe share a report.
+    pub fn begin(&self, device: &Device, recipe: &Recipe) -> Arc<Report> {
+        let key = recipe.key(device);
+        let new = || {
+            let name: String = key[..8].iter().map(|byte| format!("{byte:02x}")).collect();
+            let (target, entry) = (quoted(&device.physical.settings.target.to_string()), quoted(&recipe.entry_point));
+            let mut command = format!("lanelift run {name}.spv --target {target} --entry={entry}");
+            _ = write!(command, " --subgroup-size {}", recipe.subgroup_size);
+            recipe.constants.iter().for_each(|(id, bits)| _ = write!(command, " --spec {id}={bits:#x}"));
+            let report = Report { folder: self.folder.clone(), name, command, facts: Mutex::default() };
+            report.save("spv", recipe.spirv);
+            report.save_text(&Facts::default());
+            Arc::new(report)
+        };
+        lock(&self.reports).entry(key).or_insert_with(new).clone()
+    }
+
+    /// Brings the reports up to date. Many programs never destroy their pipelines, so this follows each submission.
+    pub fn flush(&self) {
+        for report in lock(&self.reports).values() {
+            let facts = &mut *lock(&report.facts);
+            if mem::take(&mut facts.has_news) {
+                report.save("push", &facts.push_constants);
+                report.save_text(facts);
+            }
+        }
+    }
+}
+
+#[derive(Default)]
+struct Facts {
+    /// The lines about compiling.
+    compiled: String,
+    dispatches: u64,
+    run_time: Duration,
+    packets: u64,
+    /// The time, the arguments and the push constants of the longest dispatch.
+    longest: Duration,
+    arguments: String,
+    push_constants: Vec<u8>,
+    has_news: bool,
+}
+
+pub struct Report {
+    folder: PathBuf,
+    name: String,
+    command: String,
+    facts: Mutex<Facts>,
+}
+
+impl Report {
+    /// A kernel from a cache has no `time`, and has lost its remarks.
+    pub fn compiled(&self, kernel: &Result<Kernel, lanelift::Error>, time: Option<Duration>) {
+        let facts = &mut *lock(&self.facts);
+        facts.compiled = match (kernel, time) {
+            (Err(error), _) => format!("error: {error}\n"),
+            (Ok(_), None) if !facts.compiled.is_empty() => return,
+            (Ok(_), None) => "compile: from a cache\n".into(),
+            (Ok(kernel), Some(time)) => {
+                let mut lines = format!("compile: {:.3} ms\n", milliseconds(time));
+                for remark in kernel.module().remarks() {
+                    let line = remark.line().map(|line| format!("line {line}: "));
+                    let place = line.or(remark.word().map(|word| format!("word {word}: "))).unwrap_or_default();
+                    _ = writeln!(lines, "remark: {place}{remark}");
+                }
+                lines
+            }
+        };
+        self.save_text(facts);
+    }
+
+    pub fn dispatched(&self, interface: &Interface, dispatch: &Dispatch, time: Duration, packets: u64) {
+        let facts = &mut *lock(&self.facts);
+        facts.dispatches += 1;
+        facts.run_time += time;
+        facts.packets += packets;
+        facts.has_news = true;
+        if time < facts.longest {
+            return;
+        }
+        let [x, y, z] = dispatch.group_count;
+        let mut arguments = format!(" --groups {x},{y},{z}");
+        for (binding, buffer) in interface.bindings.iter().zip(dispatch.buffers) {
+            _ = write!(arguments, " --zeros {}:{}={}", binding.set, binding.binding, buffer.bytes());
+        }
+        if interface.push.as_ref().is_some_and(|push| !push.fields.is_empty()) {
+            _ = write!(arguments, " --push {}.push", self.name);
+        }
+        (facts.longest, facts.arguments, facts.push_constants) = (time, arguments, dispatch.push_constants.into());
+    }
+
+    fn save_text(&self, facts: &Facts) {
+        let mut text = format!("{}{}\n", self.command, facts.arguments);
+        if facts.dispatches > 0 {
+            _ = writeln!(text, "run: {:.3} ms in {} dispatches", milliseconds(facts.run_time), facts.dispatches);
+        }
+        if facts.packets > 0 {
+            _ = writeln!(text, "packets: {}", facts.packets);
+        }
+        self.save("txt", (text + &facts.compiled).as_bytes());
+    }
+
+    /// A full disk should not stop the program.
+    fn save(&self, extension: &str, content: &[u8]) {
+        let path = self.folder.join(format!("{}.{extension}", self.name));
+        if let Err(error) = fs::write(&path, content) {
+            tell(format_args!("lanelift: warning: LANELIFT_DUMP: cannot write {}: {error}", path.display()));
+        }
+    }
+}
+
+fn milliseconds(time: Duration) -> f64 {
+    time.as_secs_f64() * 1e3
+}
+
+/// One word for a shell, on one line.
+fn quoted(text: &str) -> String {
+    let printable = text.replace(char::is_control, "\u{fffd}");
+    shlex::try_quote(&printable).unwrap_or_default().into()
+}
