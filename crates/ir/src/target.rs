@@ -184,6 +184,8 @@ pub enum Widening {
 ///
 /// Where `i64` is split, its atomics all become `atomic_cas_pair`, which such a target must have. The table is
 /// also asked about a `bitcast` between a split `i64` and a legal type: `Custom` can save a trip through the stack.
+/// It is asked too about an `iadd` of a long product, where `Custom` must not decline, and about a `reduce` of 64-bit
+/// lanes that it lacks.
 ///
 /// A strided access is legal once `Custom` has made its stride a `target_op`.
 ///

@@ -4,6 +4,7 @@
 use lanelift_ir::Opcode::*;
 use lanelift_ir::target::{Action, Operation};
 use lanelift_ir::{Flags, Function, InstData, Opcode, Props, Type};
+use lanelift_opt::dots::LongProduct;
 
 use crate::target::Target;
 
@@ -108,7 +109,10 @@ pub fn with_illegal_scalar(target: &Target, func: &Function, data: &InstData) ->
         op.opcode,
         Iadd | Isub | Imul | Band | Bor | Bxor | Bnot | Ishl | Ushr | Sshr | Icmp | Uextend | Sextend | Ireduce
     ) || matches!(op.opcode, Clz | Ctz | Popcnt | Bswap | Bitrev);
-    if is_move || is_integer && works_by_halves {
+    let adds_product = op.opcode == Iadd && data.args.iter().any(|&arg| LongProduct::of(func, arg).is_some());
+    if adds_product && target.table_action(&op) == Action::Custom {
+        Action::Custom
+    } else if is_move || is_integer && works_by_halves {
         Action::Legal
     } else if op.opcode == Bitcast && target.table_action(&op) == Action::Custom {
         Action::Custom

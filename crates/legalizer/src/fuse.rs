@@ -1,16 +1,40 @@
 //! Joins a load with its extension, and a store with its truncation, where the target has the combined access.
-//! This comes before splitting, which would put shuffles between them.
+//! Joins a 64-bit reduction with its products likewise. This comes before splitting, which would put shuffles between them.
 
 use alloc::vec::Vec;
 use core::mem::take;
 
 use lanelift_ir::Opcode::*;
+use lanelift_ir::cfg::Cfg;
 use lanelift_ir::ordered::BTreeMap;
-use lanelift_ir::target::Operation;
+use lanelift_ir::target::{Action, Operation};
 use lanelift_ir::{Builder, Function, Imm, Inst, InstData, Narrow, Opcode, Rule, Type, ValueDef};
 
 use crate::expand::{resize_mask, strided_offsets};
 use crate::target::Target;
+
+/// Offers the target each reduction of lanes that it has no vectors of, while the operand is still whole.
+pub fn long_reductions(func: &mut Function, target: &Target) {
+    let is_offered = |func: &Function, inst: Inst| {
+        func[inst].opcode == Reduce
+            && target.is_scalarized(func[inst].ty)
+            && target.table_action(&Operation::of(func, &func[inst])) == Action::Custom
+    };
+    if !func.layout_insts().any(|inst| is_offered(func, inst)) {
+        return;
+    }
+    for block in func.layout.clone() {
+        for inst in take(&mut func[block].insts) {
+            let data = is_offered(func, inst).then(|| func[inst].clone());
+            match data.and_then(|data| target.machine.custom(&Builder::new(func, block), &data)) {
+                Some(results) => func.alias(func.result(inst), results[0]),
+                None => func[block].insts.push(inst),
+            }
+        }
+    }
+    func.resolve_aliases();
+    lanelift_opt::remove_unused(func, &Cfg::new(func));
+}
 
 pub fn resizes_with_accesses(func: &mut Function, target: &Target) {
     let is_candidate =

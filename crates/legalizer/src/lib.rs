@@ -65,6 +65,7 @@ pub fn legalize(func: &mut Function, machine: &dyn Machine, controls: &Controls)
     let target = Target::new(machine, controls.enabled(LEGALIZE), func.slots.len());
     let cfg = Cfg::new(func);
     func.layout.retain(|&block| cfg.is_reachable(block));
+    fuse::long_reductions(func, &target);
     fuse::resizes_with_accesses(func, &target);
     let mut round = 0;
     loop {

@@ -3,7 +3,9 @@
 //! A backend gathers the terms of a sum, and picks the instruction that adds them.
 
 use lanelift_ir::Opcode::*;
-use lanelift_ir::{Function, Opcode, Value};
+use lanelift_ir::target::{Action, Machine, Operation};
+use lanelift_ir::types::I64X2;
+use lanelift_ir::{Function, Imm, Opcode, ReduceOp, Value};
 
 use crate::facts::Fact;
 
@@ -202,4 +204,37 @@ impl DotOpcode {
             _ => fits(term).then_some((term, None)),
         }
     }
+}
+
+/// A 64-bit value that is the whole product of two words.
+#[derive(Clone, Copy, Debug)]
+pub struct LongProduct {
+    /// They may be wider than words, and then have these in their low halves.
+    pub factors: [Value; 2],
+    /// Whether the words are signed.
+    pub is_signed: bool,
+}
+
+impl LongProduct {
+    /// What `value` is, if it is one.
+    pub fn of(func: &Function, value: Value) -> Option<LongProduct> {
+        let short = func.args_of(value, Sextend).map(|args| args[0]);
+        let &[x, y] = func.args_of(short.unwrap_or(value), Imul)? else { return None };
+        let facts = [x, y].map(|factor| Fact::of(func, factor));
+        // A product that is extended afterwards must not have wrapped.
+        let bits = func.ty(x).lane_bits() / 2;
+        let is_signed = facts.iter().all(|fact| fact.fits_signed(bits));
+        let is_unsigned = short.is_none() && facts.iter().all(|fact| fact.fits_unsigned(bits));
+        (is_signed || is_unsigned).then_some(LongProduct { factors: [x, y], is_signed })
+    }
+
+    /// Whether both factors are signed numbers of so many bits.
+    pub fn fits(&self, func: &Function, bits: u32) -> bool {
+        self.factors.iter().all(|&factor| Fact::of(func, factor).fits_signed(bits))
+    }
+}
+
+/// Whether the target adds a register's long products to a 64-bit scalar in one step.
+pub fn sums_long_products(machine: &dyn Machine) -> bool {
+    machine.action(&Operation { imm: Imm::ReduceOp(ReduceOp::Add), ..Operation::new(Reduce, I64X2) }) == Action::Custom
 }

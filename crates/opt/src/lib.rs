@@ -15,6 +15,7 @@ mod halves;
 mod infinities;
 pub mod loops;
 mod narrow;
+mod pairs;
 mod precision;
 mod pressure;
 mod private;
@@ -29,6 +30,7 @@ use lanelift_ir::{Block, Controls, Function, Inst, Opcode, Switch};
 pub use dead::{remove_dead_code, remove_unused};
 pub use flow::{make_jump, tidy};
 pub use infinities::restore_infinities;
+pub use pairs::works_in_pairs;
 pub use precision::{FloatMode, decide_precision};
 
 /// Where in the pipeline a pass runs.
@@ -71,9 +73,9 @@ pub const SIMPLIFY: Pass = {
 };
 /// Prepares one invocation of a kernel for the vectoriser: the fewer branches, loops and arrays, the better.
 pub const KERNEL: Pass =
-    Pass { switches: &[select::IF_CONVERT, loops::UNROLL, private::PRIVATE], run: simplify_kernel };
+    Pass { switches: &[select::IF_CONVERT, loops::UNROLL, private::PRIVATE, loops::LONG_SUMS], run: simplify_kernel };
 /// Does vector arithmetic in the narrowest lanes that hold it.
-pub const NARROW: Pass = Pass { switches: &[narrow::NARROW, halves::WIDE_HALVES], run: narrow };
+pub const NARROW: Pass = Pass { switches: &[narrow::NARROW, halves::WIDE_HALVES, pairs::PAIRS], run: narrow };
 /// Gives loops the form that backends expect: tested at the end, counted down, and with nothing invariant inside.
 pub const LOOPS: Pass = Pass { switches: &[loops::ROTATE, loops::HOIST, loops::COUNT_DOWN], run: optimize_loops };
 /// Makes one `fma` of a relaxed multiply and the only add that uses it.
@@ -101,6 +103,11 @@ pub fn simplify(func: &mut Function, context: Context) {
 fn simplify_kernel(func: &mut Function, context: Context) {
     simplify(func, context);
     flatten_kernel(func, context, loops::Keep::ForPlanner);
+    // Scalar units have carries, and some vector units sum long products.
+    let gains = context.machine.traits().vector_bytes > 0 && !dots::sums_long_products(context.machine);
+    if gains && loops::shorten_sums(func, context.controls) {
+        simplify(func, context);
+    }
 }
 
 /// Unrolls the loops that [`KERNEL`] has left to the vectoriser's planner, except those that `kept` has the headers of.
@@ -121,11 +128,13 @@ fn flatten_kernel(func: &mut Function, context: Context, keep: loops::Keep) -> b
         let promoted = private::promote(func, context.controls);
         let unrolled = loops::unroll(func, context.controls, keep);
         changed |= converted || rotated || promoted || unrolled;
-        if !promoted && !unrolled {
+        if promoted || unrolled {
+            flow::tidy(func, context.controls);
+            simplify(func, context);
+        } else if !converted {
+            // Otherwise a select may have completed an idiom, and so shortened the side of another branch.
             break;
         }
-        flow::tidy(func, context.controls);
-        simplify(func, context);
     }
     changed
 }
@@ -134,6 +143,9 @@ fn narrow(func: &mut Function, context: Context) {
     let narrowed = narrow::run(func, context.machine.widening(), context.controls);
     let widened_halves = halves::run(func, context);
     if narrowed || widened_halves {
+        simplify(func, context);
+    }
+    if pairs::run(func, context) {
         simplify(func, context);
     }
 }

@@ -195,6 +195,8 @@ impl Narrower {
         match data.opcode {
             Iadd | Isub | Imul | Ineg | Band | Bor | Bxor | Bnot | Vselect => holds_result,
             Ishl => holds_result && amount().is_some(),
+            // Any longer shift of a narrow number gives its sign too.
+            Sshr if all_signed() => shift_amount(func, data).is_some(),
             Ushr | Sshr => amount().is_some_and(|amount| {
                 demanded + amount <= bits || all_unsigned() || data.opcode == Sshr && all_signed()
             }),
@@ -283,8 +285,10 @@ impl Narrower {
             _ => {}
         }
         if matches!(data.opcode, Ishl | Ushr | Sshr) {
-            data.args[1] =
-                b.bits(lanelift_ir::types::I32, b.read(|func| shift_amount(func, &data)).unwrap_or(0).into());
+            data.args[1] = b.bits(
+                lanelift_ir::types::I32,
+                b.read(|func| shift_amount(func, &data)).unwrap_or(0).min(bits - 1).into(),
+            );
         }
         if data.opcode == SqmulRoundSat {
             let fraction = b.constant(data.args[1]).expect("only a constant fraction is narrowed");

@@ -2,7 +2,7 @@
 
 use core::fmt;
 
-use lanelift_arm_isa::{Effect, Kind, MAX_OPERANDS, Op, Role};
+use lanelift_arm_isa::{Effect, Kind, MAX_OPERANDS, ONLY_R1, Op, Role};
 use lanelift_ir::{FloatCC, IntCC};
 use lanelift_isel::{Access, Constraint, HasOperands, Operands, Reg, StackAddress, StackArea, for_each_operand};
 
@@ -278,13 +278,17 @@ impl HasOperands for Asm {
         }
         for (arg, field) in self.args.iter_mut().zip(self.op.operands()) {
             let Arg::Reg(Operand { reg, old, limit, .. }) = arg else { continue };
-            let place = limit.map_or(Constraint::Register, Constraint::Below);
+            let place = match *limit {
+                Some(ONLY_R1) => Constraint::Fixed(Reg::physical(crate::CORE, ONLY_R1 - 1)),
+                limit => limit.map_or(Constraint::Register, Constraint::Below),
+            };
             match (field.role, old) {
                 (Role::Read, _) => visitor.operand(reg, Access::Read, place),
 
                 (_, Some(old)) => {
                     visitor.operand(old, Access::Read, place);
-                    visitor.operand(reg, Access::Write, Constraint::Tied);
+                    let is_fixed = matches!(place, Constraint::Fixed(_));
+                    visitor.operand(reg, Access::Write, if is_fixed { place } else { Constraint::Tied });
                 }
                 (Role::Update, None) => {
                     visitor.read(reg);

@@ -84,6 +84,18 @@ pub fn overflow_of(func: &Function, value: Value) -> Option<&InstData> {
     (has_flag && func.result(inst) != value).then(|| &func[inst])
 }
 
+/// How many levels of `band` and `bor` are looked through.
+const MAX_JOINS: u32 = 4;
+
+/// Whether `value` is a comparison, or several joined by `band` and `bor`.
+fn is_join_of_tests(func: &Function, value: Value, depth: u32) -> bool {
+    func.def(value).is_some_and(|data| match data.opcode {
+        Opcode::Icmp | Opcode::Fcmp => true,
+        Opcode::Band | Opcode::Bor => depth > 0 && data.args.iter().all(|&arg| is_join_of_tests(func, arg, depth - 1)),
+        _ => false,
+    })
+}
+
 /// Whether every rule for the narrow `value`'s instruction clears the rest of its register. `exact_half_moves` says
 /// that the move of a half to a core register does.
 pub fn is_zero_extended(func: &Function, value: Value, exact_half_moves: bool) -> bool {
@@ -91,6 +103,7 @@ pub fn is_zero_extended(func: &Function, value: Value, exact_half_moves: bool) -
     overflow_of(func, value).is_some()
         || func.def(value).is_some_and(|data| match data.opcode {
             Iconst | Load | Uload | AtomicLoad | Icmp | Fcmp | VanyTrue | VallTrue | Extractlane | Uextend => true,
+            Band | Bor => is_join_of_tests(func, value, MAX_JOINS),
             Bitcast => exact_half_moves && func.ty(data.args[0]) == lanelift_ir::types::F16,
             _ => false,
         })

@@ -31,4 +31,12 @@ lanelift_ir::native_ids! {
     REVERSE_IN_DOUBLES,
     /// In place of a stride: the unsigned offset of each lane, as a vector of the access's own lanes.
     LANE_OFFSETS,
+    /// The low and the high word of a sum, plus the long product of two words, which are signed if the immediate is 1.
+    LONG_MULTIPLY_ADD,
+    /// The same with the products of all the lanes of two vectors.
+    LONG_SUM_ACROSS,
+    /// The same with both products of two words' signed halves.
+    LONG_DOT,
+    /// Every other byte of a word as a halfword: signed if the immediate has bit 0, and the odd ones if it has bit 1.
+    EXTEND_BYTES,
 }

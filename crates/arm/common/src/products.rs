@@ -8,24 +8,15 @@ use alloc::vec::Vec;
 use lanelift_ir::Opcode::*;
 use lanelift_ir::ordered::BTreeMap;
 use lanelift_ir::{Builder, Controls, Function, InstData, Switch, Type, Value};
+use lanelift_opt::facts::Fact;
 
 /// Widening multiplies by a narrow uniform value.
 pub const LONG_MULTIPLIES: Switch = Switch::new("long-multiplies");
 
 /// Whether the scalar is the signed or unsigned extension of a lane of `narrow`.
 fn fits(func: &Function, scalar: Value, narrow: Type, is_signed: bool) -> bool {
-    let Some(data) = func.def(scalar) else { return false };
-    let (from, from_is_signed) = match data.opcode {
-        Iconst if is_signed => return narrow.signed(data.imm.bits()) == data.ty.signed(data.imm.bits()),
-        Iconst => return data.imm.bits() <= narrow.lane_ones(),
-        Uextend | Sextend => (func.ty(data.args[0]), data.opcode == Sextend),
-        Uload | Sload => (data.memory_type(), data.opcode == Sload),
-        _ => return false,
-    };
-    match from_is_signed == is_signed {
-        true => from.bits() <= narrow.lane_bits(),
-        false => is_signed && from.bits() < narrow.lane_bits(),
-    }
+    let fact = Fact::of(func, scalar);
+    if is_signed { fact.fits_signed(narrow.lane_bits()) } else { fact.fits_unsigned(narrow.lane_bits()) }
 }
 
 /// Which operand is the splat, and the other one's widening, if `data` is such a product.

@@ -33,6 +33,10 @@ pub enum Kind {
     },
 }
 
+/// The limit of a Thumb field that needs an odd register. A limit cannot leave out the even ones, so it means `r1`, the
+/// only odd register below it.
+pub const ONLY_R1: u8 = 5;
+
 /// What an instruction does with a register.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Role {

@@ -12,7 +12,7 @@ mod isle;
 mod row;
 pub mod thumb;
 
-pub use field::{Class, Field, Kind, Role};
+pub use field::{Class, Field, Kind, ONLY_R1, Role};
 pub use isle::{is_input, write_constructors};
 pub use row::{Effect, Form, MAX_OPERANDS, Op, Row, Spelling, Table, Unit};
 

@@ -58,6 +58,9 @@ static SCALAR: &[Row] = &[
     Row::legal(&[Iabs, UsubSat, Umulhi, Smulhi, Rotl, Rotr, Clz, Ctz, Bitrev], &[I32]),
     Row::legal(&[UaddOverflow, SaddOverflow, UsubOverflow, SsubOverflow], &[I32]),
     Row::legal(&[Udiv, Sdiv, Urem, Srem], &[I32]).needs(DIVIDE),
+    Row::new(Action::Custom, &[Iadd], &[I64]),
+    Row::legal(&[Sdot2], &[I32]).needs(DSP),
+    Row::new(Action::Custom, &[Sdot4, Udot4, Usdot4], &[I32]).needs(DSP),
     Row::legal(&[Bswap], &[I16, I32]),
     Row::legal(&[Load, Store], &[I8, I16, I32, F16, F32, F64]),
     Row::legal(&[Uload, Sload, Istore, AtomicLoad, AtomicStore, AtomicCas], INTS),
@@ -113,6 +116,9 @@ static VECTOR: &[Row] = &[
     Row::legal(&[Bitrev], INT_VECTORS).needs(HELIUM),
     Row::legal(&[UwidenEven, UwidenOdd, SwidenEven, SwidenOdd], NARROW_LANES).needs(HELIUM),
     Row::legal(&[NarrowInterleave], WIDE_LANES).needs(HELIUM),
+    Row::new(Action::Custom, &[Reduce], ANY)
+        .when(|op| op.ty.lane() == Lane::I64 && op.imm.reduce_op() == ReduceOp::Add)
+        .needs(HELIUM),
     Row::legal(&[FirstLanes], MASKS).needs(HELIUM),
     Row::new(Action::Custom, &[Splat], MASKS).needs(HELIUM),
     Row::legal(&[VhighBits], &[I16, I32]).from(&[M8X16]).needs(HELIUM),
@@ -192,6 +198,9 @@ impl Machine for Thumb {
     fn custom(&self, b: &Builder, data: &InstData) -> Option<Args> {
         match data.opcode {
             Bitcast => Some(crate::prepare::bitcast_double(b, data)),
+            Iadd => crate::products::long_multiply_add(b, data),
+            Reduce => crate::products::long_sum_across(b, data),
+            Sdot4 | Udot4 | Usdot4 => Some(crate::products::dot_bytes(b, data)),
             Splat => crate::prepare::uniform_mask(b, data),
             StridedLoad | StridedStore => crate::prepare::with_lane_offsets(b, data),
             _ => lanelift_arm_common::rewrite::permute_as_bytes(b, data),

@@ -33,6 +33,8 @@ pub const FLOAT_REGISTERS: Features = 1 << 13;
 pub const FUSED: Features = 1 << 14;
 /// The processor may check that an indirect call lands on a `bti`.
 pub const BRANCH_TARGETS: Features = 1 << 15;
+/// Arithmetic on the halves and bytes of a core register.
+pub const DSP: Features = 1 << 16;
 
 /// What this build can use.
 const BUILT: Features = if cfg!(feature = "neon") { !0 } else { !NEON };
@@ -42,8 +44,8 @@ const VFP4: Features = VFP3 | FUSED;
 const FPV5: Features = VFP4 | ROUNDING;
 const ALL_FLOAT: Features = FPV5 | DOUBLE | HALF_ARITHMETIC | NEON | HELIUM | HELIUM_FLOAT;
 const V8_1M_BASE: Features = DIVIDE | V8_1M | LOW_OVERHEAD_LOOPS;
-const M55: Features = V8_1M_BASE | ALL_FLOAT & !NEON;
-const A8: Features = A_PROFILE | VFP3 | DOUBLE | NEON;
+const M55: Features = V8_1M_BASE | DSP | ALL_FLOAT & !NEON;
+const A8: Features = A_PROFILE | DSP | VFP3 | DOUBLE | NEON;
 const A7: Features = A8 | DIVIDE | FUSED;
 
 /// A version of the architecture.
@@ -74,11 +76,11 @@ impl Architecture {
 }
 
 const V7M: &Architecture = &Architecture::new("thumbv7m", "armv7-m", 10, DIVIDE, 0);
-const V7EM: &Architecture = &Architecture::new("thumbv7em", "armv7e-m", 13, DIVIDE, VFP4);
+const V7EM: &Architecture = &Architecture::new("thumbv7em", "armv7e-m", 13, DIVIDE | DSP, VFP4);
 const V8M: &Architecture = &Architecture::new("thumbv8m.main", "armv8-m.main", 17, DIVIDE, FPV5);
 const V81M: &Architecture =
     &Architecture::new("thumbv8.1m.main", "armv8.1-m.main", 21, V8_1M_BASE | BRANCH_TARGETS, FLOAT_REGISTERS);
-const V7A: &Architecture = &Architecture::new("thumbv7a", "armv7-a", 10, A_PROFILE, VFP3 | DOUBLE);
+const V7A: &Architecture = &Architecture::new("thumbv7a", "armv7-a", 10, A_PROFILE | DSP, VFP3 | DOUBLE);
 
 /// A processor: its name, its architecture and its features.
 type Processor = (&'static str, &'static Architecture, Features);
@@ -86,9 +88,9 @@ type Processor = (&'static str, &'static Architecture, Features);
 /// The simplest of each architecture comes first.
 const PROCESSORS: [Processor; 9] = [
     ("cortex-m3", V7M, DIVIDE),
-    ("cortex-m4", V7EM, DIVIDE | VFP4),
-    ("cortex-m7", V7EM, DIVIDE | FPV5 | DOUBLE),
-    ("cortex-m33", V8M, DIVIDE | FPV5),
+    ("cortex-m4", V7EM, DIVIDE | DSP | VFP4),
+    ("cortex-m7", V7EM, DIVIDE | DSP | FPV5 | DOUBLE),
+    ("cortex-m33", V8M, DIVIDE | DSP | FPV5),
     ("cortex-m55", V81M, M55),
     ("cortex-m85", V81M, M55 | BRANCH_TARGETS),
     ("cortex-a8", V7A, A8),
@@ -97,16 +99,17 @@ const PROCESSORS: [Processor; 9] = [
 ];
 
 /// A feature as LLVM names it: what turning it on adds, what turning it off removes, and what it needs.
-const FEATURES: [(&str, Features, Features, Features); 10] = [
+const FEATURES: [(&str, Features, Features, Features); 11] = [
     ("fpregs", VFP3, ALL_FLOAT, 0),
     ("vfp4", VFP4, FUSED | ROUNDING | HALF_ARITHMETIC | HELIUM_FLOAT, 0),
     ("fp64", VFP3 | DOUBLE, DOUBLE | NEON, 0),
     ("fullfp16", FPV5 | HALF_ARITHMETIC, HALF_ARITHMETIC | HELIUM_FLOAT, V8_1M),
-    ("mve", FLOAT_REGISTERS | HELIUM, HELIUM | HELIUM_FLOAT, V8_1M),
-    ("mve.fp", FPV5 | HALF_ARITHMETIC | HELIUM | HELIUM_FLOAT, HELIUM_FLOAT, V8_1M),
+    ("mve", DSP | FLOAT_REGISTERS | HELIUM, HELIUM | HELIUM_FLOAT, V8_1M),
+    ("mve.fp", DSP | FPV5 | HALF_ARITHMETIC | HELIUM | HELIUM_FLOAT, HELIUM_FLOAT, V8_1M),
     ("lob", LOW_OVERHEAD_LOOPS, LOW_OVERHEAD_LOOPS, V8_1M),
     ("neon", VFP3 | DOUBLE | NEON, NEON, A_PROFILE),
     ("hwdiv", DIVIDE, DIVIDE, 0),
+    ("dsp", DSP, DSP | HELIUM | HELIUM_FLOAT, 0),
     ("reserve-r9", RESERVE_R9, RESERVE_R9, 0),
 ];
 
@@ -190,8 +193,9 @@ impl Cpu {
     }
 
     pub fn feature_names(&self) -> Vec<&'static str> {
-        const NAMES: [(Features, &str); 12] = [
+        const NAMES: [(Features, &str); 13] = [
             (DIVIDE, "hwdiv"),
+            (DSP, "dsp"),
             (FLOAT_REGISTERS, "fpregs"),
             (FLOAT, "vfp3"),
             (FUSED, "vfp4"),

@@ -22,6 +22,7 @@ mod patch;
 mod platform;
 mod predicates;
 mod prepare;
+mod products;
 mod regs;
 
 use alloc::string::String;

@@ -196,6 +196,14 @@ impl rules::Context for Context<'_> {
         self.func.results(self.root()).skip(1).any(|flag| self.use_count(flag) > 0)
     }
 
+    fn signed_width(&mut self, low: i64, high: i64) -> Option<i32> {
+        if low == !high { Some(self.unsigned_width(high)? + 1) } else { None }
+    }
+
+    fn unsigned_width(&mut self, high: i64) -> Option<i32> {
+        (high > 0 && high & (high + 1) == 0).then(|| high.count_ones() as i32)
+    }
+
     fn is_positive(&mut self, number: i64) -> Option<()> {
         (number >= 0).then_some(())
     }

@@ -6,7 +6,7 @@ use lanelift_arm_common::{MInst, addressing, facts, interleave, products, schedu
 use lanelift_ir::{Controls, Function, Switch};
 use lanelift_isel::{Code, Error, MachineCode, MachineFunction, Options, Pass, Pipeline, Rewrite};
 
-use crate::cpu::{Cpu, HELIUM, LOW_OVERHEAD_LOOPS, NEON};
+use crate::cpu::{Cpu, DSP, HELIUM, LOW_OVERHEAD_LOOPS, NEON};
 use crate::frame::{Layout, STACK_ALIGN};
 use crate::isa::Thumb2;
 use crate::loops::{self, tails};
@@ -55,6 +55,15 @@ static REWRITES: &[Rewrite<Thumb>] = &[
         run: |target, func, controls| {
             if !target.cpu.has(HELIUM) {
                 products::narrow_uniform_factors(func, controls);
+            }
+        },
+    },
+    Rewrite {
+        name: "pair-products",
+        switches: &[crate::products::PAIR_PRODUCTS],
+        run: |target, func, controls| {
+            if target.cpu.has(DSP) {
+                crate::products::pair_products(func, controls);
             }
         },
     },

@@ -9,7 +9,16 @@ use crate::cpu::*;
 pub fn describe(cpu: &Cpu) -> Platform {
     const EABI_VERSION_5: u32 = 0x0500_0000;
     let (architecture, (fpu, _)) = (cpu.architecture(), float_unit(cpu));
-    let mut assembly_prelude = format!(".syntax unified\n.arch {}\n.fpu {fpu}\n.thumb\n", architecture.directive);
+    // `llvm-mc` has no name for the DSP extension, other than that of a processor which has it.
+    let processor = match architecture.name {
+        _ if !cpu.has(DSP) => "",
+        "thumbv7m" => ".cpu cortex-m4\n",
+        "thumbv8m.main" => ".cpu cortex-m33\n",
+        "thumbv8.1m.main" if !cpu.has(HELIUM) => ".cpu cortex-m55\n",
+        _ => "",
+    };
+    let mut assembly_prelude =
+        format!(".syntax unified\n.arch {}\n{processor}.fpu {fpu}\n.thumb\n", architecture.directive);
     // `llvm-mc` has no extension for Helium without floats. The attributes tell the two apart.
     for (features, extension) in [(A_PROFILE | DIVIDE, "idiv"), (HELIUM, "mve.fp")] {
         if cpu.features & features == features {
@@ -77,6 +86,8 @@ fn attributes(cpu: &Cpu) -> Attributes {
         (36, has(FUSED)),
         // Division, where the architecture makes it optional.
         (44, 2 * has(A_PROFILE | DIVIDE)),
+        // The DSP extension, likewise.
+        (46, u8::from(cpu.has(DSP) && architecture >= 17)),
         // Helium for integers, or for floats too.
         (48, has(HELIUM) + has(HELIUM_FLOAT)),
         // `bti` is used as a hint, and wherever it is needed.

@@ -75,12 +75,14 @@ fn a_triple_gets_what_all_its_processors_have() {
         ("aarch64-none-elf,+dotprod", "aarch64 dotprod"),
         ("arm64-apple-ios", "aarch64"),
         ("aarch64-apple-darwin", "aarch64 fullfp16 dotprod lse"),
-        ("thumbv7em-none-eabi", "thumb-m hwdiv free-r9"),
-        ("thumbv7em-none-eabihf", "thumb-m hwdiv fpregs vfp3 vfp4 free-r9"),
-        ("thumbv8.1m.main-none-eabi,+mve", "thumb-m hwdiv fpregs mve v8.1m lob free-r9"),
-        ("thumbv8.1m.main-none-eabihf,+mve", "thumb-m hwdiv fpregs mve v8.1m lob free-r9"),
-        ("armv7-unknown-linux-gnueabihf", "thumb-a fpregs vfp3 fp64 free-r9"),
-        ("thumbv7neon-linux-androideabi", "thumb-a fpregs vfp3 fp64 neon free-r9"),
+        ("thumbv7em-none-eabi", "thumb-m hwdiv dsp free-r9"),
+        ("thumbv7em-none-eabihf", "thumb-m hwdiv dsp fpregs vfp3 vfp4 free-r9"),
+        ("thumbv8m.main-none-eabi", "thumb-m hwdiv free-r9"),
+        ("thumbv8m.main-none-eabi,+dsp", "thumb-m hwdiv dsp free-r9"),
+        ("thumbv8.1m.main-none-eabi,+mve", "thumb-m hwdiv dsp fpregs mve v8.1m lob free-r9"),
+        ("thumbv8.1m.main-none-eabihf,+mve", "thumb-m hwdiv dsp fpregs mve v8.1m lob free-r9"),
+        ("armv7-unknown-linux-gnueabihf", "thumb-a dsp fpregs vfp3 fp64 free-r9"),
+        ("thumbv7neon-linux-androideabi", "thumb-a dsp fpregs vfp3 fp64 neon free-r9"),
     ] {
         assert_eq!(lanelift::internal::backend(&name.parse().unwrap()).features().join(" "), features, "{name}");
     }

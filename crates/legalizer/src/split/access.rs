@@ -20,6 +20,11 @@ impl Splitter<'_, '_> {
         let is_plain = matches!(data.opcode, Load | Store);
         if is_plain && self.target.is_widened(data.ty) && !self.is_padded(address) {
             self.access_short_vector(data, address)
+        } else if matches!(data.opcode, Sload | Uload | Istore)
+            && !self.target.traits.widens_even_odd
+            && self.factor(result.unwrap_or(data.args[0])) == 2
+        {
+            self.access_as_halfwords(data, address)
         } else {
             self.access_each_part(data, result)
         }
@@ -58,6 +63,31 @@ impl Splitter<'_, '_> {
             Some(result) if !keeps_layout => self.laid_out_for(result, loaded),
             _ => loaded,
         }
+    }
+
+    /// An extending load or a truncating store of deinterleaved words, whose even and odd lanes share a register of
+    /// halfwords on the way.
+    fn access_as_halfwords(&self, data: &InstData, address: Value) -> Parts {
+        let ty = self.target.part(data.ty).narrowed().expect("words have halves");
+        let (bytes, stored) =
+            (data.memory_type().lane_bytes(), (data.opcode == Istore).then(|| self.parts(data.args[0])));
+        let mut loaded = Parts::new();
+        for index in 0..data.ty.lanes() / ty.lanes() {
+            let (address, offset) = displace(self, address, data.imm.displacement(), index * ty.lanes() * bytes);
+            let (opcode, imm) = match data.opcode {
+                _ if bytes == 1 => (data.opcode, data.imm.with_displacement(offset)),
+                Istore => (Store, Imm::Offset(offset)),
+                _ => (Load, Imm::Offset(offset)),
+            };
+            let value = stored.as_ref().map(|parts| self.op(NarrowInterleave, &parts[2 * index as usize..][..2]));
+            let args = value.into_iter().chain([address]).collect();
+            for halves in self.results(self.push(InstData { opcode, ty, flags: data.flags, args, imm })) {
+                let widenings =
+                    if data.opcode == Uload && bytes == 2 { [UwidenEven, UwidenOdd] } else { [SwidenEven, SwidenOdd] };
+                loaded.extend(widenings.map(|opcode| self.op(opcode, &[halves])));
+            }
+        }
+        loaded
     }
 
     /// A mask of the lanes that a widened `ty` uses.

@@ -4,13 +4,19 @@
 //! order takes a shuffle each time. There, wide values may stay *deinterleaved*: with a factor of k, register j of each
 //! run of k registers holds lanes j, j + k, j + 2k and so on. Values that meet in lanewise operations form a web, and a
 //! whole web is deinterleaved if that saves more shuffles at its conversions than it adds where the order matters.
+//!
+//! A target that widens as it loads keeps lanes in order for nothing, but may multiply only even or odd halfwords. There
+//! a web of words is deinterleaved if its long multiplies save more than its accesses then cost.
 
 use alloc::vec;
 use alloc::vec::Vec;
 
 use lanelift_ir::Opcode::*;
 use lanelift_ir::entity::EntityRef;
+use lanelift_ir::target::Operation;
+use lanelift_ir::types::I16X8;
 use lanelift_ir::{Flags, Function, InstData, Props, ReduceOp, Value};
+use lanelift_opt::facts::Fact;
 
 use super::{Parts, Splitter};
 use crate::target::Target;
@@ -49,9 +55,27 @@ pub fn ignores_order(func: &Function, data: &InstData) -> bool {
     }
 }
 
+/// More than any web saves.
+const PROHIBITIVE: i64 = 1 << 32;
+
+/// The instructions that a product of two registers of words saves if it takes its factors as halfwords. Each factor is
+/// then not widened, and a zero point is added only once.
+fn product_gain(func: &Function, data: &InstData) -> i64 {
+    let gain = |factor: Value| {
+        let moved = func.args_of(factor, Iadd).filter(|args| func.args_of(args[1], Splat).is_some());
+        let is_loaded = matches!(func.def(moved.map_or(factor, |args| args[0]))?.opcode, Sload | Uload);
+        (is_loaded && Fact::of(func, factor).fits_signed(16)).then_some(2 + i64::from(moved.is_some()))
+    };
+    let is_long = data.opcode == Imul && data.ty.lane_bits() == 32 && data.ty.lanes() >= 8;
+    if is_long { gain(data.args[0]).zip(gain(data.args[1])).map_or(0, |(x, y)| x + y) } else { 0 }
+}
+
 impl Layout {
     pub fn choose(func: &Function, target: &Target) -> Layout {
-        if !target.traits.widens_even_odd {
+        let is_for_products = !target.traits.widens_even_odd;
+        let has_gain = |inst| product_gain(func, &func[inst]) > 0;
+        if is_for_products && !(target.selects(&Operation::new(SwidenEven, I16X8)) && func.layout_insts().any(has_gain))
+        {
             return Layout::default();
         }
         let in_registers = |&value: &Value| target.part(func.ty(value)).is_vector();
@@ -80,7 +104,8 @@ impl Layout {
         for value in values().filter(has_layout) {
             let ty = func.ty(value);
             let base = &mut base_bits[webs.root(value)];
-            *base = ty.lane_bits().max(target.part(ty).bits() / ty.lanes()).min(*base);
+            let narrowest = if is_for_products { 16 } else { ty.lane_bits() };
+            *base = narrowest.max(target.part(ty).bits() / ty.lanes()).min(*base);
         }
         let mut factors = vec![1u8; func.value_count()];
         for value in values().filter(has_layout) {
@@ -92,7 +117,20 @@ impl Layout {
         for inst in func.layout_insts() {
             let is_resize = matches!(func[inst].opcode, Uextend | Sextend | Ireduce | Fpromote | Fdemote);
             let deinterleaved = vectors(inst).filter(|value| factors[value.index()] > 1);
-            if !ignores_order(func, &func[inst]) {
+            if is_for_products {
+                let cost = |value| match func[inst].opcode {
+                    _ if func.ty(value).lane_bits() != 32 || is_resize => PROHIBITIVE,
+                    _ if ignores_order(func, &func[inst]) => -product_gain(func, &func[inst]),
+                    Istore => 0,
+                    Sload | Uload | Load | Store => 1,
+                    _ => 4,
+                };
+                // One of its vectors stands for a lanewise instruction.
+                let count = if ignores_order(func, &func[inst]) { 1 } else { usize::MAX };
+                for value in vectors(inst).filter(has_layout).take(count) {
+                    saved[webs.root(value)] -= cost(value) * registers(value);
+                }
+            } else if !ignores_order(func, &func[inst]) {
                 // A constant is simply made in both orders.
                 deinterleaved.filter(|&value| func.args_of(value, Vconst).is_none()).for_each(|value| {
                     saved[webs.root(value)] -= registers(value) * i64::from(factors[value.index()].ilog2())

@@ -13,6 +13,7 @@ use lanelift_ir::{
 
 use super::{Counter, Nest, before_terminator, edge_test};
 use crate::facts::Fact;
+use crate::table::{Entry, Key, Table};
 
 /// Loop tests as a count down to zero.
 pub const COUNT_DOWN: Switch = Switch::new("count-down");
@@ -80,13 +81,24 @@ impl Reducer<'_> {
         let (mut addresses, mut products) = (Vec::new(), Vec::new());
         // The least and the greatest displacement from each value that the loop uses only as an address.
         let mut displacements: BTreeMap<Value, Option<[i32; 2]>> = BTreeMap::new();
+        // Blocks that do not dominate each other compute the same addresses, which then share a parameter.
+        let (mut table, mut firsts) = (Table::default(), BTreeMap::<Value, Value>::new());
         before_terminator(func, nest.entry(this).block, |b| {
             for &inst in &insts {
-                let data = b.read(|func| func[inst].clone());
+                let mut data = b.read(|func| func[inst].clone());
+                data.args.iter_mut().for_each(|arg| *arg = firsts.get(arg).copied().unwrap_or(*arg));
+                let key = Key::of(&data, 0);
+                if let Some(first) = b.read(|func| table.get(func, &data, key).map(|entry| entry.value)) {
+                    firsts.insert(b.result(inst), first);
+                    continue;
+                }
                 if let Some(recurrence) = self.recurrence(b, &data, &recurrences) {
-                    recurrences.insert(b.result(inst), recurrence);
+                    let value = b.result(inst);
+                    recurrences.insert(value, recurrence);
+                    let renamed = b.edit(|func| func.make_inst(data.clone(), 0));
+                    b.read(|func| table.set(func, Entry { inst: renamed, key, value, block: header }));
                     if data.opcode == Imul {
-                        products.push(b.result(inst));
+                        products.push(value);
                     }
                 }
                 if let Some(at) = data.address_index()
@@ -125,7 +137,7 @@ impl Reducer<'_> {
         for inst in insts {
             let data = &mut func[inst];
             for arg in &mut data.args {
-                let Some(&(param, bias)) = replaced.get(arg) else { continue };
+                let Some(&(param, bias)) = replaced.get(firsts.get(arg).unwrap_or(arg)) else { continue };
                 *arg = param;
                 if bias != 0 {
                     data.imm = data.imm.with_displacement(data.imm.displacement() - bias);

@@ -5,6 +5,7 @@ mod hoist;
 mod induction;
 mod repeat;
 mod rotate;
+mod sums;
 mod unroll;
 
 use lanelift_ir::cfg::{Cfg, Dominators, Loops, Pred};
@@ -17,6 +18,7 @@ pub(crate) use hoist::{HOIST, hoist};
 pub(crate) use induction::{COUNT_DOWN, reduce_inductions};
 pub(crate) use repeat::{REPEAT, repeat_bodies};
 pub(crate) use rotate::{ROTATE, rotate};
+pub(crate) use sums::{LONG_SUMS, shorten_sums};
 pub(crate) use unroll::{Keep, UNROLL, unroll};
 
 /// The flow of a function whose loops are canonical: each is entered by one jump, from its *preheader*, and

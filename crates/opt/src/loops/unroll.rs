@@ -161,7 +161,7 @@ fn arrays_in_memory(func: &Function, nest: &Nest) -> SecondaryMap<Region, bool> 
 
 /// The number of iterations, if it is constant and at most `most`. It is found by evaluating the latch's test, which
 /// must depend on one parameter through one operation with a constant.
-fn trip_count(func: &Function, nest: &Nest, this: Loop, most: usize) -> Option<usize> {
+pub(super) fn trip_count(func: &Function, nest: &Nest, this: Loop, most: usize) -> Option<usize> {
     let back = nest.back_edge(this);
     let branch = &func[func.terminator(back.block)];
     let (next, cond, limit) = match nest.latch_test(func, this) {

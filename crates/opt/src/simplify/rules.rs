@@ -153,6 +153,16 @@ impl rules::Context for Simplifier<'_> {
         holds(signed(low)? == ty.signed(ty.sign_bit()) && signed(high)? == !signed(low)?)
     }
 
+    fn is_within_signed_limits(&mut self, ty: Type, low: Value, high: Value) -> Option<()> {
+        let fit = [low, high].iter().all(|&limit| self.fact(limit).fits_signed(ty.lane_bits()));
+        holds(fit && self.are_signed_limits(ty, low, high).is_none())
+    }
+
+    fn saturated(&mut self, ty: Type, x: Value) -> Value {
+        let raised = self.with_number(Opcode::Smax, x, ty.signed(ty.sign_bit()) as u64);
+        self.with_number(Opcode::Smin, raised, ty.sign_bit() - 1)
+    }
+
     fn is_float(&mut self, number: i64, x: Value) -> Option<()> {
         holds(self.func.constant(x)? == Format::of(self.func.ty(x)).encode(number as f64))
     }
@@ -200,6 +210,10 @@ impl rules::Context for Simplifier<'_> {
 
     fn narrows_in_registers(&mut self) -> Option<()> {
         holds(self.context.machine.widening() != lanelift_ir::target::Widening::WhileLoading)
+    }
+
+    fn widens_while_loading(&mut self) -> Option<()> {
+        holds(self.narrows_in_registers().is_none())
     }
 
     fn low_bits(&mut self, ty: Type, x: Value) -> Option<i64> {

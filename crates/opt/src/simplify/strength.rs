@@ -7,7 +7,7 @@ use alloc::vec::Vec;
 
 use lanelift_ir::Opcode::*;
 use lanelift_ir::types::I32;
-use lanelift_ir::{Inst, Value};
+use lanelift_ir::{Inst, Type, Value};
 
 use super::Simplifier;
 use crate::Stage;
@@ -20,6 +20,19 @@ fn reciprocal(divisor: u64, max: u64, least: u32) -> Option<(u128, u32)> {
         let excess = multiplier * u128::from(divisor) - (1 << shift);
         (excess * u128::from(max) < 1 << shift).then_some((multiplier, shift))
     })
+}
+
+/// The same, if no product then exceeds `limit`. In vectors, a product too large for half a lane is shifted by at least
+/// that, so that it can become the high half of a narrower one.
+fn short_reciprocal(ty: Type, divisor: u64, max: u64, limit: u64) -> Option<(u64, u32)> {
+    let half = ty.lane_bits() / 2;
+    let within = |least: u32, limit: u64| {
+        let (multiplier, shift) = reciprocal(divisor, max, least)?;
+        (shift < ty.lane_bits() && multiplier.checked_mul(max.into())? <= limit.into())
+            .then_some((multiplier as u64, shift))
+    };
+    let narrow = if ty.is_vector() { within(0, limit >> half).or_else(|| within(half, limit)) } else { None };
+    narrow.or_else(|| within(0, limit))
 }
 
 impl Simplifier<'_> {
@@ -97,10 +110,8 @@ impl Simplifier<'_> {
             return self.with_number(Ushr, x, divisor.ilog2().into());
         }
         let fits = |product: u128| product <= ty.lane_ones().into();
-        if let Some((multiplier, shift)) = reciprocal(divisor, max, 0)
-            .filter(|&(multiplier, shift)| shift < bits && fits(multiplier * u128::from(max)))
-        {
-            let product = self.with_number(Imul, x, multiplier as u64);
+        if let Some((multiplier, shift)) = short_reciprocal(ty, divisor, max, ty.lane_ones()) {
+            let product = self.with_number(Imul, x, multiplier);
             return self.with_number(Ushr, product, shift.into());
         }
         if let Some((multiplier, shift)) = reciprocal(divisor, max, bits).filter(|&(multiplier, _)| fits(multiplier)) {
@@ -120,6 +131,7 @@ impl Simplifier<'_> {
     fn signed_quotient(&mut self, x: Value, divisor: i64) -> Value {
         let (ty, magnitude) = (self.func.ty(x), divisor.unsigned_abs());
         let bits = u64::from(ty.lane_bits());
+        let largest = self.fact(x).min.unsigned_abs().max(self.fact(x).max.unsigned_abs());
         let quotient = if self.fact(x).min >= 0 || magnitude == 1 {
             self.unsigned_quotient(x, magnitude)
         } else if magnitude.is_power_of_two() {
@@ -128,6 +140,10 @@ impl Simplifier<'_> {
             let bias = self.with_number(Ushr, sign, bits - u64::from(magnitude.ilog2()));
             let raised = self.op(Iadd, &[x, bias]);
             self.with_number(Sshr, raised, magnitude.ilog2().into())
+        } else if let Some((multiplier, shift)) = short_reciprocal(ty, magnitude, largest, ty.sign_bit() - 1) {
+            let product = self.with_number(Imul, x, multiplier);
+            let (floor, sign) = (self.with_number(Sshr, product, shift.into()), self.with_number(Sshr, x, bits - 1));
+            self.op(Isub, &[floor, sign])
         } else {
             let (multiplier, shift) =
                 reciprocal(magnitude, ty.sign_bit(), ty.lane_bits()).expect("a lane's worth of bits is enough");

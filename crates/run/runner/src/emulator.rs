@@ -23,7 +23,7 @@ const PROCESSORS: &[(&str, &[&str], &str)] = &[
     // QEMU's Cortex-M7 has no double precision.
     ("thumb-m", &["v8.1m", "lob", "mve", "fullfp16", "fp64"], "cortex-m55"),
     ("thumb-m", &["fpv5"], "cortex-m33"),
-    ("thumb-m", &["fpregs"], "cortex-m4"),
+    ("thumb-m", &["fpregs", "dsp"], "cortex-m4"),
     ("thumb-m", &[], "cortex-m3"),
     ("hexagon", &["hvxv73"], "v73"),
     ("hexagon", &["hvxv69"], "v69"),

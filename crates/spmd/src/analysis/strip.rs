@@ -7,8 +7,9 @@ use alloc::vec::Vec;
 
 use lanelift_ir::Opcode::*;
 use lanelift_ir::entity::SecondaryMap;
-use lanelift_ir::types::I32;
-use lanelift_ir::{Block, Flags, Inst, IntCC, Loop, Opcode, Props, ReduceOp, RegionData, Value};
+use lanelift_ir::target::Machine;
+use lanelift_ir::types::{I32, I64};
+use lanelift_ir::{Block, Flags, Function, Inst, IntCC, Loop, Opcode, Props, ReduceOp, RegionData, Value};
 use lanelift_opt::loops::{Counter, Induction};
 
 use super::{Address, Shapes, Source};
@@ -76,6 +77,12 @@ impl<'a> Strip<'a> {
             && leaving.iter().all(|&value| steady.of(value).stride().is_some());
         let hazards = hazards(source, block, &steady).filter(|_| is_suitable)?;
         Some(Strip { block, counter, trips, inductions, reductions, steady, leaving, hazards })
+    }
+
+    /// Whether it has a 64-bit sum that the target takes across the lanes, into a scalar.
+    pub fn sums_long_products(&self, func: &Function, machine: &dyn Machine) -> bool {
+        let is_long = |reduction: &Reduction| reduction.op == ReduceOp::Add && func.ty(reduction.param) == I64;
+        self.reductions.iter().any(is_long) && lanelift_opt::dots::sums_long_products(machine)
     }
 
     /// The bytes that each iteration moves an access on by, unless it moves back or unevenly.

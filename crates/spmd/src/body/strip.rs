@@ -15,6 +15,11 @@ use crate::analysis::{Bound, Shapes, Steps, Strip};
 use crate::plan::assume::Proof;
 use crate::plan::lanes::{Layout, Profile};
 
+/// So many whole strips of a loop of so few instructions follow each other without a loop. What they load may then stay
+/// in registers from one invocation to the next.
+const MAX_UNROLLED: u32 = 4;
+const MAX_UNROLLED_INSTS: usize = 24;
+
 impl Body<'_, '_> {
     pub(super) fn emit_strips(&self, strip: &Strip, lanes: u32, profile: &Profile) {
         let (b, source, block) = (self.b, self.source, strip.block);
@@ -167,11 +172,14 @@ impl Strips<'_, '_, '_> {
             b.switch_to(after);
             next
         };
-        state = if self.strip.trips.is_some_and(|trips| trips < lanes * 2) {
-            body.is_proven_throughout.set(false);
-            b.if_else(whole, || self.emit_one(zero, &state, None), || state.clone())
-        } else {
-            b.if_else(whole, repeat, || state.clone())
+        let most = if self.insts().count() <= MAX_UNROLLED_INSTS { MAX_UNROLLED } else { 1 };
+        state = match self.strip.trips.map(|trips| trips / lanes) {
+            Some(count) if count <= most => {
+                body.is_proven_throughout.set(false);
+                let emit = |state: Args, at: u32| self.emit_one(b.bits(I32, (at * lanes).into()), &state, None);
+                (0..count).fold(state.clone(), emit)
+            }
+            _ => b.if_else(whole, repeat, || state.clone()),
         };
         let rest = b.band(trips, lanes - 1);
         let partial = || self.emit_one(b.isub(trips, rest), &state, Some(b.first_lanes(body.layout.mask, rest)));

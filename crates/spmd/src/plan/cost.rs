@@ -5,7 +5,7 @@ use alloc::vec::Vec;
 use lanelift_ir::Opcode::*;
 use lanelift_ir::entity::SecondaryMap;
 use lanelift_ir::target::Machine;
-use lanelift_ir::types::I32;
+use lanelift_ir::types::{I32, I64};
 use lanelift_ir::{Block, Inst, Props, Remark, Value};
 use lanelift_opt::Context;
 
@@ -13,7 +13,7 @@ use super::access::{Accesses, Form, lane_cost};
 use super::lanes::{self, Layout, Rows, is_emulated, selects};
 use super::profile::Profile;
 use super::proof::IN_RANGE;
-use crate::analysis::{Address, Shapes, Source, UNKNOWN_TRIPS};
+use crate::analysis::{Address, Shapes, Source, Strip, UNKNOWN_TRIPS};
 
 /// Starting a row, beside its invariants; and each of its guards.
 const ROW: u64 = 12;
@@ -51,6 +51,8 @@ pub struct Model<'a> {
     shapes: Shapes<'a>,
     accesses: Accesses,
     profile: Profile,
+    /// It is a strip, whose 64-bit sums the target takes across the lanes.
+    sums_long_products: bool,
     /// The values that are not linear in the ids and counters. The others become the steps of pointers.
     is_irregular: &'a SecondaryMap<Value, bool>,
 }
@@ -67,10 +69,11 @@ impl<'a> Model<'a> {
         guards: usize,
     ) -> Estimate {
         let (func, machine, is_irregular) = (source.func, context.machine, &irregular_values(source));
-        let model = |shapes: Shapes<'a>, lanes, on, strip| {
+        let model = |shapes: Shapes<'a>, lanes, on, strip: Option<&Strip>| {
             let accesses = lanes::forms(source, &shapes, context, lanes, strip);
             let profile = Profile::of(source, &shapes, &accesses, machine);
-            Model { source, machine, lanes: on, shapes, accesses, profile, is_irregular }
+            let sums_long_products = strip.is_some_and(|strip| strip.sums_long_products(func, machine));
+            Model { source, machine, lanes: on, shapes, accesses, profile, sums_long_products, is_irregular }
         };
         let across = model(Shapes::new(source, layout.lanes, layout.alignment), layout.lanes, layout.step, None);
         let strips = if layout.has_strips { lanes::strips(source, context) } else { Vec::new() };
@@ -86,6 +89,8 @@ impl<'a> Model<'a> {
             let along = model(Shapes::along(source, block, &strip.inductions, Some(lanes)), lanes, lanes, Some(strip));
             let round = along.block(block, 1, &mut slow);
             let whole = match strip.trips {
+                // A scalar sum needs no reduction after the loop.
+                Some(_) if along.sums_long_products => ROUND + round * trips.div_ceil(lanes.into()),
                 Some(_) => STRIP + round * trips.div_ceil(lanes.into()),
                 None => (STRIP + round * (trips * trips).div_ceil(lanes.into())).div_ceil(trips),
             };
@@ -154,6 +159,9 @@ impl<'a> Model<'a> {
 
     /// A store and a load for each register that the hot loop carries and the target lacks.
     fn spills(&self) -> u64 {
+        if self.sums_long_products {
+            return 0;
+        }
         let (traits, profile) = (self.machine.traits(), &self.profile);
         let passing = (profile.pressure - profile.carried.min(profile.pressure)).div_ceil(profile.widest).max(1);
         2 * (self.registers(profile.carried) + u64::from(passing)).saturating_sub(traits.vector_registers.max(8).into())
@@ -194,6 +202,8 @@ impl<'a> Model<'a> {
                 // That cost is for two registers in flight. A part of one leaves slots empty.
                 (if lanes < register_lanes { cost * 3 / 2 } else { cost }, None)
             }
+            Iadd | Imul | Sextend | Uextend if self.sums_long_products => ((data.opcode == Iadd).into(), None),
+            opcode if data.ty == I64 && lacks(Iadd) && lanelift_opt::works_in_pairs(opcode) => (registers * 2, None),
             _ if data.ty.bytes() == 8 && lacks(if data.ty.is_float() { Fmul } else { Iadd }) => {
                 (lanes * 3, Some("runs lane by lane: the target has no 64-bit lanes"))
             }

@@ -5,7 +5,7 @@ use alloc::vec::Vec;
 
 use lanelift_ir::target::{Action, Machine, Operation};
 use lanelift_ir::types::{F32, I32, MAX_LANES};
-use lanelift_ir::{Flags, Imm, Inst, InstData, Narrow, Opcode, Props, Switch, Type};
+use lanelift_ir::{Block, Flags, Imm, Inst, InstData, Narrow, Opcode, Props, Switch, Type};
 use lanelift_opt::Context;
 
 use super::access::{Accesses, Chooser, Form};
@@ -24,6 +24,8 @@ pub const OVERLAP: Switch = Switch::new("overlap");
 const MAX_STRIPS: usize = 16;
 /// A kernel with more of these gets a scalar careful body, since each is over a hundred instructions in vectors.
 const MAX_EMULATED_HALVES: u32 = 8;
+/// So many branches on invariants in a chunk are worth some spills to run half as often.
+const MIN_SHARED_TESTS: usize = 6;
 /// The most registers for one value of a chunk that is a whole row.
 const MAX_ROW_REGISTERS: u32 = 8;
 
@@ -160,6 +162,16 @@ pub fn choose(
     let most = most.min(if rows.is_exact { 1 << rows.length.ilog2() } else { MAX_LANES });
     // What goes lane by lane gains little from more lanes, and its code is long.
     let usual = if profile.scattered > 0 { most.min(register_lanes) } else { most };
+    // Tests for padding cost the same however many lanes share them, so a chunk takes a register of its narrowest data.
+    let is_shared_test = |&(_, inst): &(Block, Inst)| {
+        source.func[inst].opcode == Opcode::Brif && source.is_invariant[source.func[inst].args[0]]
+    };
+    let filling = traits.vector_bytes / profile.narrowest;
+    let is_padded = profile.scattered == 0
+        && filling == usual * 2
+        && filling <= rows.length
+        && source.insts().filter(is_shared_test).count() >= MIN_SHARED_TESTS;
+    let usual = if is_padded { filling } else { usual };
     let mut layouts = vec![layout(if is_worthwhile { usual } else { 1 })];
     let is_slow = !is_worthwhile || profile.scattered > 0 || context.controls.enabled(super::WORST_PLAN);
     let is_ragged = source
@@ -197,7 +209,8 @@ pub fn choose(
         layouts.insert(if is_worthwhile { 0 } else { layouts.len() }, Layout { step: rows.length, ..layout(covering) });
     }
     let has_loops = !source.nest.loops.all.is_empty() && context.controls.enabled(STRIPS);
-    if has_loops && (is_slow || most < register_lanes) && !strips(source, context).is_empty() {
+    let has_long_sums = profile.widest == 8 && lanelift_opt::dots::sums_long_products(machine);
+    if has_loops && (is_slow || most < register_lanes || has_long_sums) && !strips(source, context).is_empty() {
         layouts.push(Layout { has_strips: true, ..layout(1) });
     }
     (layouts.remove(0), layouts)

@@ -87,6 +87,7 @@ impl Profile {
                 };
                 accesses.forms[inst] == Form::Scattered && !selects(machine, opcode, ty) && !in_words()
             }
+            (_, ty) if ty.bytes() == 8 && ty.is_int() && lanelift_opt::works_in_pairs(func[inst].opcode) => false,
             (_, ty) if ty.bytes() == 8 => {
                 !selects(machine, if ty.is_float() { Opcode::Fmul } else { Opcode::Iadd }, ty)
             }

@@ -217,6 +217,23 @@ pub static SPELLINGS: &[Spelling] = &[
     found("single rounding by a positive multiplier", SqmulSat, |s| s.single_rounding(s.positive_y(), s.width())),
     missed("single rounding that may overflow", SqmulSat, |s| s.single_rounding(s.y, s.width())),
     missed("single rounding that may go left", SshrRound, |s| s.single_rounding(s.positive_y(), s.width() - 2)),
+    found("single rounding that may not shift", SqmulRoundSat, |s| s.single_rounding(s.positive_y(), s.width() - 1)),
+    found("truncation that may not shift", SqmulSat, |s| {
+        s.short(s.right(s.product(s.positive_y()), s.amount(s.width() - 1)))
+    }),
+    found("rounding in two steps", SqmulRound, |s| {
+        s.short(s.sshr(s.iadd(s.sshr(s.product(s.y), s.width() - 2), 1), 1))
+    }),
+    found("doubled product", SqmulRound, |s| s.short(s.sshr(s.iadd(s.ishl(s.product(s.y), 1), -s.least()), s.width()))),
+    found("doubled factor", Sqmul, |s| s.short(s.ushr(s.imul(s.ishl(s.long(s.x), 1), s.long(s.y)), s.width()))),
+    missed("doubled product with a wrong nudge", SqmulRound, |s| {
+        s.short(s.sshr(s.iadd(s.ishl(s.product(s.y), 1), s.half()), s.width()))
+    }),
+    found("nudge by the factors' signs", SqmulRound, |s| {
+        let differ = s.bxor(s.compare(Slt, s.x, 0), s.compare(Slt, s.y, 0));
+        let nudge = s.choose(differ, s.operand(s.wide(), 1 - s.half()), s.half());
+        s.short(s.quotient(s.iadd(nudge, s.product(s.y)), -s.least()))
+    }),
     found("joined halves", Sqmul, |s| s.truncated(s.y)),
     missed("halves of different products", Sqmul, |s| s.truncated(s.x)),
     found("joined halves and the next bit", SqmulRound, |s| {
@@ -262,6 +279,7 @@ pub static SPELLINGS: &[Spelling] = &[
     found("mean of four", SshrRound, |s| s.mean(1, 4, 2)),
     missed("mean that is too large", SqmulRoundSat, |s| s.mean(1, 9, 4)),
     missed("mean with a wrong nudge", SqmulRoundSat, |s| s.mean(s.width() * 5 / 8, 9, 5)),
+    missed("quotient of a small number", Smulhi, |s| s.quotient(s.sshr(s.x, s.width() * 5 / 8), 9)),
     // Ranges.
     missed("wide arithmetic on small numbers", Sextend, |s| {
         let [x, y] = [s.x, s.y].map(|it| s.long(s.sshr(it, s.width() / 2)));

@@ -45,6 +45,7 @@ pub const RN_AND_RM: Field = core(None, |r, _| RM.bits(r, 0).map(|r| r | r << 4)
 pub const BASE: Field = general_or_sp(&[(16, 4)]);
 pub const LOW_BASE: Field = low(&[(16, 3)]);
 pub const EVEN_RT: Field = core(Some(4), unsigned::<2>, &[(13, 3)]);
+pub const ODD_HIGH: Field = core(Some(ONLY_R1), |r, _| (r == 1).then_some(0), &[]);
 pub const EVEN_RN: Field = core(Some(4), unsigned::<2>, &[(17, 3)]);
 pub const LOW0: Field = low(&[(0, 3)]);
 pub const LOW3: Field = low(&[(3, 3)]);
@@ -184,6 +185,7 @@ pub const SIZE_OF_NARROW_MOVE: Field =
     size(|bits, _| log_bytes::<8, 16>(bits, 0).map(|log| 2 - log), &[(5, 1), (22, 1)]);
 pub const SIZE_TO_16: Field = size(implied::<8, 16>, &[]);
 pub const SIZE_16_OR_32: Field = size(implied::<16, 32>, &[]);
+pub const SIZE_OF_LONG_DOT: Field = size(either::<16, 32>, &[(16, 1)]);
 pub const SIZE_OF_DOT: Field =
     size(|bits, _| log_bytes::<8, 32>(bits, 0).map(|log| [1, 0, 2][log as usize]), &[(8, 1), (16, 1)]);
 pub const SIZE_TO_32: Field = size(implied::<8, 32>, &[]);
@@ -250,6 +252,8 @@ pub const EXTRACTED: Field =
 pub const INSERTED: Field =
     bit_field(|f, _| (f >= 64 && f % 64 + f / 64 <= 32).then(|| (f % 64 + (f % 64 + f / 64 - 1) * 32) as u32));
 
+pub const SIGNED_WIDTH: Field = number(|bits, _| (1..=32).contains(&bits).then(|| bits as u32 - 1), &[(0, 5)]);
+pub const UNSIGNED_WIDTH: Field = number(unsigned::<1>, &[(0, 5)]);
 pub const OFFSET12: Field = displacement(unsigned::<1>, &[(0, 12)]);
 pub const BACK8: Field = number(|value, _| (-255..0).contains(&value).then(|| value.unsigned_abs()), &[(0, 8)]);
 pub const STEP8: Field = number(offset::<1, 8>, &[(0, 8), (9, 1)]);

@@ -85,6 +85,9 @@ crate::row::rows! {
         VADDVA_U "vaddva.u%0 %1, %2" 0xfef1_0f20 [SIZE18, inout(EVEN_RT), QM];
         VMLAVA_S "vmlava.s%0 %1, %2, %3" 0xeef0_0e20 [SIZE_OF_DOT, inout(EVEN_RT), QN, QM] on Multiplier;
         VMLAVA_U "vmlava.u%0 %1, %2, %3" 0xfef0_0e20 [SIZE_OF_DOT, inout(EVEN_RT), QN, QM] on Multiplier;
+        VMLALV_S "vmlalv.s%0 %1, %2, %3, %4" 0xee80_0e00 [SIZE_OF_LONG_DOT, out(EVEN_RT), out(ODD_HIGH), QN, QM] on Multiplier;
+        VMLALVA_S "vmlalva.s%0 %1, %2, %3, %4" 0xee80_0e20 [SIZE_OF_LONG_DOT, inout(EVEN_RT), inout(ODD_HIGH), QN, QM] on Multiplier;
+        VMLALVA_U "vmlalva.u%0 %1, %2, %3, %4" 0xfe80_0e20 [SIZE_OF_LONG_DOT, inout(EVEN_RT), inout(ODD_HIGH), QN, QM] on Multiplier;
 
         // Single lanes.
         SET_LANE "vmov.%0 %1[%2], %3" 0xee00_0b10 [SIZE_OF_MOVE, inout(QN), LANE_OF_QUAD, RT];

@@ -81,6 +81,18 @@ crate::row::rows! {
         MLS "mls %0, %1, %2, %3" 0xfb00_0010 [out(RD), RN, RM, RT];
         UMULL "umull %0, %1, %2, %3" 0xfba0_0000 [early(RT), out(RD), RN, RM];
         SMULL "smull %0, %1, %2, %3" 0xfb80_0000 [early(RT), out(RD), RN, RM];
+        UMLAL "umlal %0, %1, %2, %3" 0xfbe0_0000 [inout(RT), inout(RD), RN, RM];
+        SMLAL "smlal %0, %1, %2, %3" 0xfbc0_0000 [inout(RT), inout(RD), RN, RM];
+        SSAT "ssat %0, #%1, %2" 0xf300_0000 [out(RD), SIGNED_WIDTH, RN];
+        USAT "usat %0, #%1, %2" 0xf380_0000 [out(RD), UNSIGNED_WIDTH, RN];
+        /// This and the next six need the DSP extension.
+        SMUAD "smuad %0, %1, %2" 0xfb20_f000 [out(RD), RN, RM];
+        SMLAD "smlad %0, %1, %2, %3" 0xfb20_0000 [out(RD), RN, RM, RT];
+        SMLALD "smlald %0, %1, %2, %3" 0xfbc0_00c0 [inout(RT), inout(RD), RN, RM];
+        SXTB16 "sxtb16 %0, %1" 0xfa2f_f080 [out(RD), RM];
+        SXTB16_ODD "sxtb16 %0, %1, ror #8" 0xfa2f_f090 [out(RD), RM];
+        UXTB16 "uxtb16 %0, %1" 0xfa3f_f080 [out(RD), RM];
+        UXTB16_ODD "uxtb16 %0, %1, ror #8" 0xfa3f_f090 [out(RD), RM];
         UDIV "udiv %0, %1, %2" 0xfbb0_f0f0 [out(RD), RN, RM];
         SDIV "sdiv %0, %1, %2" 0xfb90_f0f0 [out(RD), RN, RM];
 

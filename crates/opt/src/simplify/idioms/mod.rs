@@ -13,7 +13,7 @@ mod words;
 use lanelift_ir::Opcode::{self, *};
 use lanelift_ir::target::{Action, Operation, Widening};
 use lanelift_ir::types::MAX_LANES;
-use lanelift_ir::{Type, Value};
+use lanelift_ir::{Imm, IntCC, Type, Value};
 
 use super::Simplifier;
 use crate::Stage;
@@ -28,7 +28,9 @@ impl Simplifier<'_> {
         }
         let found = match opcode {
             Ireduce => self.low_half(value),
-            Sshr | Ushr | SshrLanes | UshrLanes => self.shifted_wide(value).or_else(|| self.shift_of_sum(value)),
+            Sshr | Ushr | SshrLanes | UshrLanes => {
+                self.shifted_wide(value).or_else(|| self.shift_of_sum(value)).or_else(|| self.upper_part(value))
+            }
             Smin | Smax => self.clamped_wide(value),
             Sdiv => self.rounded_quotient(value),
             Iadd => self.rounded_shift(value).or_else(|| self.joined_halves(value)).or_else(|| self.dot_product(value)),
@@ -62,9 +64,20 @@ impl Simplifier<'_> {
             self.resize(Uextend, ty, amount)
         } else {
             let lane = self.resize(Uextend, ty.lane_type(), amount);
-            self.make(Splat, ty, lanelift_ir::Imm::None, &[lane])
+            self.make(Splat, ty, Imm::None, &[lane])
         };
         self.with_number(Iadd, amounts, more as u64)
+    }
+
+    /// `x` in the lanes where `test` is zero, and `y` elsewhere.
+    fn where_zero(&mut self, test: Value, x: Value, y: Value) -> Value {
+        let ty = self.func.ty(x);
+        if !ty.is_vector() {
+            return self.make(Select, ty, Imm::None, &[test, y, x]);
+        }
+        let zero = self.constant(ty, 0);
+        let mask = self.make(Vicmp, ty, Imm::IntCC(IntCC::Eq), &[test, zero]);
+        self.make(Vselect, ty, Imm::None, &[mask, x, y])
     }
 
     /// `ishl`, `ushr` or `sshr` by amounts of `x`'s type.

@@ -31,11 +31,24 @@ impl Simplifier<'_> {
     pub(super) fn narrow_shift(&mut self, value: Value, half: Type, overflow: Overflow) -> Option<(Value, Opcode)> {
         let (bits, read) = (i64::from(half.lane_bits()), Reader(self.func));
         let Shift { opcode, x: sum, amount } = read.shift(value).filter(|shift| shift.opcode != Ishl)?;
+        let is_cut = opcode == Sshr || overflow == Overflow::Wraps;
+        let (sum_is_natural, last_amount) = (self.fact(sum).min >= 0, read.number(amount));
+        let (unrounded, amount) = match self.in_two_steps(sum, last_amount) {
+            Some(first) if opcode == Sshr || sum_is_natural => {
+                (Some(first.x), self.amounts(self.func.ty(value), first.amount, 1))
+            }
+            _ => (self.without_half(sum, amount), amount),
+        };
+        if is_cut
+            && last_amount == Some(bits)
+            && let Some(product) = self.doubled_product(sum, half)
+        {
+            return Some((product, Sextend));
+        }
         let (least, most) = self.amount_range(amount, self.func.ty(value))?;
-        let unrounded = self.without_half(sum, amount);
         let (wide, rounds) = (unrounded.unwrap_or(sum), unrounded.is_some());
         // The zeros that a logical shift brings in may be cut off again.
-        let is_arithmetic = opcode == Sshr || self.fact(sum).min >= 0 || overflow == Overflow::Wraps && most <= bits;
+        let is_arithmetic = opcode == Sshr || sum_is_natural || is_cut && most <= bits;
         if self.is_factor(wide, half, true) {
             // Narrowing does as well if the sum fits.
             if !rounds || !is_arithmetic || most >= bits || self.fact(sum).fits_signed(half.lane_bits()) {
@@ -46,7 +59,7 @@ impl Simplifier<'_> {
         }
         let factors = self.factors(wide)?;
         let is_signed = is_arithmetic && factors.iter().all(|&factor| self.is_factor(factor, half, true));
-        let is_logical = opcode == Ushr || self.fact(sum).min >= 0;
+        let is_logical = opcode == Ushr || sum_is_natural;
         if !is_signed {
             let is_unsigned = is_logical && factors.iter().all(|&factor| self.is_factor(factor, half, false));
             return (is_unsigned && !rounds && least >= bits)
@@ -77,6 +90,16 @@ impl Simplifier<'_> {
             let mut factors = factors.map(|factor| self.resize(Sextend, half, factor));
             factors[side] = self.with_number(Ishl, factors[side], spare.into());
             self.op(fraction_opcode(rounds, fits || overflow == Overflow::Saturates), &factors)
+        } else if least == bits - 1 && most < 2 * bits - 1 && !may_overflow {
+            let factors = factors.map(|factor| self.resize(Sextend, half, factor));
+            let (product, rest) = (self.op(SqmulSat, &factors), self.amounts(half, amount, 1 - bits));
+            if rounds {
+                // Where nothing is left to shift, the product itself must round.
+                let (rounded, shifted) = (self.op(SqmulRoundSat, &factors), self.op(SshrRound, &[product, rest]));
+                self.where_zero(rest, rounded, shifted)
+            } else {
+                self.shift_each(Sshr, product, rest)
+            }
         } else {
             return None;
         };
@@ -93,6 +116,31 @@ impl Simplifier<'_> {
         let factors = factors.map(|factor| self.resize(Sextend, half, factor));
         let (product, rest) = (self.op(high, &factors), self.amounts(half, amount, -i64::from(half.lane_bits())));
         if shift == SshrRound { self.op(shift, &[product, rest]) } else { self.shift_each(shift, product, rest) }
+    }
+
+    /// The first shift, if `sum` is one more than that and is then shifted by one: a rounding shift in two steps.
+    fn in_two_steps(&self, sum: Value, last_amount: Option<i64>) -> Option<Shift> {
+        let (ty, read) = (self.func.ty(sum), Reader(self.func));
+        let first = read.shift(read.with(sum, Iadd, 1)?)?;
+        let is_arithmetic = first.opcode == Sshr || first.opcode == Ushr && self.fact(first.x).min >= 0;
+        let (least, _) = self.amount_range(first.amount, ty)?;
+        (last_amount == Some(1) && is_arithmetic && least > 0 && self.func.ty(first.x) == ty).then_some(first)
+    }
+
+    /// The upper half of `sum`, if that is twice a product, perhaps plus half of that half's unit.
+    fn doubled_product(&mut self, sum: Value, half: Type) -> Option<Value> {
+        let read = Reader(self.func);
+        let (Some(doubled), nudge) = read.offset(sum) else { return None };
+        let factors = match read.with(doubled, Ishl, 1) {
+            Some(product) => read.pair(product, Imul)?,
+            None => read.orders(doubled, Imul)?.into_iter().find_map(|[x, y]| Some([read.with(x, Ishl, 1)?, y]))?,
+        };
+        let is_factor =
+            |&factor: &Value| self.func.ty(factor) == self.func.ty(sum) && self.is_factor(factor, half, true);
+        (factors.iter().all(is_factor) && (nudge == 0 || nudge as u64 == half.sign_bit())).then(|| {
+            let factors = factors.map(|factor| self.resize(Sextend, half, factor));
+            self.op(fraction_opcode(nudge != 0, false), &factors)
+        })
     }
 
     /// The factors of a product. One that was a power of two has become a shift.

@@ -4,7 +4,7 @@ use lanelift_ir::Opcode::*;
 use lanelift_ir::{IntCC, Type, Value};
 
 use super::Simplifier;
-use super::spelling::{Reader, Shift};
+use super::spelling::{Reader, Shift, Sign};
 
 impl Simplifier<'_> {
     /// The least and greatest amount, if none is too large for a shift of `ty`.
@@ -189,13 +189,30 @@ impl Simplifier<'_> {
         self.by_reciprocal(x, divisor)
     }
 
+    /// The sign of a long product, if `test` asks whether its factors' signs differ.
+    fn sign_of_product(&self, test: Value, product: Option<Value>) -> Option<Sign> {
+        let (read, product) = (Reader(self.func), product?);
+        let narrow = |factor| self.func.args_of(factor, Sextend).map(|args| args[0]);
+        let negative = |test| read.sign(read.test(test)?).filter(|it| it.if_negative && it.is_exact).map(|it| it.of);
+        let test = self.func.args_of(test, Sextend).map_or(test, |args| args[0]);
+        let ([x, y], [first, second]) = (read.pair(product, Imul)?, read.pair(test, Bxor)?);
+        let (factors, tested) = ([narrow(x)?, narrow(y)?], [negative(first)?, negative(second)?]);
+        let is_exact = |&factor: &Value| self.func.ty(factor).lane_bits() * 2 <= self.func.ty(product).lane_bits();
+        let are_tested = tested == factors || tested == [factors[1], factors[0]];
+        (are_tested && factors.iter().all(is_exact)).then_some(Sign { of: product, if_negative: true, is_exact: false })
+    }
+
     /// A number, what `value` adds to it if it is positive, and what if it is negative.
     fn nudged(&self, value: Value) -> Option<(Value, i64, i64)> {
         let read = Reader(self.func);
         let sides = |choice: Value, added_to: Option<Value>| {
             let choice = self.func.args_of(choice, Sextend).map_or(choice, |args| args[0]);
-            let (test, x, y) = read.choice(choice)?;
-            let sign = read.sign(test).filter(|sign| added_to.is_none_or(|sum| sum == sign.of))?;
+            let data = self.func.def(choice).filter(|data| matches!(data.opcode, Select | Vselect))?;
+            let (test, x, y) = (data.args[0], data.args[1], data.args[2]);
+            let sign = self.sign_of_product(test, added_to).or_else(|| read.sign(read.test(test)?))?;
+            if added_to.is_some_and(|sum| sum != sign.of) {
+                return None;
+            }
             let (base, start) = if added_to.is_some() { (None, 0) } else { read.offset(sign.of) };
             let [x, y] = [x, y].map(|side| Some(read.offset(side)).filter(|side| side.0 == base));
             let (x, y) = (x?.1.wrapping_sub(start), y?.1.wrapping_sub(start));

@@ -74,6 +74,25 @@ impl Simplifier<'_> {
         Some(self.resize(Sextend, self.func.ty(value), narrow))
     }
 
+    /// A 64-bit right shift that drops the lower of two parts which have been joined.
+    pub(super) fn upper_part(&mut self, value: Value) -> Option<Value> {
+        let read = Reader(self.func);
+        if self.func.ty(value).lane_bits() != 64 {
+            return None;
+        }
+        let [sum, amount] = read.pair(value, Sshr)?;
+        let (joined, constant) = read.offset(sum);
+        let [upper, lower] = read.pair(joined?, Iadd).or_else(|| read.pair(joined?, Bor))?;
+        let [upper, bits] = read.pair(upper, Ishl)?;
+        let (amount, bits) = (read.number(amount)? as u32 % 64, read.number(bits)? as u32 % 64);
+        let has_room = bits <= 30 && self.fact(upper).fits_signed(32) && i32::try_from(constant).is_ok();
+        let is_dropped = amount >= bits && self.fact(lower).fits_unsigned(bits) && constant.trailing_zeros() >= bits;
+        (has_room && is_dropped && self.func.ty(upper) == self.func.ty(value)).then(|| {
+            let sum = self.with_number(Iadd, upper, (constant >> bits) as u64);
+            self.with_number(Sshr, sum, (amount - bits).into())
+        })
+    }
+
     /// A wide operation that is clamped to the range of narrow lanes, or to less, as a saturating one.
     pub(super) fn clamped_wide(&mut self, value: Value) -> Option<Value> {
         let (ty, read) = (self.func.ty(value), Reader(self.func));

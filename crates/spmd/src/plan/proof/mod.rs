@@ -15,7 +15,7 @@ use lanelift_ir::{Builder, Flags, Function, Inst, IntCC, Region, RegionData, Sig
 use lanelift_opt::Context;
 
 use crate::abi::room_within;
-use crate::analysis::{Bound, Index, Source, remainder_in_modulo};
+use crate::analysis::{Address, Bound, Index, Source, remainder_in_modulo};
 use crate::prepare::{MAX_ID, Usage, drop_replaced, kernel, make_constant};
 pub use context::{Claim, Contexts};
 use ranges::Ranges;
@@ -56,6 +56,9 @@ struct Family {
     members: Vec<Inst>,
 }
 
+/// The most bytes of a [short table](is_short_table).
+const MAX_TABLE_BYTES: u64 = 64;
+
 /// Marks the loads that are the same for the whole call. Gives the buffers that must be apart for that.
 pub fn mark_fixed_loads(func: &mut Function) -> Vec<[Region; 2]> {
     let (usage, mut apart, mut marked) = (Usage::of(func), Vec::new(), Vec::new());
@@ -63,7 +66,11 @@ pub fn mark_fixed_loads(func: &mut Function) -> Vec<[Region; 2]> {
     let (func_ref, written) = (source.func, source.regions_of(|data| data.opcode != RegionLoad));
     let written = || written.iter().filter(|&&region| source.is_buffer(region));
     for (_, inst) in source.insts().filter(|&(_, inst)| func_ref[inst].opcode == RegionLoad) {
-        let Some(address) = source.addresses[inst].as_ref().filter(|it| it.terms.is_empty()) else { continue };
+        let Some(address) =
+            source.addresses[inst].as_ref().filter(|it| it.terms.is_empty() || is_short_table(&source, it))
+        else {
+            continue;
+        };
         if usage.waits || !source.is_buffer(address.region) || func_ref[inst].flags.has(Flags::VOLATILE) {
             continue;
         }
@@ -79,6 +86,19 @@ pub fn mark_fixed_loads(func: &mut Function) -> Vec<[Region; 2]> {
     }
     marked.into_iter().for_each(|inst| func[inst].flags = func[inst].flags | ONCE);
     apart
+}
+
+/// Whether a loop walks the same few bytes in every invocation, as a filter does its taps. Strips can keep them in
+/// registers.
+fn is_short_table(source: &Source, address: &Address) -> bool {
+    let (func, nest) = (source.func, &source.nest);
+    let &[(index, scale)] = &address.terms[..] else { return false };
+    let counter = nest.loops.headed_by(source.homes[index]).and_then(|this| nest.counter(func, this));
+    counter.is_some_and(|counter| {
+        let ends = func.constant(counter.induction.start).zip(func.constant(counter.limit));
+        let bytes = ends.map(|(start, limit)| limit.wrapping_sub(start).saturating_mul(scale.into()));
+        counter.induction.param == index && bytes.is_some_and(|bytes| bytes <= MAX_TABLE_BYTES)
+    })
 }
 
 /// Marks the kernel, and gives the test. That also asks for each of `guesses`, which the kernel then takes as given.

@@ -1,8 +1,9 @@
 //! Finds the loops in which an invocation walks a row of its own. Written out, their accesses would all be gathers.
-//! As loops, their iterations can be the lanes.
+//! As loops, their iterations can be the lanes. That may also be best for a loop with a 64-bit sum.
 
 use alloc::vec::Vec;
 
+use lanelift_ir::types::I64;
 use lanelift_ir::{Block, Function, Inst, Opcode};
 
 use super::ANY_IDS;
@@ -24,7 +25,12 @@ pub fn headers(func: &mut Function) -> Vec<Block> {
     headers.retain(|&block| {
         let stores = func[block].insts.iter().any(|&inst| func[inst].opcode == Opcode::RegionStore);
         let shortest = if stores { MIN_STORED_ROW } else { MIN_ROW };
-        func[block].insts.iter().any(|&inst| row_length(func, &mut model, block, inst).is_some_and(|it| it >= shortest))
+        let has_long_sum = func[block].params.iter().any(|&param| func.ty(param) == I64);
+        has_long_sum
+            || func[block]
+                .insts
+                .iter()
+                .any(|&inst| row_length(func, &mut model, block, inst).is_some_and(|it| it >= shortest))
     });
     headers
 }
