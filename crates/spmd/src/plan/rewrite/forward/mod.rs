@@ -23,6 +23,8 @@ use read::{Read, Tile};
 
 /// The most steps of evaluation for one kernel.
 const FUEL: u32 = 1 << 20;
+/// The most expressions that the reads of one array may become. A tile of what is costly to make is worth keeping.
+const MAX_GROWTH: usize = 2048;
 const MAX_BARRIERS: usize = 32;
 const MAX_ARRAY_BYTES: u32 = 1 << 17;
 
@@ -112,7 +114,7 @@ impl Search<'_> {
         if !stores.iter().chain(&loads).all(is_alike) || loads.iter().any(|&(_, load)| func[load].has_effect()) {
             return None;
         }
-        let (mut tiles, mut values) = (BTreeMap::new(), Vec::new());
+        let (mut tiles, mut values, load_count) = (BTreeMap::new(), Vec::new(), loads.len());
         for (block, load) in loads {
             let (barrier, latest) = self.latest_stores(block, &stores)?;
             #[allow(clippy::map_entry, reason = "the maps of firmware have no vacant entries")]
@@ -132,7 +134,11 @@ impl Search<'_> {
                 };
                 is_current && self.uniform.has_leaf(graph, leaf)
             };
-            values.push((func.result(load), tiles[&barrier].value(graph, &read, &is_shared, &mut self.fuel)?));
+            let value = tiles[&barrier].value(graph, &read, &is_shared, &mut self.fuel)?;
+            if values.is_empty() && graph.parts(&[value], |_| false).len() * load_count > MAX_GROWTH {
+                return None;
+            }
+            values.push((func.result(load), value));
         }
         Some(values)
     }
