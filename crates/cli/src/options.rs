@@ -21,6 +21,9 @@ pub struct Compiling {
     /// Set a specialisation constant, by id or name; VALUE has its type, or is raw bits after 0x
     #[arg(long, value_name = "ID=VALUE", value_parser = assignment)]
     pub spec: Vec<(String, String)>,
+    /// Fix a push constant, by name or byte offset, so that what depends on it folds
+    #[arg(long, value_name = "NAME=VALUE", value_parser = assignment)]
+    pub fix_push: Vec<(String, String)>,
     /// `relaxed` may fuse and approximate as Vulkan allows; `strict` is IEEE; `fast` also uses Hexagon's qfloat
     #[arg(long, value_name = "MODE", default_value = "relaxed", value_parser = ["relaxed", "strict", "fast"])]
     float: String,

@@ -87,7 +87,8 @@ impl Run {
         kernel.iter().for_each(|kernel| self.compiling.show_remarks(kernel.module()));
 
         let (func, interface) = source.translate(&options)?;
-        let (bound, launch) = self.data.bind(&source.specialise(&options)?, &interface, self.groups)?;
+        let (bound, mut launch) = self.data.bind(&source.specialise(&options)?, &interface, self.groups)?;
+        source.fix_push(&mut launch.push_constants);
         let (contents, run_time, place) = match executable {
             Some(executable) => {
                 let (contents, elapsed) = self.watched(|| self.run_here(&executable, launch))?;

@@ -1,5 +1,6 @@
-//! Reads a kernel's file, and applies `--entry` and `--spec`.
+//! Reads a kernel's file, and applies `--entry`, `--spec` and `--fix-push`.
 
+use std::fmt::Display;
 use std::path::Path;
 
 use lanelift::{Compiler, Interface, Kernel, Options, ScalarType, Shader, Specialization, Wgsl, internal};
@@ -60,8 +61,43 @@ impl<'a> Source<'a> {
         Ok(source)
     }
 
+    /// The words that `--fix-push` gives.
+    fn push_words(&self, compiling: &Compiling) -> Result<Vec<(u32, u32)>> {
+        if compiling.fix_push.is_empty() {
+            return Ok(Vec::new());
+        }
+        let block = self.specialise(&compiling.options())?.interface().push.unwrap_or_default();
+        let mut words = Vec::new();
+        for (key, value) in &compiling.fix_push {
+            let refused = |why: &dyn Display| Failure::in_file(self.path, format!("push constant {key}: {why}"));
+            let named = block.fields.iter().find(|field| field.name == *key).map(|field| field.offset);
+            let offset = named.or(key.parse().ok()).filter(|&offset| offset < block.size).ok_or_else(|| {
+                refused(&"there is none\n  help: give a name or a byte offset that `lanelift inspect` shows")
+            })?;
+            let field = block.fields.iter().filter(|field| field.offset <= offset).max_by_key(|field| field.offset);
+            let ty = field.and_then(|field| field.element).filter(|ty| ty.bits() >= 32);
+            let ty = ty.ok_or_else(|| refused(&"only numbers of 32 or 64 bits can be fixed"))?;
+            let bits = ty.parse_value(value).map_err(|why| refused(&why))?;
+            words.extend((0..ty.bits() / 32).map(|word| (offset + 4 * word, (bits >> (32 * word)) as u32)));
+        }
+        Ok(words)
+    }
+
+    /// Writes the words of `--fix-push` over a dispatch's own.
+    pub fn fix_push(&self, block: &mut [u8]) {
+        for &(offset, bits) in &self.choice.push_words {
+            block.iter_mut().skip(offset as usize).zip(bits.to_le_bytes()).for_each(|(byte, fixed)| *byte = fixed);
+        }
+    }
+
     /// The kernel of `entry`, whatever `--entry` says.
     pub fn of_entry(path: &'a Path, bytes: &[u8], compiling: &Compiling, entry: Option<&str>) -> Result<Source<'a>> {
+        let mut source = Source::read(path, bytes, compiling, entry)?;
+        source.choice.push_words = source.push_words(compiling)?;
+        Ok(source)
+    }
+
+    fn read(path: &'a Path, bytes: &[u8], compiling: &Compiling, entry: Option<&str>) -> Result<Source<'a>> {
         let mut choice = Specialization::default();
         choice.entry_point = entry.map(String::from);
         let parse = |bytes: &[u8]| Shader::parse(bytes).map_err(|error| Failure::in_file(path, error));

@@ -63,6 +63,8 @@ mod library;
 mod module;
 mod options;
 mod passes;
+#[cfg(feature = "spirv")]
+mod push;
 mod saved;
 #[cfg(feature = "spirv")]
 mod shader;

@@ -23,6 +23,9 @@ pub struct Specialization {
     pub entry_point: Option<String>,
     /// The id and the bits of each specialisation constant to change. Ids that the shader lacks are ignored.
     pub constants: Vec<(u32, u64)>,
+    /// The byte offset and the bits of each 32-bit word of the push constants to fix now, which lets sizes and strides
+    /// fold. A dispatch still gives the whole block, and must have the same values there.
+    pub push_words: Vec<(u32, u32)>,
     /// The name of the compiled function. By default it is `kernel`.
     pub symbol: Option<String>,
     /// Lets each dispatch number its workgroups from any base, as `vkCmdDispatchBase` does. The kernel reads the base
@@ -111,6 +114,7 @@ pub fn translate(shader: &Shader, choice: &Specialization, options: &Options) ->
         let push = interface.push.get_or_insert_default();
         (push.size, push.align, push.element) = (push.size.max(u32::from(offset) + 12), push.align.max(4), None);
     }
+    crate::push::fix(&mut func, &choice.push_words, interface.push.as_ref().map_or(0, |block| block.size))?;
     Ok((func, interface))
 }
 

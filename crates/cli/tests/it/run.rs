@@ -257,3 +257,23 @@ fn a_file_that_does_not_seem_raw_gets_a_warning() {
         assert!(format.map_or(said.is_empty(), expected), "{said}");
     }
 }
+
+#[test]
+fn push_constants_can_be_fixed() {
+    let here = Workspace::new();
+    for target in local_targets() {
+        let run = format!("run scale.wgsl --target {target} --groups 2 {DATA} --print 1:2");
+        assert_eq!(here.expect(0, &format!("{run} --fix-push gain=5 --fix-push 4=2")).out, "1:2 = [5.0, 10.0, 0.0]\n");
+    }
+    let code_size = |options: &str| {
+        here.expect(0, &format!("compile scale.wgsl --target aarch64 --emit bin -o scale.bin {options}"));
+        here.read("scale.bin").len()
+    };
+    assert!(code_size("--fix-push count=0") < code_size("") / 4);
+    for (wrong, cause) in
+        [("size=1", "lanelift inspect"), ("8=1", "there is none"), ("2=1", "multiple of 4"), ("count=x", "count")]
+    {
+        let said = here.expect(1, &format!("{RUN} {DATA} --fix-push {wrong}"));
+        assert!(said.err.contains(cause), "{}", said.err);
+    }
+}
