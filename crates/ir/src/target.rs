@@ -247,6 +247,11 @@ pub trait Machine {
         None
     }
 
+    /// Builds a dot product of bytes that it lacks, if the ranges of these operands allow a short way.
+    fn small_dot(&self, _b: &Builder, _opcode: Opcode, _factors: [Value; 2]) -> Option<Value> {
+        None
+    }
+
     /// Builds a shuffle of legal vectors, in any lanes, or builds nothing and leaves it to `permute` and `vselect`.
     fn shuffle(&self, _b: &Builder, _shuffle: &Shuffle) -> Option<Value> {
         None

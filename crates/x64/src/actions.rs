@@ -5,7 +5,7 @@ use lanelift_ir::Opcode::*;
 use lanelift_ir::shuffle::Shuffle;
 use lanelift_ir::target::{Action, Machine, Operation, Row, Traits, TypeAction};
 use lanelift_ir::types::*;
-use lanelift_ir::{Args, AtomicOp, Builder, InstData, Value};
+use lanelift_ir::{Args, AtomicOp, Builder, InstData, Opcode, Value};
 
 use crate::cpu::{AVX512, VBMI, VNNI, X64};
 
@@ -167,6 +167,10 @@ impl Machine for X64 {
 
     fn custom(&self, b: &Builder, data: &InstData) -> Option<Args> {
         crate::rewrite::custom(b, data).map(|result| Args::from_slice(&[result]))
+    }
+
+    fn small_dot(&self, b: &Builder, opcode: Opcode, factors: [Value; 2]) -> Option<Value> {
+        crate::rewrite::small_dot(b, opcode, factors)
     }
 
     fn shuffle(&self, b: &Builder, shuffle: &Shuffle) -> Option<Value> {

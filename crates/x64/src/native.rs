@@ -5,6 +5,8 @@ use lanelift_ir::{Imm, InstData, Native, NativeId, Opcode, Type, Value};
 lanelift_ir::native_ids! {
     /// `vpmaddwd`: the sum of the products of each pair of signed words.
     MULTIPLY_ADD_WORDS,
+    /// `vpmaddubsw`: sums of two products of unsigned bytes and signed ones, clamped to words.
+    MULTIPLY_ADD_BYTES,
     /// Interleaves the low halves of each 128 bits of two vectors.
     UNPACK_LOW,
     /// Likewise the high halves.

@@ -2,6 +2,7 @@
 
 use lanelift_ir::types::{I8, I16, I32};
 use lanelift_ir::{Builder, InstData, Opcode, Type, Value};
+use lanelift_opt::facts::Fact;
 
 use crate::native::*;
 
@@ -63,6 +64,19 @@ fn reduce_by_halves(b: &Builder, opcode: Opcode, start: Value, x: Value) -> Valu
 fn permute_two(b: &Builder, ty: Type, sources: &[Value], index: impl Fn(u32) -> u32) -> Value {
     let indices = b.lanes(ty.as_int(), |lane| index(lane).into());
     b.value(native(PERMUTE_TWO, ty, &[sources[0], sources[1], indices]))
+}
+
+/// `vpmaddubsw` takes unsigned bytes and signed ones. It does not saturate if the unsigned ones lack their top bit.
+pub fn small_dot(b: &Builder, opcode: Opcode, [x, y]: [Value; 2]) -> Option<Value> {
+    let (ty, is_small) = (b.ty(x), |bytes| b.read(|func| Fact::of(func, bytes).bits) & 0x8080_8080 == 0);
+    let factors = match opcode {
+        _ if !ty.is_vector() || ty.lane_type() != I32 => return None,
+        Opcode::Sdot4 | Opcode::Usdot4 if is_small(x) => [x, y],
+        Opcode::Sdot4 if is_small(y) => [y, x],
+        Opcode::Udot4 if is_small(x) && is_small(y) => [x, y],
+        _ => return None,
+    };
+    Some(b.sdot2(b.value(native(MULTIPLY_ADD_BYTES, ty, &factors)), 0x1_0001))
 }
 
 /// VNNI multiplies unsigned bytes by signed ones. Flipping a factor's top bit makes it the other kind and 128 too far
