@@ -52,6 +52,7 @@ pub const SWITCHES: &[Switch] = &[
     plan::GUESSES,
     plan::shadow::SHADOW,
     plan::unpack::UNPACK,
+    plan::halves::JOIN_HALVES,
     plan::trim::TRIM,
     plan::dense::JOIN_ROWS,
     plan::proof::RANGE_TEST,

@@ -132,6 +132,10 @@ impl rules::Context for Simplifier<'_> {
         holds(self.fact(x).bits & !self.func.constant(mask)? == 0)
     }
 
+    fn lies_above(&mut self, x: Value, mask: Value) -> Option<()> {
+        holds(self.fact(x).bits.trailing_zeros() >= u64::BITS - self.func.constant(mask)?.leading_zeros())
+    }
+
     fn share_no_bits(&mut self, x: Value, y: Value) -> Option<()> {
         holds(self.fact(x).bits & self.fact(y).bits == 0)
     }

@@ -90,6 +90,11 @@ impl Shape {
         Shape { unknown: self.unknown | bits, ..self }
     }
 
+    /// The same without the steps that are not whole elements of this size.
+    pub fn in_elements(self, size: u32) -> Shape {
+        self.forget(self.bits_where(|_, step| !step.unsigned_abs().is_multiple_of(size)))
+    }
+
     fn bits_where(self, holds: impl Fn(usize, i32) -> bool) -> u32 {
         (0..LANE_BITS).filter(|&bit| holds(bit, self.steps.0[bit])).fold(0, |bits, bit| bits | 1 << bit)
     }

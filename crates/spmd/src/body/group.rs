@@ -175,8 +175,8 @@ impl Body<'_, '_> {
 
     fn load_pieces(&self, members: &[Access], pieces: &[Piece]) -> Args {
         let (b, lanes, first) = (self.b, self.lane_count(), &members[0]);
-        let (shape, ty) =
-            (self.shapes.of_terms_at(&first.address.terms, self.block.get()), self.vector_type(first.lane));
+        let shape = self.shapes.of_terms_at(&first.address.terms, self.block.get()).in_elements(first.address.size);
+        let ty = self.vector_type(first.lane);
         let mut results: SmallVec<[Option<Value>; 4]> = members.iter().map(|_| None).collect();
         for leader in (0..lanes).filter(|lane| lane & !shape.unknown == 0) {
             let pointer = self.pointer_of_lane(first, leader);

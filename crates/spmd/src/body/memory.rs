@@ -8,6 +8,7 @@ use super::{Body, Lanes, both};
 use crate::analysis::{Address, Steps};
 use crate::plan::access::{Form, is_recomputable};
 use crate::plan::assume::{Proof, conjuncts};
+use crate::plan::halves::access_flags;
 use crate::plan::lanes::selects;
 use crate::plan::proof::IN_RANGE;
 
@@ -107,7 +108,7 @@ impl<'a> Body<'a, '_> {
         let proof = self.proof(inst, address);
         // After a store for other lanes, a load that those lanes make later could be merged with this one.
         let early = if source.is_early[inst] && !self.has_stored.get() { Flags::EARLY } else { Flags::NONE };
-        let flags = data.flags | Flags::NOTRAP | Flags::LANE_ALIGNED | early;
+        let flags = access_flags(data, data.flags | Flags::NOTRAP | Flags::LANE_ALIGNED | early);
         // An offset that does not change in the loop would be moved out of it, to where it may not be in range.
         let changes = |&(term, _): &(Value, u32)| {
             !source.is_invariant[term]

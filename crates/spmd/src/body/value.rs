@@ -6,6 +6,7 @@ use lanelift_ir::{Args, Flags, Imm, Inst, InstData, IntCC, Props, Rule, Value};
 
 use super::{Body, Frame, Lanes};
 use crate::analysis::Steps;
+use crate::plan::halves::access_flags;
 
 impl Frame<'_, '_> {
     /// Emits an instruction for one lane. A load gets `flags`, and a check if it `is_checked`.
@@ -16,7 +17,7 @@ impl Frame<'_, '_> {
             (Imm::Region(region), _) => self.dispatch.bytes(region),
             (_, Some(address)) => {
                 let is_valid = is_checked.then(|| self.in_range(address, operand));
-                self.load_or_zero(data.ty, address, operand, flags, is_valid, false)
+                self.load_or_zero(data.ty, address, operand, access_flags(data, flags), is_valid, false)
             }
             _ if data.opcode == IndexOffset => return Args::new(),
             _ => {

@@ -14,6 +14,7 @@ mod cost;
 pub mod dense;
 mod exits;
 mod guesses;
+pub mod halves;
 pub mod lanes;
 mod laps;
 pub mod outputs;
@@ -193,6 +194,9 @@ impl Planner<'_> {
             self.tidy(&mut func);
         }
         if self.tries(unpack::UNPACK) && unpack::narrow_loads(&mut func) {
+            self.tidy(&mut func);
+        }
+        if self.tries(halves::JOIN_HALVES) && halves::join_loads(&mut func, self.context.machine) {
             self.tidy(&mut func);
         }
         let shadow = if self.context.controls.enabled(shadow::SHADOW) { shadow::find(&mut func) } else { None };

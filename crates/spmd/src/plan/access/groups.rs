@@ -95,7 +95,7 @@ impl Chooser<'_> {
         let cover = Cover {
             chooser: self,
             is_store: family.is_store,
-            shape: self.shapes.of_terms_at(&address.terms, block),
+            shape: self.shapes.of_terms_at(&address.terms, block).in_elements(address.size),
             lane: self.source.func[sorted[0]].ty,
             witnesses: [sorted[0], sorted[sorted.len() - 1]],
             finding: if is_scalar { 1 } else { 2 + 10 * u64::from(traits.moves_lanes_through_memory) },

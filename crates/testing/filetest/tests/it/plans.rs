@@ -16,8 +16,10 @@ fn check(size: [u32; 3], groups: [u32; 3], body: &str, expected: &[&str], may_re
         "#version 450
         #extension GL_KHR_shader_subgroup_arithmetic : require
         #extension GL_EXT_control_flow_attributes : require
+        #extension GL_EXT_shader_explicit_arithmetic_types : require
         layout(local_size_x = {x}, local_size_y = {y}, local_size_z = {z}) in;
         layout(binding = 0) readonly buffer A {{ uint a[]; }};
+        layout(binding = 0) readonly buffer H {{ uint16_t halves[]; }};
         layout(binding = 1) buffer B {{ uint b[]; }};
         layout(push_constant) uniform P {{ uint n, pitch; }};
         shared uint tile[16][17];
@@ -84,6 +86,30 @@ fn fields_of_any_small_structure_are_shuffled() {
         );
         check([32, 1, 1], [3, 1, 1], &body, &["along x"], true);
     }
+}
+
+#[test]
+fn neighbouring_halves_are_right_at_any_alignment() {
+    let places = [
+        "i * 2 + 1",
+        "i * 3",
+        "i / 4 * 9 + i % 4 * 2 + 1",
+        "i * pitch + n",
+        "(a[i] & 255) * 3",
+        "n * 3",
+        "i * 2 + 7937",
+    ];
+    for place in places {
+        let body = format!("uint at = {place}; b[i] = uint(halves[at]) * 3 ^ uint(halves[at + 1]) << 9;");
+        check([32, 1, 1], [4, 1, 1], &body, &[], true);
+    }
+    let body = "uint sum = 0;
+        for (uint k = own.x; k < n; k += 8) {
+            uint at = gl_WorkGroupID.x * 9 + k / 4 * 9 + k % 4 * 2 + 1;
+            sum += pack32(u16vec2(halves[at], halves[at + 1])) & 0x0f0f0f0f;
+        }
+        b[i] = subgroupAdd(sum);";
+    check([8, 1, 1], [5, 1, 1], body, &[], true);
 }
 
 #[test]
