@@ -34,7 +34,7 @@ impl Dump {
             _ = write!(command, " --subgroup-size {}", recipe.subgroup_size);
             recipe.constants.iter().for_each(|(id, bits)| _ = write!(command, " --spec {id}={bits:#x}"));
             let report = Report { folder: self.folder.clone(), name, command, facts: Mutex::default() };
-            report.save("spv", recipe.spirv);
+            report.save("spv", &recipe.spirv);
             report.save_text(&Facts::default());
             Arc::new(report)
         };
@@ -93,6 +93,13 @@ impl Report {
             }
         };
         self.save_text(facts);
+    }
+
+    pub fn made_version(&self, fixed: &[(u32, u32)], time: Duration) {
+        let lines = &mut lock(&self.facts).compiled;
+        _ = write!(lines, "version: {:.3} ms for", milliseconds(time));
+        fixed.iter().for_each(|(offset, bits)| _ = write!(lines, " --fix-push {offset}={bits:#x}"));
+        lines.push('\n');
     }
 
     pub fn dispatched(&self, interface: &Interface, dispatch: &Dispatch, time: Duration, packets: u64) {

@@ -24,6 +24,7 @@ mod queue;
 mod recorder;
 mod settings;
 mod signal;
+mod versions;
 
 use std::sync::{Mutex, MutexGuard, PoisonError};
 

@@ -1,10 +1,12 @@
 //! Compute pipelines.
 
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
 use std::time::Instant;
 
 use ash::vk;
-use lanelift::{Compiler, Dispatch, Executable, Interface, Kernel, Options, ScalarType, Shader, Specialization};
+use lanelift::{
+    Compiler, Dispatch, Executable, Interface, Kernel, Options, ScalarType, Shader, Specialization, Target,
+};
 use sha2::{Digest, Sha256};
 
 use crate::cache::Cache;
@@ -12,18 +14,20 @@ use crate::descriptors::PipelineLayout;
 use crate::device::Device;
 use crate::dump::Report;
 use crate::error::{Error, Result};
+use crate::lock;
 use crate::offer::limits::MAX_PUSH_BYTES;
+use crate::versions::{Versions, Words};
 
 /// The base of a dispatch follows the program's own push constants.
 pub const BASE_GROUP_OFFSET: usize = MAX_PUSH_BYTES;
 
 pub struct ShaderModule {
-    pub spirv: Vec<u8>,
+    pub spirv: Arc<Vec<u8>>,
 }
 
 /// All that decides a kernel's code, beside the target.
-pub struct Recipe<'a> {
-    pub spirv: &'a [u8],
+pub struct Recipe {
+    pub spirv: Arc<Vec<u8>>,
     pub entry_point: String,
     /// The id and the bits of each specialisation constant.
     pub constants: Vec<(u32, u64)>,
@@ -34,11 +38,11 @@ pub struct Recipe<'a> {
 /// The hash of a recipe and a target.
 pub type Key = [u8; 32];
 
-impl Recipe<'_> {
+impl Recipe {
     pub fn key(&self, device: &Device) -> Key {
         let Recipe { spirv, entry_point, constants, subgroup_size, has_base } = self;
         let choice = format!("{entry_point:?} {constants:?} {subgroup_size} {has_base}\n");
-        Sha256::new().chain_update(device.physical.uuid).chain_update(choice).chain_update(spirv).finalize().into()
+        Sha256::new().chain_update(device.physical.uuid).chain_update(choice).chain_update(&**spirv).finalize().into()
     }
 
     /// Leaves only the constants that `shader` has, each as wide as its type.
@@ -54,13 +58,14 @@ impl Recipe<'_> {
         self.constants.sort_unstable();
     }
 
-    fn compile(&self, device: &Device, shader: &Shader) -> std::result::Result<Kernel, lanelift::Error> {
+    fn compile(&self, target: &Target, shader: &Shader, fixed: Words) -> std::result::Result<Kernel, lanelift::Error> {
         let (mut options, mut choice) = (Options::default(), Specialization::default());
         options.subgroup_size = Some(self.subgroup_size);
         choice.entry_point = Some(self.entry_point.clone());
         choice.constants.clone_from(&self.constants);
+        choice.push_words = fixed;
         choice.base_group_offset = self.has_base.then_some(BASE_GROUP_OFFSET as u16);
-        Compiler::new(device.physical.settings.target.clone(), options)?.compile_kernel(shader, &choice)
+        Compiler::new(target.clone(), options)?.compile_kernel(shader, &choice)
     }
 
     /// The kernel from the cache, or else a new one if `may_compile`.
@@ -71,7 +76,7 @@ impl Recipe<'_> {
         may_compile: bool,
     ) -> Result<(Kernel, Option<Arc<Report>>)> {
         let start = Instant::now();
-        let shader = Shader::parse(self.spirv);
+        let shader = Shader::parse(&self.spirv);
         shader.iter().for_each(|shader| self.fit_constants(shader));
         // The shader is saved first, in case compiling it never ends.
         let report = device.dump.as_ref().map(|dump| dump.begin(device, self));
@@ -80,7 +85,9 @@ impl Recipe<'_> {
         let was_cached = cached.is_some();
         let kernel = match cached {
             Some(kernel) => Ok(kernel),
-            None if may_compile => shader.and_then(|shader| self.compile(device, &shader)),
+            None if may_compile => {
+                shader.and_then(|shader| self.compile(&device.physical.settings.target, &shader, Words::new()))
+            }
             None => return Err(vk::Result::PIPELINE_COMPILE_REQUIRED.into()),
         };
         if let Some(report) = &report {
@@ -101,8 +108,25 @@ enum Code {
     Simulated(Kernel),
 }
 
+impl Code {
+    fn load(kernel: Kernel, target: &Target) -> Result<Code> {
+        Ok(if target.is_simulated() { Code::Simulated(kernel) } else { Code::Native(kernel.load()?) })
+    }
+
+    fn run(&self, dispatch: &Dispatch) -> Result<u64> {
+        Ok(match self {
+            Code::Native(executable) => executable.dispatch(dispatch).map(|()| 0),
+            Code::Simulated(kernel) => kernel.simulate(dispatch),
+        }?)
+    }
+}
+
 pub struct Pipeline {
+    /// It takes any push constants.
     code: Code,
+    versions: Mutex<Versions<Code>>,
+    recipe: Recipe,
+    target: Target,
     pub has_base: bool,
     report: Option<Arc<Report>>,
 }
@@ -122,9 +146,17 @@ impl Pipeline {
             error
         })?;
         check_layout(kernel.interface(), layout)?;
-        let is_simulated = device.physical.settings.target.is_simulated();
-        let code = if is_simulated { Code::Simulated(kernel) } else { Code::Native(kernel.load()?) };
-        Ok(Pipeline { code, has_base: recipe.has_base, report })
+        let versions = Mutex::new(Versions::new(kernel.interface().push.as_ref().map_or(0, |block| block.size)));
+        let target = device.physical.settings.target.clone();
+        Ok(Pipeline { code: Code::load(kernel, &target)?, versions, has_base: recipe.has_base, recipe, target, report })
+    }
+
+    /// If this fails, as for want of memory, the general code still serves.
+    fn version(&self, fixed: &Words) -> Option<Code> {
+        let start = Instant::now();
+        let kernel = self.recipe.compile(&self.target, &Shader::parse(&self.recipe.spirv).ok()?, fixed.clone()).ok()?;
+        self.report.iter().for_each(|report| report.made_version(fixed, start.elapsed()));
+        Code::load(kernel, &self.target).ok()
     }
 
     pub fn interface(&self) -> &Interface {
@@ -136,13 +168,11 @@ impl Pipeline {
 
     /// Gives the packets that the simulator counted, or else zero.
     pub fn dispatch(&self, dispatch: &Dispatch) -> Result<u64> {
-        let run = || match &self.code {
-            Code::Native(executable) => executable.dispatch(dispatch).map(|()| 0),
-            Code::Simulated(kernel) => kernel.simulate(dispatch),
-        };
-        let Some(report) = &self.report else { return Ok(run()?) };
+        let mut versions = lock(&self.versions);
+        let code = versions.choose(dispatch, |fixed| self.version(fixed)).unwrap_or(&self.code);
+        let Some(report) = &self.report else { return code.run(dispatch) };
         let start = Instant::now();
-        let packets = run()?;
+        let packets = code.run(dispatch)?;
         report.dispatched(self.interface(), dispatch, start.elapsed(), packets);
         Ok(packets)
     }

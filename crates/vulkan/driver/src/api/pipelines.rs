@@ -19,7 +19,7 @@ pub unsafe extern "system" fn create_module(
     out: *mut vk::ShaderModule,
 ) -> vk::Result {
     let code = bytes((*info).p_code.cast(), (*info).code_size);
-    create(device, out, |_| Ok(ShaderModule { spirv: try_collect(code.iter().copied())? }))
+    create(device, out, |_| Ok(ShaderModule { spirv: try_collect(code.iter().copied())?.into() }))
 }
 
 unsafe fn constants(info: &vk::SpecializationInfo) -> Result<Vec<(u32, u64)>> {
@@ -42,7 +42,7 @@ unsafe fn pipeline(
     let module =
         info.stage.module.get_unless_null().ok_or_else(|| Error::refusal("the pipeline has no shader module"))?;
     let recipe = Recipe {
-        spirv: &module.spirv,
+        spirv: module.spirv.clone(),
         entry_point: CStr::from_ptr(info.stage.p_name).to_string_lossy().into(),
         constants: info.stage.p_specialization_info.as_ref().map_or(Ok(Vec::new()), |info| constants(info))?,
         subgroup_size: required

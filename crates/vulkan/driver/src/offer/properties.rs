@@ -112,8 +112,12 @@ pub fn subgroup_size_control() -> vk::PhysicalDeviceSubgroupSizeControlPropertie
         .required_subgroup_size_stages(COMPUTE)
 }
 
+/// Every target multiplies packed bytes faster than a shader that unpacks them. Told so, ggml keeps its sums in integers.
 pub fn dot_products() -> vk::PhysicalDeviceShaderIntegerDotProductProperties<'static> {
     vk::PhysicalDeviceShaderIntegerDotProductProperties::default()
+        .integer_dot_product4x8_bit_packed_signed_accelerated(true)
+        .integer_dot_product4x8_bit_packed_unsigned_accelerated(true)
+        .integer_dot_product4x8_bit_packed_mixed_signedness_accelerated(true)
 }
 
 pub fn queue_family(device: &PhysicalDevice) -> vk::QueueFamilyProperties {

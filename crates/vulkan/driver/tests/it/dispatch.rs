@@ -27,6 +27,29 @@ fn each_dispatch_keeps_the_push_constants_of_its_time() {
 }
 
 #[test]
+fn push_constants_that_repeat_and_then_change_are_obeyed() {
+    let source = "
+        layout(binding = 0) buffer Y { uint y[]; };
+        layout(push_constant) uniform P { uint place, steps[2]; };
+        void main() { y[place] += steps[0] + steps[y[place] & 1]; }";
+    on_both(|gpu| unsafe {
+        // So large a buffer soon earns a version for the constants.
+        let (kernel, y) = (gpu.kernel(source, 1), gpu.words(&vec![0; 2 << 20]));
+        gpu.run(|commands| {
+            gpu.bind(commands, kernel, &[y.whole()]);
+            for words in [[0, 1, 9], [1, 1, 9], [0, 3, 9], [0, 1, 9]] {
+                (0..).step_by(4).zip(words).for_each(|(offset, word)| gpu.push(commands, kernel.layout, offset, word));
+                for _ in 0..6 {
+                    gpu.cmd_dispatch(commands, 1, 1, 1);
+                    gpu.barrier(commands);
+                }
+            }
+        });
+        assert_eq!(y.read()[..3], [60, 12, 0]);
+    });
+}
+
+#[test]
 fn constants_of_every_width_are_specialised() {
     let source = "
         #extension GL_EXT_shader_explicit_arithmetic_types : require
