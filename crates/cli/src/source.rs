@@ -6,6 +6,7 @@ use std::path::Path;
 use lanelift::{Compiler, Interface, Kernel, Options, ScalarType, Shader, Specialization, Wgsl, internal};
 use lanelift_ir::Function;
 
+use crate::data::layout::Layout;
 use crate::failure::{Failure, Result, warn};
 use crate::options::Compiling;
 use crate::watchdog::watching_memory;
@@ -66,19 +67,32 @@ impl<'a> Source<'a> {
         if compiling.fix_push.is_empty() {
             return Ok(Vec::new());
         }
-        let block = self.specialise(&compiling.options())?.interface().push.unwrap_or_default();
+        let shader = self.specialise(&compiling.options())?;
+        let no_block = || Failure::in_file(self.path, "`--fix-push`: the kernel uses no push constants");
+        let block = Layout::of_block(shader.push_layout().ok_or_else(no_block)?)
+            .map_err(|fault| Failure::in_file(self.path, format!("the push constants are a block that {fault}")))?;
+        let members = if let Layout::Struct(members) = block.unwrapped() { &members[..] } else { &[] };
+        let mut places: Vec<_> = members.iter().map(|member| (member.name.clone(), member.offset)).collect();
+        // A block of one number is known by the block's name, or by that of its only member.
+        let outer = shader.interface().push.unwrap_or_default();
+        if places.is_empty() {
+            places.extend(outer.fields.iter().map(|field| {
+                (if field.name.is_empty() { &outer.name } else { &field.name }.clone(), field.offset.into())
+            }));
+        }
         let mut words = Vec::new();
         for (key, value) in &compiling.fix_push {
             let refused = |why: &dyn Display| Failure::in_file(self.path, format!("push constant {key}: {why}"));
-            let named = block.fields.iter().find(|field| field.name == *key).map(|field| field.offset);
-            let offset = named.or(key.parse().ok()).filter(|&offset| offset < block.size).ok_or_else(|| {
-                refused(&"there is none\n  help: give a name or a byte offset that `lanelift inspect` shows")
+            let place = places.iter().find(|(name, _)| name == key).map(|place| place.1).or(key.parse().ok());
+            let (offset, ty) = block.scalars().find(|scalar| Some(scalar.0) == place).ok_or_else(|| {
+                let names: Vec<_> = places.iter().map(|(name, _)| name.escape_debug().to_string()).collect();
+                refused(&format!("there is none\n  help: give a number's byte offset, or one of {}", names.join(", ")))
             })?;
-            let field = block.fields.iter().filter(|field| field.offset <= offset).max_by_key(|field| field.offset);
-            let ty = field.and_then(|field| field.element).filter(|ty| ty.bits() >= 32);
-            let ty = ty.ok_or_else(|| refused(&"only numbers of 32 or 64 bits can be fixed"))?;
+            if ty.bits() < 32 {
+                return Err(refused(&"only numbers of 32 or 64 bits can be fixed"));
+            }
             let bits = ty.parse_value(value).map_err(|why| refused(&why))?;
-            words.extend((0..ty.bits() / 32).map(|word| (offset + 4 * word, (bits >> (32 * word)) as u32)));
+            words.extend((0..ty.bits() / 32).map(|word| (offset as u32 + 4 * word, (bits >> (32 * word)) as u32)));
         }
         Ok(words)
     }

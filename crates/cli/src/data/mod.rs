@@ -2,7 +2,7 @@
 
 mod dtype;
 mod input;
-mod layout;
+pub mod layout;
 mod npy;
 mod number;
 mod output;
