@@ -176,7 +176,7 @@ impl Gpu {
         let session = Session::new(loader()?, checks).unwrap();
         let Some(physical) = session.find(name) else {
             assert_ne!(name, "Lanelift", "the loader does not list the driver");
-            lanelift_testkit::skip("lavapipe is missing; install mesa-vulkan-drivers 23 or later");
+            lanelift_testkit::skip("lavapipe is missing; install mesa-vulkan-drivers");
             return None;
         };
         let mut v1_1 = vk::PhysicalDeviceVulkan11Features::default();
@@ -201,8 +201,10 @@ impl Gpu {
         unsafe { session.instance.get_physical_device_features2(physical, &mut features) };
         let offered = unsafe { session.instance.enumerate_device_extension_properties(physical) }.unwrap();
         let is_offered = |name: &&CStr| offered.iter().any(|extension| extension.extension_name_as_c_str() == Ok(name));
-        if name != "Lanelift" && !EXTENSIONS.iter().all(is_offered) {
-            lanelift_testkit::skip("lavapipe is too old; install mesa-vulkan-drivers 23 or later");
+        let push_bytes =
+            unsafe { session.instance.get_physical_device_properties(physical) }.limits.max_push_constants_size;
+        if name != "Lanelift" && (push_bytes < 256 || !EXTENSIONS.iter().all(is_offered)) {
+            lanelift_testkit::skip("lavapipe is too old; install a later Mesa");
             return None;
         }
         let (queues, extensions) =
