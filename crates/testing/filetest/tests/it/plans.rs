@@ -108,7 +108,7 @@ fn neighbouring_halves_are_right_at_any_alignment() {
             uint at = gl_WorkGroupID.x * 9 + k / 4 * 9 + k % 4 * 2 + 1;
             sum += pack32(u16vec2(halves[at], halves[at + 1])) & 0x0f0f0f0f;
         }
-        b[i] = subgroupAdd(sum);";
+        tile[0][own.x] = sum; barrier(); b[i] = tile[0][own.x ^ 1];";
     check([8, 1, 1], [5, 1, 1], body, &[], true);
 }
 
