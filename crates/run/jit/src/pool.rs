@@ -11,7 +11,7 @@ use std::{process, thread};
 pub const WORKER_STACK_BYTES: usize = 8 << 20;
 
 /// How long a thread looks for news before it sleeps. Dispatches come in bursts, and waking takes about this long.
-const SPIN: Duration = Duration::from_micros(100);
+const SPIN: Duration = Duration::from_micros(50);
 
 type Work<'a> = &'a (dyn Fn() + Sync);
 
@@ -56,11 +56,11 @@ pub fn share<R>(helpers: usize, work: Work, own: impl FnOnce() -> R) -> R {
     own()
 }
 
-/// Gives way to other threads until `is_ready`, or for [`SPIN`].
+/// Spins until `is_ready`, or for [`SPIN`]. Yielding would cost a whole time slice for each dispatch on a busy machine.
 fn spin_until(is_ready: impl Fn() -> bool) {
     let start = Instant::now();
     while !is_ready() && start.elapsed() < SPIN {
-        thread::yield_now();
+        std::hint::spin_loop();
     }
 }
 

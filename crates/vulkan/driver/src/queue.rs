@@ -2,6 +2,7 @@
 
 use std::mem;
 use std::sync::Arc;
+use std::sync::atomic::Ordering::Release;
 use std::sync::mpsc::{self, Sender};
 use std::thread::{self, JoinHandle};
 use std::time::Duration;
@@ -65,6 +66,7 @@ impl Queue {
                     }
                     dump.iter().for_each(|dump| dump.flush());
                     executor.run(&signals)?;
+                    executor.signals.pending.fetch_sub(1, Release);
                 }
                 Ok(())
             });
@@ -81,6 +83,7 @@ impl Queue {
     pub fn submit(&self, mut submission: Submission, fence: Option<Arc<Signal>>) -> Result {
         self.signals.check_not_lost()?;
         submission.signals.extend(fence.map(|fence| Command::Set(fence, 1)));
+        self.signals.pending.fetch_add(1, Release);
         // If the thread has just ended, the next wait says why.
         _ = self.submissions.send(Some(submission));
         Ok(())

@@ -10,8 +10,9 @@ use ash::vk;
 use crate::error::{Error, Result};
 use crate::lock;
 
-/// A program that asks again within this time is spinning.
-const SPINNING: Duration = Duration::from_micros(200);
+/// A program is spinning once it has asked in vain so many times, with no longer gap than this.
+const SPINS: u32 = 8;
+const GAP: Duration = Duration::from_micros(200);
 /// How long such a program is put to sleep, unless its answer comes first.
 const NAP: Duration = Duration::from_millis(1);
 
@@ -19,8 +20,8 @@ const NAP: Duration = Duration::from_millis(1);
 #[derive(Default)]
 pub struct Signal {
     value: AtomicU64,
-    /// When the program last asked about it in vain.
-    last_poll: Mutex<Option<Instant>>,
+    /// When the program last asked about it in vain, and how many times in a row it has.
+    last_poll: Mutex<Option<(Instant, u32)>>,
 }
 
 impl Signal {
@@ -62,6 +63,8 @@ pub struct Signals {
     /// Why the device was lost, until the program has been told.
     cause: Mutex<Option<String>>,
     is_lost: AtomicBool,
+    /// The submissions that have not finished.
+    pub pending: AtomicU64,
     changed: Condvar,
 }
 
@@ -101,9 +104,11 @@ impl Signals {
     /// Whether `is_ready`, which is about `signal`, holds. A program that spins on this would take a core from the
     /// work that it waits for, so it gets its answers slowly.
     pub fn poll(&self, signal: &Signal, is_ready: impl Fn() -> bool) -> Result<bool> {
-        let is_spinning = lock(&signal.last_poll).is_some_and(|last| last.elapsed() < SPINNING);
-        let is_ready = self.wait(if is_spinning { NAP } else { Duration::ZERO }, is_ready)?;
-        *lock(&signal.last_poll) = (!is_ready).then(Instant::now);
+        let recent = lock(&signal.last_poll).filter(|(last, _)| last.elapsed() < GAP);
+        let polls = recent.map_or(0, |(_, polls)| polls);
+        let is_in_the_way = polls >= SPINS && self.pending.load(Acquire) > 0;
+        let is_ready = self.wait(if is_in_the_way { NAP } else { Duration::ZERO }, is_ready)?;
+        *lock(&signal.last_poll) = (!is_ready).then(|| (Instant::now(), polls.saturating_add(1)));
         Ok(is_ready)
     }
 
@@ -130,9 +135,16 @@ mod tests {
     use super::*;
 
     #[test]
-    fn a_program_that_spins_is_slowed() {
-        let (signals, signal, start) = (Signals::default(), Signal::default(), Instant::now());
-        let polls = (0..).take_while(|_| !signals.poll(&signal, || false).unwrap() && start.elapsed() < 50 * NAP);
-        assert!(polls.count() < 1000);
+    fn a_program_that_spins_is_slowed_only_while_there_is_work() {
+        let (signals, signal) = (Signals::default(), Signal::default());
+        let mut polls = std::iter::repeat_with(|| {
+            let start = Instant::now();
+            assert!(!signals.poll(&signal, || false).unwrap());
+            start.elapsed() >= NAP
+        });
+        let mut naps = || polls.by_ref().take(100).filter(|&napped| napped).count();
+        assert!(naps() < 25);
+        signals.pending.store(1, Release);
+        assert!(naps() > 25);
     }
 }

@@ -15,6 +15,12 @@ use support::*;
 
 const ROUNDS: u32 = if cfg!(debug_assertions) { 200 } else { 10_000 };
 
+/// It is short, since compiling takes most of the time.
+const SHADER: &str = "
+    layout(constant_id = 0) const uint NUMBER = 0;
+    layout(binding = 0) buffer Y { uint y; };
+    void main() { y = NUMBER; }";
+
 /// The resident kilobytes and the number of mappings.
 fn footprint() -> (usize, usize) {
     let totals = fs::read_to_string("/proc/self/smaps_rollup").unwrap();
@@ -26,13 +32,15 @@ fn footprint() -> (usize, usize) {
 #[test]
 fn pipelines_buffers_and_command_buffers_leave_memory_flat() {
     on_ours(Checks::None, |gpu| {
-        let code = spirv(SCALE);
-        let round = |factor: u32| {
-            let (data, entries) = (factor.to_ne_bytes(), [vk::SpecializationMapEntry::default().size(4)]);
+        let code = spirv(SHADER);
+        let round = |number: u32| {
+            let (data, entries) = (number.to_ne_bytes(), [vk::SpecializationMapEntry::default().size(4)]);
             let constants = vk::SpecializationInfo::default().data(&data).map_entries(&entries);
-            let layout = gpu.pushed_layout(2);
+            let layout = gpu.pushed_layout(1);
             let pipeline = gpu.try_pipeline(&code, layout, &Choices { constants, ..Choices::default() }).unwrap();
-            assert_eq!(gpu.scale(Kernel { pipeline, layout }), [1, 2, 3, 4].map(|x| x * factor));
+            let y = gpu.words(&[u32::MAX]);
+            gpu.dispatch(Kernel { pipeline, layout }, &[y.whole()], 1);
+            assert_eq!(y.read(), [number]);
             gpu.clean_up();
         };
         (0..100).for_each(round);

@@ -48,25 +48,25 @@ fn work_waits_for_a_timeline_that_the_program_signals_later() {
             gpu.submit_batches(&[batch.command_buffers(&commands).signal_semaphores(&done).push_next(&mut values)]);
 
         let (both, signal) = ([gate[0], done[0]], vk::SemaphoreSignalInfo::default().semaphore(gate[0]));
-        let wait = vk::SemaphoreWaitInfo::default().semaphores(&both).values(&[4, 1 << 39]);
+        let wait = vk::SemaphoreWaitInfo::default().semaphores(&both).values(&[4, 1 << 40]);
         gpu.signal_semaphore(&signal.value(4)).unwrap();
         assert_eq!(gpu.wait_semaphores(&wait, 20_000_000), Err(vk::Result::TIMEOUT));
         assert_eq!((gpu.get_fence_status(fence), gpu.get_semaphore_counter_value(done[0])), (Ok(false), Ok(0)));
         from.write(&[2]);
-        gpu.extension(khr::timeline_semaphore::Device::new).signal_semaphore(&signal.value(6)).unwrap();
+        gpu.extension(khr::timeline_semaphore::Device::new).signal_semaphore(&signal.value(5)).unwrap();
         gpu.wait_semaphores(&wait, PATIENCE).unwrap();
         assert_eq!((to.read(), gpu.get_semaphore_counter_value(done[0])), (vec![2], Ok(1 << 40)));
         while !gpu.get_fence_status(fence).unwrap() {}
     });
 }
 
-/// The layer of Vulkan 1.3.239 would itself wait for all of them.
+/// The layer of Vulkan 1.3.239 would itself wait for all of them, and for these very values.
 #[test]
 fn a_wait_for_any_timeline_ends_with_the_first() {
     on_ours(Checks::None, |gpu| unsafe {
         let both = [semaphore(gpu, Some(3)), semaphore(gpu, Some(3))];
         let any = vk::SemaphoreWaitInfo::default().flags(vk::SemaphoreWaitFlags::ANY).semaphores(&both);
-        assert_eq!(gpu.wait_semaphores(&any.values(&[4, 3]), PATIENCE), Ok(()));
+        assert_eq!(gpu.wait_semaphores(&any.values(&[4, 2]), PATIENCE), Ok(()));
         assert_eq!(gpu.wait_semaphores(&any.values(&[4, 4]), 0), Err(vk::Result::TIMEOUT));
     });
 }
