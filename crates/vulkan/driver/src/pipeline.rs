@@ -146,7 +146,8 @@ impl Pipeline {
             error
         })?;
         check_layout(kernel.interface(), layout)?;
-        let versions = Mutex::new(Versions::new(kernel.interface().push.as_ref().map_or(0, |block| block.size)));
+        let push_bytes = kernel.interface().push.as_ref().map_or(0, |block| block.size);
+        let versions = Mutex::new(Versions::new(push_bytes, kernel.module().code()?.len()));
         let target = device.physical.settings.target.clone();
         Ok(Pipeline { code: Code::load(kernel, &target)?, versions, has_base: recipe.has_base, recipe, target, report })
     }

@@ -11,8 +11,8 @@ use lanelift::Dispatch;
 const MAX_VERSIONS: usize = 16;
 /// The values of the push constants whose work is counted at once.
 const MAX_CANDIDATES: usize = 64;
-/// The work that takes about as long as compiling a version, in bytes of buffers.
-const HOT: u64 = 32 << 20;
+/// The work that takes about as long as compiling a byte of code, in bytes of buffers.
+const WORK_OF_COMPILING: u64 = 1024;
 /// The fewest dispatches that show push constants to repeat.
 const MIN_REPEATS: u64 = 4;
 /// What starting a workgroup counts as.
@@ -22,6 +22,8 @@ const WORK_OF_A_GROUP: u64 = 1024;
 pub type Words = Vec<(u32, u32)>;
 
 pub struct Versions<T> {
+    /// The work that earns a version.
+    hot: u64,
     /// The offsets of the words that have not yet proved to change all the time.
     steady: Vec<u32>,
     work: BTreeMap<Words, u64>,
@@ -34,8 +36,10 @@ fn word(block: &[u8], offset: u32) -> Option<u32> {
 }
 
 impl<T> Versions<T> {
-    pub fn new(push_bytes: u32) -> Versions<T> {
-        Versions { steady: (0..push_bytes / 4).map(|word| 4 * word).collect(), work: BTreeMap::new(), made: Vec::new() }
+    /// For a pipeline whose general code is this large.
+    pub fn new(push_bytes: u32, code_bytes: usize) -> Versions<T> {
+        let steady = (0..push_bytes / 4).map(|word| 4 * word).collect();
+        Versions { hot: code_bytes as u64 * WORK_OF_COMPILING, steady, work: BTreeMap::new(), made: Vec::new() }
     }
 
     /// The version for this dispatch, if it has one or has now earned one.
@@ -60,8 +64,8 @@ impl<T> Versions<T> {
         let bytes: u64 = dispatch.buffers.iter().map(|buffer| buffer.bytes() as u64).sum();
         let starts =
             dispatch.group_count.iter().fold(WORK_OF_A_GROUP, |work, &count| work.saturating_mul(count.into()));
-        let work = self.work.remove(&words).unwrap_or(0) + starts.saturating_add(bytes).min(HOT / MIN_REPEATS);
-        if work >= HOT {
+        let work = self.work.remove(&words).unwrap_or(0) + starts.saturating_add(bytes).min(self.hot / MIN_REPEATS);
+        if work >= self.hot {
             return Some(words);
         }
         self.work.insert(words, work);
@@ -94,7 +98,7 @@ mod tests {
 
     #[test]
     fn only_values_that_repeat_with_much_work_get_a_version() {
-        let mut versions = Versions::new(8);
+        let mut versions = Versions::new(8, 30_000);
         assert!((0..100).all(|_| choose(&mut versions, [1, 2], 1).is_none()));
         assert!((1..MIN_REPEATS).all(|_| choose(&mut versions, [3, 4], u32::MAX).is_none()));
         assert_eq!(choose(&mut versions, [3, 4], u32::MAX), Some(vec![(0, 3), (4, 4)]));
@@ -103,14 +107,14 @@ mod tests {
 
     #[test]
     fn a_word_that_always_changes_is_left_out() {
-        let mut versions = Versions::new(8);
+        let mut versions = Versions::new(8, 30_000);
         let last = (0..100).map(|position| choose(&mut versions, [position, 7], u32::MAX)).reduce(|_, last| last);
         assert_eq!(last, Some(Some(vec![(4, 7)])));
     }
 
     #[test]
     fn the_number_of_versions_is_bounded() {
-        let mut versions = Versions::new(8);
+        let mut versions = Versions::new(8, 30_000);
         let made = (0..1000).filter_map(|index| choose(&mut versions, [index / 10, 0], u32::MAX));
         assert_eq!(made.collect::<BTreeSet<_>>().len(), MAX_VERSIONS);
     }
