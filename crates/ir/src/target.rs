@@ -171,6 +171,16 @@ pub enum Widening {
     WhileLoading,
 }
 
+/// A target's own operations on two registers of complex numbers, each real part before its imaginary one. Their
+/// immediate is an angle in degrees.
+#[derive(Clone, Copy)]
+pub struct ComplexOperations {
+    /// `x`, plus `y` turned by 90 or 270.
+    pub turned_sum: crate::NativeId,
+    /// `y` turned by the angle, times the real part of `x` if that is 0 or 180, and else its imaginary part.
+    pub half_product: crate::NativeId,
+}
+
 /// A target, as shared passes see it.
 ///
 /// These are legal on every legal type they apply to, and the table is not asked: scalar constants, `vconst`,
@@ -224,6 +234,11 @@ pub trait Machine {
     /// Whether a dot product of unsigned bytes can take its other factor from a scalar, which saves the splat.
     fn multiplies_unsigned_by_scalars(&self) -> bool {
         false
+    }
+
+    /// Its complex arithmetic on parts of type `lane`, if it has any.
+    fn complex_operations(&self, _lane: Type) -> Option<ComplexOperations> {
+        None
     }
 
     /// Whether comparisons of scalars write registers that can be combined, and not flags.

@@ -55,11 +55,14 @@ pub const SWITCHES: &[Switch] = &[
     plan::halves::JOIN_HALVES,
     plan::trim::TRIM,
     plan::dense::JOIN_ROWS,
+    plan::dense::SPAN_ROWS,
+    plan::whole_rows::WHOLE_ROWS,
     plan::proof::RANGE_TEST,
     plan::FAST_BODY,
     driver::JAM,
     plan::access::SHUFFLES,
     plan::access::PACK_FIELDS,
+    plan::access::COMPLEX,
 ];
 
 /// What a kernel checks as it runs.

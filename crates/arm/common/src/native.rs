@@ -39,4 +39,8 @@ lanelift_ir::native_ids! {
     LONG_DOT,
     /// Every other byte of a word as a halfword: signed if the immediate has bit 0, and the odd ones if it has bit 1.
     EXTEND_BYTES,
+    /// See [`lanelift_ir::target::ComplexOperations`].
+    TURNED_SUM,
+    /// Likewise.
+    HALF_PRODUCT,
 }

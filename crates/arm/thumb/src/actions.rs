@@ -1,10 +1,11 @@
 //! What each processor can do, for the legalizer and the vectoriser. The first row that fits an operation decides,
 //! and with none it is expanded.
 
+use lanelift_arm_common::native::{HALF_PRODUCT, TURNED_SUM};
 use lanelift_arm_common::shuffles;
 use lanelift_ir::Opcode::*;
 use lanelift_ir::shuffle::Shuffle;
-use lanelift_ir::target::{Action, Machine, Operation, Row, Traits, TypeAction, Widening};
+use lanelift_ir::target::{Action, ComplexOperations, Machine, Operation, Row, Traits, TypeAction, Widening};
 use lanelift_ir::types::*;
 use lanelift_ir::{Args, AtomicOp, Builder, Flags, InstData, Lane, ReduceOp, Value};
 
@@ -189,6 +190,11 @@ impl Machine for Thumb {
 
     fn permutes_in_registers(&self) -> bool {
         !self.cpu.has(HELIUM)
+    }
+
+    fn complex_operations(&self, lane: Type) -> Option<ComplexOperations> {
+        let operations = ComplexOperations { turned_sum: TURNED_SUM, half_product: HALF_PRODUCT };
+        (self.cpu.has(HELIUM_FLOAT) && [F16, F32].contains(&lane)).then_some(operations)
     }
 
     fn widening(&self) -> Widening {

@@ -3,7 +3,7 @@
 use alloc::vec::Vec;
 
 use lanelift_ir::Opcode::*;
-use lanelift_ir::{Args, Flags, Inst, InstData, Props, Rule, Value};
+use lanelift_ir::{Args, Flags, Inst, InstData, Native, Props, Rule, Value};
 
 use super::{Body, Lanes};
 use crate::plan::access::{Group, Origin, Packed};
@@ -17,6 +17,10 @@ impl Body<'_, '_> {
             values.push(match &node.origin {
                 Origin::Uniform => self.in_memory_order(&node.fields, part),
                 &Origin::Window(group) => Lanes::Vector(load(group)),
+                &(Origin::TurnedSum { x, y, turns } | Origin::HalfProduct { x, y, turns }) => {
+                    let args = [x, y].map(|operand| self.to_vector(values[operand]));
+                    Lanes::Vector(self.complex(matches!(node.origin, Origin::TurnedSum { .. }), args, turns))
+                }
                 Origin::Operation(operands) => {
                     let data = func.def(node.fields[0]).expect("an operation has an instruction");
                     let vector = |index: usize| self.to_vector(values[operands[index]]);
@@ -41,6 +45,18 @@ impl Body<'_, '_> {
             });
         }
         self.to_vector(values[values.len() - 1])
+    }
+
+    fn complex(&self, is_sum: bool, [x, y]: [Value; 2], turns: u32) -> Value {
+        let (b, ty) = (self.b, self.b.ty(x));
+        let operations = self.frame.machine.complex_operations(ty.lane_type()).expect("the plan asked for them");
+        let id = match (is_sum, turns) {
+            (true, 0) => return b.with(Flags::RELAXED, || b.fadd(x, y)),
+            (true, 2) => return b.with(Flags::RELAXED, || b.fsub(x, y)),
+            (true, _) => operations.turned_sum,
+            (false, _) => operations.half_product,
+        };
+        b.target_op(ty, Native { id, results: 1, imm: (90 * turns) as _ }, &[x, y])[0]
     }
 
     /// Uniform fields, as vector number `part` of a window would have them.

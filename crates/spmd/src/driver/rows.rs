@@ -53,7 +53,7 @@ pub fn emit(
         if is_written_out {
             return row.write_out();
         } else if !rows.has_periods {
-            return row.emit(start, length, None);
+            return row.emit(if rows.are_spanned { b.bits(I32, 0) } else { start }, length, None);
         }
         begin(start, &unknown);
         let fresh: Args = Outputs::digits(source.func).iter().map(|&value| frame.invariant(value)).collect();
@@ -74,6 +74,10 @@ pub fn emit(
     // The row that follows those which can be joined to row `y`, and their whole length.
     let join = |y: Value, end: Value, length: Value, outputs: Outputs| {
         let is_whole = b.band(b.band(outputs.runs, b.icmp(IntCC::Eq, x, 0)), b.icmp(IntCC::Eq, length, outputs.limit));
+        if let (Some(1..), Some(limit @ 1..)) = (b.constant(outputs.runs), b.constant(outputs.limit)) {
+            let count = b.select(is_whole, b.umin(b.isub(end, y), (MAX_ID / limit as u32).max(1)), 1);
+            return (b.iadd(y, count), b.imul(length, count));
+        }
         let (end, room) = (b.select(is_whole, end, 0), b.usub_sat(b.bits(I32, MAX_ID.into()), length));
         let ([header, after], ask) = ([(); 2].map(|()| b.new_block(&[I32, I32])), b.new_block(&[]));
         b.jump(header, &[b.iadd(y, 1), length]);

@@ -51,6 +51,10 @@ pub struct Rows {
     pub has_laps: bool,
     /// One may go on past its limit, through those that follow it.
     pub may_join: bool,
+    /// An invocation does the work of several; see `whole_rows`.
+    pub are_merged: bool,
+    /// A chunk spans several. Its ids count from zero, and the phase's last parameter is the column of the first.
+    pub are_spanned: bool,
     /// The phase's last parameter is the id at which a row starts.
     pub has_periods: bool,
 }
@@ -160,6 +164,7 @@ pub fn choose(
 
     // A chunk that is longer than its row would never be whole.
     let most = most.min(if rows.is_exact { 1 << rows.length.ilog2() } else { MAX_LANES });
+    let most = if rows.are_merged { most.min(register_lanes) } else { most };
     // What goes lane by lane gains little from more lanes, and its code is long.
     let usual = if profile.scattered > 0 { most.min(register_lanes) } else { most };
     // Tests for padding cost the same however many lanes share them, so a chunk takes a register of its narrowest data.

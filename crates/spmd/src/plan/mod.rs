@@ -29,6 +29,7 @@ pub mod shadow;
 mod split;
 pub mod trim;
 pub mod unpack;
+pub mod whole_rows;
 
 use alloc::boxed::Box;
 use alloc::vec::Vec;

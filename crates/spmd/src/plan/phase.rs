@@ -12,7 +12,7 @@ use super::cost::{Estimate, Model};
 use super::lanes::{self, Layout, Rows};
 use super::outputs::Outputs;
 use super::periods::Digit;
-use super::{columns, dense, exits, laps, periods, rewrite};
+use super::{columns, dense, exits, laps, periods, rewrite, whole_rows};
 use crate::analysis::Source;
 use crate::prepare::{self, ID_RANGE, LOCAL, Usage, kernel};
 
@@ -30,6 +30,8 @@ const ONLY_ROW: u32 = 4000;
 const ONE_OF_ROWS: u32 = 250;
 /// The same where a divisor that is not known yet does. It may be a count of channels.
 const UNKNOWN_PERIOD: u32 = 62;
+/// The rows that are likely to be joined where a chunk spans several.
+const SPANNED_ROWS: u32 = 128;
 /// A part of a row of up to this length is left to the careful body.
 const MAX_WHOLE_ROW: u32 = 256;
 /// The most instructions in all copies of a body.
@@ -110,11 +112,39 @@ impl Planner<'_> {
             }
         }
         let mut best: Phase = best.expect("every phase has a candidate");
+        let limit = if best.axis != Axis::X || used[1] { exits::drop_constant_limit(&mut func) } else { None };
         if best.axis != Axis::X {
             // Each id along x is then a row, and much of a workgroup may be beyond the limit.
-            best.size[best.axis as usize] = exits::drop_constant_limit(&mut func).unwrap_or(ID_RANGE);
+            best.size[best.axis as usize] = limit.unwrap_or(ID_RANGE);
+        }
+        // A box has all of a row or none of it, if a workgroup does.
+        if let Some(width @ 2..=whole_rows::MAX_COLUMNS) = limit.filter(|&limit| used[1] && limit <= size[0])
+            && let Some(merged) = self.in_whole_rows(func, width, 1 << size[1].trailing_zeros())
+            && self.prefers(merged.cost, Some(best.cost))
+        {
+            return merged;
         }
         best
+    }
+
+    /// A phase without its test of `x`, with lanes along y that each run all `width` columns.
+    #[inline(never)]
+    fn in_whole_rows(&self, mut func: Function, width: u32, alignment: u32) -> Option<Phase> {
+        if !self.tries(whole_rows::WHOLE_ROWS) {
+            return None;
+        }
+        self.tidy(&mut func);
+        let func = axes::along(&whole_rows::merge(&mut func, width)?, Axis::Y);
+        let (rows, mut best) = (Rows { length: ONE_OF_ROWS, alignment, are_merged: true, ..Rows::default() }, None);
+        self.explore(Form { func, axis: Axis::Y, rows, digits: Vec::new(), size: [ID_RANGE; 3], count: 1 }, &mut best);
+        let mut phase = best?;
+        // The estimate is too low for shuffles of a part of a register, where no instruction moves single lanes.
+        let is_partial = (2..phase.layout.register_lanes).contains(&phase.layout.lanes);
+        if is_partial && self.context.machine.traits().moves_lanes_through_memory {
+            return None;
+        }
+        (phase.size[Axis::Y as usize], phase.cost) = (1, phase.cost / u64::from(width));
+        Some(phase)
     }
 
     /// A phase that counts global ids, for boxes that are at most `width` wide.
@@ -206,14 +236,15 @@ impl Planner<'_> {
             }
         });
         for mut form in [form].into_iter().chain(in_laps) {
-            self.shorten(&mut form);
+            let spanned = self.shorten(&mut form).filter(|_| !has_subgroups);
             let cuts = if has_subgroups { Vec::new() } else { self.cuts(&mut form) };
-            [form].into_iter().chain(cuts).for_each(|form| self.consider(form, best));
+            [form].into_iter().chain(cuts).chain(spanned).for_each(|form| self.consider(form, best));
         }
     }
 
-    /// Invocations that would only return are not started, so their test goes.
-    fn shorten(&self, form: &mut Form) {
+    /// Invocations that would only return are not started, so their test goes. If that leaves narrow rows, gives the
+    /// form whose chunks span them.
+    fn shorten(&self, form: &mut Form) -> Option<Form> {
         if exits::hoist(&mut form.func, true) || form.rows.has_laps {
             self.tidy(&mut form.func);
         }
@@ -221,8 +252,9 @@ impl Planner<'_> {
         let spans_workgroups = width == ID_RANGE && !form.rows.has_laps;
         if spans_workgroups && self.tries(dense::JOIN_ROWS) && dense::allow_joining(&mut form.func) {
             (form.rows.may_join, form.rows.length) = (true, ONLY_ROW);
-            return;
+            return None;
         }
+        let spanned = if spans_workgroups { self.span_rows(form) } else { None };
         match Outputs::of(&form.func).map_or(Some(u64::MAX), |outputs| form.func.constant(outputs.limit)) {
             Some(limit @ 1..) if limit < width.into() => {
                 let limit = limit as u32;
@@ -239,6 +271,26 @@ impl Planner<'_> {
             Some(1..) => {}
             _ => (form.rows.is_fixed, form.rows.are_alike) = (false, false),
         }
+        spanned
+    }
+
+    fn span_rows(&self, form: &mut Form) -> Option<Form> {
+        let width = form.func.constant(Outputs::of(&form.func)?.limit)? as u32;
+        let is_narrow = width.is_power_of_two() && width < self.context.machine.traits().vector_bytes;
+        if !is_narrow || !self.tries(dense::SPAN_ROWS) {
+            return None;
+        }
+        let mut func = dense::span_rows(&mut form.func, width)?;
+        self.tidy(&mut func);
+        let rows = Rows {
+            length: SPANNED_ROWS * width,
+            is_only: true,
+            alignment: MAX_LANES,
+            may_join: true,
+            are_spanned: true,
+            ..Rows::default()
+        };
+        Some(Form { func, rows, digits: Vec::new(), ..*form })
     }
 
     fn cuts(&self, form: &mut Form) -> Vec<Form> {

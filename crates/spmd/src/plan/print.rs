@@ -74,6 +74,8 @@ impl Phase {
         let span = if self.rows.has_periods { "a period" } else { span };
         let laps = if self.rows.has_laps { ", in laps" } else { "" };
         let laps = if self.rows.may_join { ", joined" } else { laps };
+        let laps = if self.rows.are_merged { ", with every column in one lane" } else { laps };
+        let laps = if self.rows.are_spanned { ", several to a chunk" } else { laps };
         let laps = if self.rows.run_down { ", down the columns" } else { laps };
         let strips = if self.layout.has_strips { ", loops in strips" } else { "" };
         writeln!(f, "; lanes: {} along {axis}, rows of {span}{laps}{strips}; cost {}", self.layout.step, self.cost)?;

@@ -194,8 +194,15 @@ pub const FLOAT_SIZE: Field = size(log_bytes::<16, 64>, &[(8, 2)]);
 pub const WIDE_FLOAT_SIZE: Field = size(log_bytes::<32, 64>, &[(8, 2)]);
 pub const HALF20: Field = size(either::<32, 16>, &[(20, 1)]);
 pub const HALF28: Field = size(either::<32, 16>, &[(28, 1)]);
+pub const SINGLE20: Field = size(either::<16, 32>, &[(20, 1)]);
+pub const SINGLE28: Field = size(either::<16, 32>, &[(28, 1)]);
 
 // Constants.
+
+/// The angle of a complex operation, in degrees.
+pub const TURN: Field = number(unsigned::<90>, &[(23, 2)]);
+pub const SPLIT_TURN: Field = number(unsigned::<90>, &[(0, 1), (12, 1)]);
+pub const ODD_TURN: Field = number(either::<90, 270>, &[(24, 1)]);
 
 /// A byte, repeated in one of three patterns or rotated.
 fn encode_modified(value: i32, _: i32) -> Option<u32> {

@@ -24,6 +24,10 @@ crate::row::rows! {
         /// `d * n + r`
         VMLAS_R "vmlas.i%0 %1, %2, %3" 0xee01_1e40 [SIZE20, inout(QD), QN, RM] on Multiplier;
         VFMA_F_R "vfma.f%0 %1, %2, %3" 0xee31_0e40 [HALF28, inout(QD), QN, RM] on Multiplier;
+        VCADD_F "vcadd.f%0 %1, %2, %3, #%4" 0xfc80_0840 [SINGLE20, early(QD), QN, QM, ODD_TURN] on Multiplier;
+        VCMUL "vcmul.f%0 %1, %2, %3, #%4" 0xee30_0e00 [SINGLE28, early(QD), QN, QM, SPLIT_TURN] on Multiplier;
+        /// With singles, the sum must be in neither factor's register.
+        VCMLA "vcmla.f%0 %1, %2, %3, #%4" 0xfc20_0840 [SINGLE20, inout(QD), QN, QM, TURN] on Multiplier;
         VFMAS_F_R "vfmas.f%0 %1, %2, %3" 0xee31_1e40 [HALF28, inout(QD), QN, RM] on Multiplier;
         VSHL_S_R "vshl.s%0 %1, %2" 0xee31_1e60 [SIZE18, inout(QD), RM];
         VSHL_U_R "vshl.u%0 %1, %2" 0xfe31_1e60 [SIZE18, inout(QD), RM];

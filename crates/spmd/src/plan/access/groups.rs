@@ -204,7 +204,7 @@ impl Cover<'_> {
 
     fn records(&self, mut sorted: &[Inst]) -> Vec<Group> {
         let (mut groups, lanes, size) = (Vec::new(), self.chooser.lanes, self.size() as i32);
-        while let Some(&first) = sorted.first().filter(|_| lanes as usize <= MAX_PIECES) {
+        while let Some(&first) = sorted.first() {
             let follows = |&(at, &inst): &(i32, &Inst)| self.place(inst) == self.place(first) + at * size;
             let count = self.register().min(1 << (0..).zip(sorted).take_while(follows).count().ilog2());
             let members;
@@ -218,7 +218,7 @@ impl Cover<'_> {
             let cost =
                 u64::from(lanes / run) * each + u64::from(count * count.ilog2()) * self.registers() * self.zipping();
             let group = self.group(members, Kind::Records { start: self.place(first), count, run }, cost);
-            groups.extend((count > 1 && group.pays).then_some(group));
+            groups.extend((count > 1 && group.pays && (lanes / run) as usize <= MAX_PIECES).then_some(group));
         }
         groups
     }

@@ -1,5 +1,6 @@
 //! The form of each load and store. The cost model and the emitter both read it from here.
 
+mod complex;
 mod families;
 mod groups;
 mod packed;
@@ -12,6 +13,7 @@ use lanelift_ir::target::Machine;
 use lanelift_ir::{Block, Controls, Inst, Region, RegionData, Value};
 
 use crate::analysis::{Bound, Shapes, Source};
+pub use complex::COMPLEX;
 pub use groups::{Group, Kind, Piece, SHUFFLES, lane_cost};
 pub use packed::{Origin, PACK_FIELDS, Packed};
 

@@ -9,14 +9,14 @@ use lanelift_ir::entity::SecondaryMap;
 use lanelift_ir::{Args, Block, Inst, InstData, Props, Rule, Switch, Value};
 use smallvec::SmallVec;
 
-use super::{Chooser, Group, Kind};
+use super::{Chooser, Group, Kind, complex};
 use crate::analysis::Source;
 
 /// No shuffles for the fields of a structure that are all treated alike.
 pub const PACK_FIELDS: Switch = Switch::for_speed("pack-fields");
 
 /// The most operations on each field, which also bounds the recursion.
-const MAX_NODES: usize = 48;
+pub(super) const MAX_NODES: usize = 48;
 
 /// One value for each field, and how they are made.
 pub struct Node {
@@ -30,6 +30,17 @@ pub enum Origin {
     Window(usize),
     /// One operation on these earlier nodes.
     Operation(SmallVec<[usize; 3]>),
+    /// Complex arithmetic on earlier nodes, which has no fields; see [`lanelift_ir::target::ComplexOperations`].
+    TurnedSum {
+        x: usize,
+        y: usize,
+        turns: u32,
+    },
+    HalfProduct {
+        x: usize,
+        y: usize,
+        turns: u32,
+    },
 }
 
 /// The work that ends in a group of stores, operands first.
@@ -68,9 +79,11 @@ impl Chooser<'_> {
         let mut found = Vec::new();
         for index in (first..groups.len()).filter(|_| self.controls.enabled(PACK_FIELDS)) {
             let Some(stores) = groups[index].fields(self.source).filter(|_| groups[index].is_store) else { continue };
-            let (mut packed, fields) =
-                (Packed::default(), stores.iter().map(|&it| self.source.func[it].args[0]).collect());
-            if self.add_node(&mut packed, (&groups[first..], first), block, fields, MAX_NODES).is_some() {
+            let fields: Args = stores.iter().map(|&it| self.source.func[it].args[0]).collect();
+            let mut packed = Packed::default();
+            if self.add_node(&mut packed, (&groups[first..], first), block, fields.clone(), MAX_NODES).is_some() {
+                found.push((index, packed));
+            } else if let Some(packed) = complex::find(self, block, &self.loaded_pairs(groups, first), &fields) {
                 found.push((index, packed));
             }
         }
@@ -94,6 +107,17 @@ impl Chooser<'_> {
         }
     }
 
+    /// The windows of two loads from group `first` on, each with its number.
+    fn loaded_pairs(&self, groups: &[Group], first: usize) -> Vec<(usize, [Value; 2])> {
+        let mut pairs = Vec::new();
+        for (number, group) in groups.iter().enumerate().skip(first).filter(|(_, group)| !group.is_store) {
+            if let Some(&[real, imaginary]) = group.fields(self.source).as_deref() {
+                pairs.push((number, [real, imaginary].map(|load| self.source.func.result(load))));
+            }
+        }
+        pairs
+    }
+
     /// The values of `block` that its other effects need, when the `found` stores are packed.
     fn needed_unpacked(&self, groups: &[Group], found: &[(usize, Packed)], block: Block) -> SecondaryMap<Value, bool> {
         let (func, mut is_needed) = (self.source.func, SecondaryMap::new());
@@ -109,8 +133,8 @@ impl Chooser<'_> {
     /// Whether a node's work would be done twice: as it lies in memory, and again for each field.
     fn is_wasted(&self, node: &Node, is_unpacked: &SecondaryMap<Value, bool>) -> bool {
         let is_work = match node.origin {
-            Origin::Uniform => false,
-            Origin::Window(_) => self.machine.traits().moves_lanes_through_memory,
+            Origin::Uniform | Origin::TurnedSum { .. } | Origin::HalfProduct { .. } => false,
+            Origin::Window(_) => !self.machine.permutes_in_registers(),
             Origin::Operation(_) => true,
         };
         is_work && node.fields.iter().all(|&field| is_unpacked[field])

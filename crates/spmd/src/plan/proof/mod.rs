@@ -10,6 +10,7 @@ mod ranges;
 use alloc::vec::Vec;
 
 use lanelift_ir::Opcode::*;
+use lanelift_ir::entity::SecondaryMap;
 use lanelift_ir::types::{I8, I32};
 use lanelift_ir::{Builder, Flags, Function, Inst, IntCC, Region, RegionData, Signature, Switch, Value};
 use lanelift_opt::Context;
@@ -25,7 +26,8 @@ pub const RANGE_TEST: Switch = Switch::for_speed("range-test");
 
 /// Marks an access that is in range.
 pub const IN_RANGE: Flags = Flags::NOTRAP;
-/// Marks a load that is done once for the call, so that the test and the kernel see the same.
+/// Marks a load that is done once for the call, so that the test and the kernel see the same. It also
+/// marks any other load that no store changes.
 pub const ONCE: Flags = Flags::READONLY;
 /// Marks the sum that steps a loop's counter, if the counter, its step and its limit are all below [`MAX_ID`].
 pub const SMALL_COUNTER: Flags = Flags::NOWRAP;
@@ -59,18 +61,28 @@ struct Family {
 /// The most bytes of a [short table](is_short_table).
 const MAX_TABLE_BYTES: u64 = 64;
 
-/// Marks the loads that are the same for the whole call. Gives the buffers that must be apart for that.
+/// Marks the loads that are the same for the whole call, and those from a buffer that is read only after stores, which
+/// they may then pass. Such a buffer is hardly one that is also bound for those. Gives the buffers that must be apart.
 pub fn mark_fixed_loads(func: &mut Function) -> Vec<[Region; 2]> {
     let (usage, mut apart, mut marked) = (Usage::of(func), Vec::new(), Vec::new());
     let source = Source::new(func);
     let (func_ref, written) = (source.func, source.regions_of(|data| data.opcode != RegionLoad));
     let written = || written.iter().filter(|&&region| source.is_buffer(region));
-    for (_, inst) in source.insts().filter(|&(_, inst)| func_ref[inst].opcode == RegionLoad) {
-        let Some(address) =
-            source.addresses[inst].as_ref().filter(|it| it.terms.is_empty() || is_short_table(&source, it))
-        else {
-            continue;
+    let loads = || source.insts().map(|(_, inst)| inst).filter(|&inst| func_ref[inst].opcode == RegionLoad);
+    let mut is_read_early = SecondaryMap::<Region, bool>::new();
+    for address in loads().filter(|&inst| source.is_early[inst]).flat_map(|inst| &source.addresses[inst]) {
+        is_read_early[address.region] = true;
+    }
+    // In a kernel with atomics no load is early.
+    let is_straight =
+        source.nest.loops.all.is_empty() && !usage.cooperates() && is_read_early.values().any(|&is_read| is_read);
+    for inst in loads() {
+        let is_fit = |address: &&Address| {
+            address.terms.is_empty()
+                || is_short_table(&source, address)
+                || is_straight && !is_read_early[address.region]
         };
+        let Some(address) = source.addresses[inst].as_ref().filter(is_fit) else { continue };
         if usage.waits || !source.is_buffer(address.region) || func_ref[inst].flags.has(Flags::VOLATILE) {
             continue;
         }

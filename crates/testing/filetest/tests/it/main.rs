@@ -8,6 +8,7 @@ mod language;
 mod large;
 mod maths;
 mod opcodes;
+mod pairs;
 mod plans;
 mod products;
 mod progress;

@@ -315,3 +315,44 @@ fn a_limit_on_a_multiple_of_the_id_ends_a_row() {
         b[i] = tile[i % 16][i / 16];";
     check([256, 1, 1], [1, 1, 1], body, &["kernel 8, 1, 1"], true);
 }
+
+#[test]
+fn a_chunk_spans_narrow_rows() {
+    let spanned = &["several to a chunk"];
+    let body = "if (i >= 4) return; b[id.y * 4 + i] = a[id.y * 4 + i + 7] * a[i + 2] + a[2 * i] + i;";
+    check([2, 1, 1], [2, 77, 1], body, spanned, false);
+    // A row is several workgroups, so a call can start or end in the middle of one.
+    check([1, 1, 1], [5, 70, 1], body, spanned, false);
+    let body = "if (i >= 2 || id.y >= pitch) return; b[(id.z * pitch + id.y) * 2 + i] = a[id.y * 2 + i] - a[i + id.z];";
+    check([1, 2, 1], [3, 20, 3], body, spanned, false);
+    // A value of the row alone keeps the rows apart.
+    let plan = check([2, 1, 1], [2, 77, 1], "if (i < 4) b[id.y * 4 + i] = a[i] + a[id.y];", &[], true);
+    assert!(plan.is_none_or(|plan| !plan.contains(spanned[0])));
+}
+
+#[test]
+fn a_lane_runs_all_of_a_few_columns() {
+    let merged = &["every column in one lane"];
+    check([4, 1, 1], [2, 301, 1], "if (i < 3) b[id.y * 3 + i] = a[id.y * 3 + i] * a[i + 5] + i;", merged, false);
+    let body = "if (i >= 3) return; uint sum = i;
+        for (uint k = 0; k < pitch; k++) sum = sum * 3 + a[(id.y + k) * 3 + i];
+        b[id.y * 3 + i] = sum;";
+    check([8, 1, 1], [1, 99, 1], body, merged, false);
+    // A call may have only a part of a row, or the columns may branch apart.
+    let parted = ([2, 1, 1], "if (i < 3) b[id.y * 3 + i] = a[id.y * 3 + i] * a[i];");
+    let branching = ([4, 1, 1], "if (i < 3) for (uint k = 0; k <= i * pitch; k++) b[id.y * 3 + i] += a[k];");
+    for (size, body) in [parted, branching] {
+        assert!(check(size, [2, 40, 1], body, &[], true).is_none_or(|plan| !plan.contains(merged[0])));
+    }
+}
+
+#[test]
+fn a_buffer_that_is_read_only_after_stores_does_not_wait_for_them() {
+    let is_marked = |body| {
+        let plan = check([64, 1, 1], [3, 1, 1], body, &[], false)?;
+        Some(plan.lines().any(|line| line.contains("region_load") && line.contains("readonly")))
+    };
+    assert_ne!(is_marked("b[i] += 1; b[i + 999] = a[i];"), Some(false));
+    // This one may well be bound in place.
+    assert_ne!(is_marked("b[i] = a[i]; b[i + 999] = a[i + 999];"), Some(true));
+}
