@@ -68,7 +68,11 @@ impl<'a> Search<'a> {
         // A number and its negation must come to the same node.
         if negates_real {
             let (node, turns) = self.pair([(real, false), (imaginary, !negates_imaginary)], depth + 1)?;
-            return Some((node, (turns + 2) % 4));
+            if let Origin::HalfProduct { turns: own, .. } = &mut self.packed.0[node].origin {
+                *own ^= 2;
+                return Some((node, turns));
+            }
+            return Some((node, turns ^ 2));
         }
         for &(number, fields) in self.windows {
             let turns = match negates_imaginary {

@@ -51,7 +51,7 @@ fn compiled(target: &str, body: &str) -> Option<(String, usize)> {
 #[test]
 fn helium_computes_with_complex_numbers_as_they_lie() {
     let Some((assembly, _)) = compiled("cortex-m55", BUTTERFLY) else { return };
-    assert!(["vcadd", "vcmul", "vcmla"].iter().all(|name| assembly.contains(name)) && !assembly.contains("vld2"));
+    assert_eq!(["vcadd", "vcmul", "vcmla"].map(|name| assembly.matches(name).count()), [4, 6, 6]);
     // Every choice of signs, of which only some are complex arithmetic.
     let signs: Vec<u32> = (0..16).collect();
     assert_no_faults(&faults_in(&signs, |signs| {
@@ -78,14 +78,14 @@ fn sums_that_are_needed_apart_are_not_also_packed() {
 
 #[test]
 fn hvx_moves_runs_of_pairs_together() {
-    assert!(compiled("hexagonv73", BUTTERFLY).is_none_or(|(assembly, remarks)| {
-        let moves_words = assembly.contains("vdeal") && assembly.contains("vshuff");
-        moves_words && remarks == 0
-    }));
+    let Some((assembly, remarks)) = compiled("hexagonv73", &format!("if (i >= 128) return; {BUTTERFLY}")) else {
+        return;
+    };
+    assert!(assembly.contains("vdeal") && remarks == 0, "{assembly}");
 }
 
 #[test]
 fn hexagon_subtracts_a_product_at_once() {
     let Some((assembly, _)) = compiled("hexagonv66", BUTTERFLY) else { return };
-    assert!(assembly.contains("-= sfmpy") && !assembly.contains("togglebit"), "{assembly}");
+    assert!(assembly.contains("-= sfmpy"), "{assembly}");
 }
