@@ -177,6 +177,23 @@ pub fn choose(
         && filling <= rows.length
         && source.insts().filter(is_shared_test).count() >= MIN_SHARED_TESTS;
     let usual = if is_padded { filling } else { usual };
+    // Products need wide lanes. Without masks for narrow data, a short row is then best cut into chunks that fit it,
+    // which widen as they load.
+    let multiplies_data = |(_, inst): (Block, Inst)| {
+        source.func[inst].opcode == Opcode::Imul && shapes.of(source.func.result(inst)).is_varying()
+    };
+    let fitting = 1 << rows.length.trailing_zeros().min(MAX_LANES.ilog2());
+    if rows.is_exact
+        && !rows.is_long()
+        && is_worthwhile
+        && profile.scattered == 0
+        && source.insts().any(multiplies_data)
+        && (fewest..usual).contains(&fitting)
+        && !widens
+        && widens_as_it_loads(machine, Opcode::Uload, bits, fewest)
+    {
+        return (layout(fitting), Vec::new());
+    }
     let mut layouts = vec![layout(if is_worthwhile { usual } else { 1 })];
     let is_slow = !is_worthwhile || profile.scattered > 0 || context.controls.enabled(super::WORST_PLAN);
     let is_ragged = source
