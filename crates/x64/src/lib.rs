@@ -23,6 +23,7 @@ mod prepare;
 mod regs;
 mod rewrite;
 mod shuffles;
+mod taps;
 
 use alloc::vec::Vec;
 

@@ -5,10 +5,16 @@ use lanelift_isel::{Code, Error, MachineCode, MachineFunction, Options, Pass, Pi
 
 use crate::frame::{Layout, Widths};
 use crate::machine_inst::MInst;
-use crate::{X64, abi, emit, prepare};
+use crate::{X64, abi, emit, prepare, taps};
 
-static REWRITES: &[Rewrite<X64>] =
-    &[Rewrite { name: "idioms", switches: &[prepare::IDIOMS], run: |_, func, controls| prepare::run(func, controls) }];
+static REWRITES: &[Rewrite<X64>] = &[
+    Rewrite {
+        name: "pair-products",
+        switches: &[taps::PAIR_PRODUCTS],
+        run: |_, func, controls| taps::pair_products(func, controls),
+    },
+    Rewrite { name: "idioms", switches: &[prepare::IDIOMS], run: |_, func, controls| prepare::run(func, controls) },
+];
 
 static PASSES: &[Pass<Selected>] = &[
     Pass { name: "allocate", switches: &[], run: allocate },

@@ -262,7 +262,8 @@ pub fn assign_registers(code: &mut Code<MInst>, first: u8, count: u8, spacing: u
         for (position, inst) in block.insts.iter_mut().enumerate() {
             inst.operands(&mut for_each_operand(|reg, _| spans.entry(*reg).or_insert([position; 2])[1] = position));
         }
-        let mut busy_until = [0; 32];
+        // Within a block, a place is used again as soon as it is free, which leaves the others to long-lived values.
+        let (mut busy_until, opening) = ([0; 32], next);
         for inst in &mut block.insts {
             let MInst::Pseudo(Pseudo::Interleaved { access, pinned }) = inst else { continue };
             let size = pinned.len().next_power_of_two() as u8;
@@ -270,7 +271,7 @@ pub fn assign_registers(code: &mut Code<MInst>, first: u8, count: u8, spacing: u
                 let places = pinned.iter().zip(&busy_until[usize::from(*start)..]);
                 places.filter(|&(value, &until)| until > spans[&value.reg][0]).count()
             };
-            let starts = (0..count / size).map(|turn| (next.next_multiple_of(size) + turn * size) % count);
+            let starts = (0..count / size).map(|turn| (opening.next_multiple_of(size) + turn * size) % count);
             next = starts.min_by_key(clashes).expect("a list fits the registers");
             for value in pinned.iter_mut() {
                 value.physical = Reg::physical(VECTOR, (first + next * spacing) % 32);
