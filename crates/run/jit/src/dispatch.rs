@@ -157,6 +157,7 @@ impl Queue<'_> {
 #[cfg(all(test, feature = "std"))]
 mod tests {
     use alloc::vec;
+    use core::time::Duration;
 
     use super::*;
 
@@ -209,7 +210,7 @@ mod tests {
         // SAFETY: the test binds a counter and a push constant.
         let (counter, delay) =
             unsafe { (&*(*(*dispatch).buffers).data.cast::<AtomicU32>(), *(*dispatch).push_constants) };
-        std::thread::sleep(std::time::Duration::from_millis(delay.into()) * (end - first));
+        std::thread::sleep(Duration::from_millis(delay.into()) * (end - first));
         if std::thread::current().name() == Some("lanelift-worker") {
             counter.fetch_add(end - first, Relaxed);
         }
@@ -217,8 +218,8 @@ mod tests {
 
     #[test]
     fn a_brief_dispatch_stays_on_its_thread_and_a_long_one_after_it_does_not() {
-        let was_brief = &AtomicBool::new(false);
-        let helped = |delay: u8| {
+        let was_brief = &AtomicBool::new(true);
+        let helped = |delay: u8, brief: Duration| {
             let counter = AtomicU32::new(0);
             let job = Job {
                 kernel: dawdle,
@@ -232,13 +233,12 @@ mod tests {
                 was_brief,
             };
             // SAFETY: `dawdle` needs exactly what `job` gives.
-            unsafe { job.start(2) }.unwrap().finish(2, SPARE_STACK_BYTES).unwrap();
+            unsafe { job.start(2) }.unwrap().work_with_pool(2, brief).unwrap();
             counter.into_inner() > 0
         };
-        // A thread that is interrupted makes a brief dispatch look long now and then.
-        assert!((0..1000).filter(|_| !helped(0) && was_brief.load(Relaxed)).count() > 500);
-        was_brief.store(true, Relaxed);
-        assert!(helped(100) && !was_brief.load(Relaxed));
+        // With these limits, the outcome does not depend on the processor's speed.
+        assert!(!helped(20, Duration::from_secs(3600)) && was_brief.load(Relaxed));
+        assert!(helped(250, Duration::ZERO) && !was_brief.load(Relaxed));
     }
 
     #[test]

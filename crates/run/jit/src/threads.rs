@@ -17,17 +17,17 @@ impl Queue<'_> {
         if self.job.stack_bytes > WORKER_STACK_BYTES.min(spare_stack_bytes) {
             self.work_on_new_threads(threads)
         } else if threads > 1 {
-            self.work_with_pool(threads)
+            self.work_with_pool(threads, BRIEF)
         } else {
             self.work()
         }
     }
 
     /// A kernel that was brief last time starts alone, and calls for help only if its first share is slow.
-    fn work_with_pool(&self, threads: usize) -> Result<(), Stop> {
+    pub(crate) fn work_with_pool(&self, threads: usize, brief: Duration) -> Result<(), Stop> {
         let mut scratch = self.scratch()?;
         let start = Instant::now();
-        let is_brief = |groups_run: u32| start.elapsed() * self.groups < BRIEF * groups_run;
+        let is_brief = |groups_run: u32| start.elapsed() * self.groups < brief * groups_run;
         if self.job.was_brief.load(Relaxed) && is_brief(self.run_share(&mut scratch, self.share)) {
             self.run_share(&mut scratch, self.groups);
             self.job.was_brief.store(is_brief(self.groups), Relaxed);
@@ -38,7 +38,7 @@ impl Queue<'_> {
             let start = Instant::now();
             let groups_run = self.run_shares(&mut scratch);
             if groups_run > 0 {
-                self.job.was_brief.store(start.elapsed() * self.groups < BRIEF * groups_run, Relaxed);
+                self.job.was_brief.store(start.elapsed() * self.groups < brief * groups_run, Relaxed);
             }
         });
         Ok(())
