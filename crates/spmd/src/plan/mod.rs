@@ -156,7 +156,10 @@ impl Plan {
         if let Some(product) = product {
             considered.push((product.how, product.cost()));
             // It has more to set up, and the box may have few rows.
-            if (product.cost() < general.cost() / 4 * 3 || planner.wants_worst) && context.controls.spend() {
+            // But whole rows in one lane need still more rows, and their estimate is the more hopeful.
+            let has_whole_rows = general.work.phases().iter().any(|phase| phase.rows.are_merged);
+            let to_beat = if has_whole_rows { general.cost().saturating_mul(3) } else { general.cost() / 4 * 3 };
+            if (product.cost() < to_beat || planner.wants_worst) && context.controls.spend() {
                 return Plan { versions: alloc::vec![product, planner.checked(func, false)], considered };
             }
         }
