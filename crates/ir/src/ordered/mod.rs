@@ -5,7 +5,7 @@
 //! which a small heap keeps short.
 
 #[cfg(any(test, target_os = "none"))]
-#[cfg_attr(test, allow(dead_code))]
+#[cfg_attr(test, allow(dead_code, reason = "on a host only its own test uses it; the passes do in firmware"))]
 mod sorted;
 
 #[cfg(not(target_os = "none"))]

@@ -27,10 +27,10 @@ impl Queue<'_> {
     pub(crate) fn work_with_pool(&self, threads: usize, brief: Duration) -> Result<(), Stop> {
         let mut scratch = self.scratch()?;
         let start = Instant::now();
-        let is_brief = |groups_run: u32| start.elapsed() * self.groups < brief * groups_run;
-        if self.job.was_brief.load(Relaxed) && is_brief(self.run_share(&mut scratch, self.share)) {
+        let is_brief = |start: Instant, groups_run: u32| start.elapsed() * self.groups < brief * groups_run;
+        if self.job.was_brief.load(Relaxed) && is_brief(start, self.run_share(&mut scratch, self.share)) {
             self.run_share(&mut scratch, self.groups);
-            self.job.was_brief.store(is_brief(self.groups), Relaxed);
+            self.job.was_brief.store(is_brief(start, self.groups), Relaxed);
             return Ok(());
         }
         // A worker that gets no scratch leaves its shares to the others.
@@ -38,7 +38,7 @@ impl Queue<'_> {
             let start = Instant::now();
             let groups_run = self.run_shares(&mut scratch);
             if groups_run > 0 {
-                self.job.was_brief.store(start.elapsed() * self.groups < brief * groups_run, Relaxed);
+                self.job.was_brief.store(is_brief(start, groups_run), Relaxed);
             }
         });
         Ok(())

@@ -127,7 +127,6 @@ pub struct Pipeline {
     versions: Mutex<Versions<Code>>,
     recipe: Recipe,
     target: Target,
-    pub has_base: bool,
     report: Option<Arc<Report>>,
 }
 
@@ -149,7 +148,7 @@ impl Pipeline {
         let push_bytes = kernel.interface().push.as_ref().map_or(0, |block| block.size);
         let versions = Mutex::new(Versions::new(push_bytes, kernel.module().code()?.len()));
         let target = device.physical.settings.target.clone();
-        Ok(Pipeline { code: Code::load(kernel, &target)?, versions, has_base: recipe.has_base, recipe, target, report })
+        Ok(Pipeline { code: Code::load(kernel, &target)?, versions, recipe, target, report })
     }
 
     /// If this fails, as for want of memory, the general code still serves.
@@ -158,6 +157,10 @@ impl Pipeline {
         let kernel = self.recipe.compile(&self.target, &Shader::parse(&self.recipe.spirv).ok()?, fixed.clone()).ok()?;
         self.report.iter().for_each(|report| report.made_version(fixed, start.elapsed()));
         Code::load(kernel, &self.target).ok()
+    }
+
+    pub fn has_base(&self) -> bool {
+        self.recipe.has_base
     }
 
     pub fn interface(&self) -> &Interface {

@@ -111,7 +111,7 @@ impl Recorder {
         let mut push_constants = try_collect(std::iter::repeat_n(0, push_bytes))?;
         let given = push_bytes.min(self.push_constants.len());
         push_constants[..given].copy_from_slice(&self.push_constants[..given]);
-        if pipeline.has_base {
+        if pipeline.has_base() {
             push_constants[BASE_GROUP_OFFSET..][..12].copy_from_slice(base.map(u32::to_le_bytes).as_flattened());
         } else if base != [0; 3] {
             return Err(Error::refusal("a dispatch with a base needs VK_PIPELINE_CREATE_DISPATCH_BASE_BIT"));
