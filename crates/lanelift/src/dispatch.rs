@@ -55,6 +55,9 @@ impl<'a> Buffer<'a> {
 pub struct Dispatch<'a> {
     /// One buffer for each of [`crate::Interface::bindings`], aligned to its widest scalar.
     pub buffers: &'a [Buffer<'a>],
+    /// One image for each view of each of [`crate::Interface::images`], in order.
+    #[cfg(feature = "images")]
+    pub images: &'a [crate::image::Image<'a>],
     /// The number of workgroups along x, y and z.
     pub group_count: [u32; 3],
     /// The push constants.
@@ -74,6 +77,8 @@ impl<'a> Dispatch<'a> {
     pub fn of(buffers: &'a [Buffer<'a>], group_count: [u32; 3]) -> Dispatch<'a> {
         Dispatch {
             buffers,
+            #[cfg(feature = "images")]
+            images: &[],
             group_count,
             push_constants: &[],
             threads: 1,

@@ -140,6 +140,10 @@ impl Executable {
         run: impl FnOnce(Queue) -> Result<(), Stop>,
     ) -> Result<(), Error> {
         check(&self.interface, self.is_cancellable, dispatch)?;
+        #[cfg(feature = "images")]
+        let (buffers, push_constants) = crate::image::bind(&self.interface, dispatch)?;
+        #[cfg(feature = "images")]
+        let dispatch = &Dispatch { buffers: &buffers, push_constants: &push_constants, ..*dispatch };
         let never = AtomicU32::new(0);
         let job = Job {
             // SAFETY: the only function has the kernel ABI, and `self` keeps it in memory.
@@ -203,7 +207,10 @@ pub(crate) fn check(interface: &Interface, is_cancellable: bool, dispatch: &Disp
 
 /// The embedder's code runs on the calling thread meanwhile, and could reach a cell that the kernel is writing.
 fn refuse_cells(dispatch: &Dispatch) -> Result<(), Error> {
-    if dispatch.buffers.iter().any(|buffer| buffer.is_cells) {
+    let buffers = dispatch.buffers.iter();
+    #[cfg(feature = "images")]
+    let buffers = buffers.chain(dispatch.images.iter().map(|image| &image.memory));
+    if buffers.into_iter().any(|buffer| buffer.is_cells) {
         return Err(argument("cells cannot be lent to the embedder's threads\n  help: use `Buffer::write`"));
     }
     Ok(())

@@ -37,6 +37,7 @@
 //! |---|---|---|
 //! | `std` | yes | The `host` target, `load`, and threads. Without it the crate needs only `alloc`. |
 //! | `spirv` | yes | [`Shader`]. |
+//! | `images` | yes | The module `image`, and shaders that use images, samplers or derivatives. |
 //! | `all-backends` | yes | `x64`, `aarch64`, `arm` and `hexagon`, which are features too. |
 //! | `cortex-m` | with `arm` | The Thumb-2 backend without NEON, for firmware. |
 //! | `diagnostics` | no | [`Options::verify`] and [`Options::assembly`] on bare metal. Other systems always have them. |
@@ -58,6 +59,8 @@ mod dispatch;
 mod elf;
 mod error;
 mod executable;
+#[cfg(feature = "images")]
+pub mod image;
 mod kernel;
 mod library;
 mod module;

@@ -31,6 +31,12 @@ pub struct Specialization {
     /// Lets each dispatch number its workgroups from any base, as `vkCmdDispatchBase` does. The kernel reads the base
     /// along x, y and z from three words at this offset in the push constants, which must be a multiple of 4.
     pub base_group_offset: Option<u16>,
+    /// The formats and swizzles of images. Bindings that the entry point does not use are ignored.
+    #[cfg(feature = "images")]
+    pub images: Vec<crate::image::ImageChoice>,
+    /// The states of samplers. Bindings that the entry point does not use are ignored.
+    #[cfg(feature = "images")]
+    pub samplers: Vec<crate::image::SamplerChoice>,
 }
 
 /// An error in a shader from WGSL gets no word offset, since the caller never sees its SPIR-V.
@@ -68,6 +74,11 @@ impl Shader {
     /// The specialisation constants, ascending by id.
     pub fn constants(&self) -> &[SpecConstant] {
         self.module.constants()
+    }
+
+    /// What the entry point that `choice` picks expects of its caller, without compiling it.
+    pub fn interface(&self, choice: &Specialization) -> Result<Interface, Error> {
+        Ok(self.specialise(choice, &Options::default())?.interface())
     }
 
     fn specialise(&self, choice: &Specialization, options: &Options) -> Result<lanelift_spirv::Shader<'_>, Error> {

@@ -36,6 +36,10 @@ impl Kernel {
         let no_simulator = || argument(format!("there is no simulator for {target}\n  help: compile for hexagonv73"));
         let mut simulator = Simulator::new(hexagon_version(target).ok_or_else(no_simulator)?);
         check(self.interface(), self.is_cancellable(), dispatch)?;
+        #[cfg(feature = "images")]
+        let (buffers, push_constants) = crate::image::bind(self.interface(), dispatch)?;
+        #[cfg(feature = "images")]
+        let dispatch = &Dispatch { buffers: &buffers, push_constants: &push_constants, ..*dispatch };
         let groups = lanelift_jit::count_groups(dispatch.group_count).map_err(explain)?;
         if groups == 0 {
             return Ok(0);
@@ -45,9 +49,14 @@ impl Kernel {
         let buffers = place(&mut simulator, dispatch.buffers).map_err(too_large)?;
         let arguments = self.place_arguments(&mut simulator, dispatch, &buffers).map_err(too_large)?;
         let is_cancelled = || dispatch.cancel.is_some_and(|cancel| cancel.load(Relaxed) != 0);
-        let written = dispatch.buffers.iter().zip(&buffers).zip(&self.interface().bindings);
+        let written = dispatch.buffers.iter().zip(&buffers);
+        let is_written = self.interface().bindings.iter().map(|binding| binding.is_written);
+        #[cfg(feature = "images")]
+        let is_written = is_written
+            .chain(self.interface().images.iter().flat_map(|image| image.views.iter().map(|_| image.is_written)));
         let written: Vec<_> = written
-            .filter(|(_, binding)| binding.is_written)
+            .zip(is_written)
+            .filter(|&(_, is_written)| is_written)
             .map(|((buffer, &address), _)| (buffer, address, simulator.read(address, buffer.raw.bytes)))
             .collect();
         floats::with_defaults(|| simulator.call(entry, &[arguments, 0, groups], &is_cancelled))

@@ -20,6 +20,12 @@ pub struct Interface {
     pub bindings: Vec<Binding>,
     /// Its push constants, if it uses any.
     pub push: Option<Block>,
+    /// The images and texel buffers it uses, ascending by set and binding.
+    #[cfg(feature = "images")]
+    pub images: Vec<lanelift_image::ImageBinding>,
+    /// The samplers it uses, ascending by set and binding.
+    #[cfg(feature = "images")]
+    pub samplers: Vec<lanelift_image::SamplerBinding>,
 }
 
 /// A buffer.
@@ -78,6 +84,10 @@ impl Shader<'_> {
             workgroup_size: self.modes.workgroup_size,
             bindings: self.bindings().map(|buffers| self.describe_binding(buffers)).collect(),
             push: self.push.map(|push| self.describe_block(&push)),
+            #[cfg(feature = "images")]
+            images: Vec::new(),
+            #[cfg(feature = "images")]
+            samplers: Vec::new(),
         }
     }
 
