@@ -226,6 +226,11 @@ pub trait Machine {
         true
     }
 
+    /// Whether it has loads that take the fields of structures apart.
+    fn unzips_as_it_loads(&self) -> bool {
+        true
+    }
+
     /// Whether the backend orders instructions before it allocates registers, and minds how many they need.
     fn schedules_for_pressure(&self) -> bool {
         false

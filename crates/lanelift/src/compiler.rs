@@ -88,6 +88,7 @@ impl Compiler {
             backend_options: lanelift_isel::Options { controls, allocator, verify, text, function_index: index as u32 },
             observe,
             needs: KernelNeeds::default(),
+            rolled: None,
             optimized_insts: 0,
         }
     }

@@ -1,5 +1,6 @@
 //! The table of the passes that all targets share, from verified IR to legal IR. Each backend has tables for the rest.
 
+use alloc::boxed::Box;
 use alloc::string::ToString;
 use alloc::vec::Vec;
 use core::fmt::Display;
@@ -38,6 +39,8 @@ pub struct Context<'a> {
     /// Sees the function after each of the backend's rewrites.
     pub observe: Observer<'a>,
     pub needs: KernelNeeds,
+    /// A kernel before its loops were unrolled, for the code that seldom runs.
+    pub rolled: Option<Box<Function>>,
     /// How many instructions had been made when the optimiser last saw the function.
     pub optimized_insts: usize,
 }
@@ -106,7 +109,16 @@ macro_rules! optimizer {
 
 pub static PASSES: &[Pass] = &[
     Pass::always("precision", &[], decide_precision),
-    optimizer!("kernel", KERNEL at Early, InKernels),
+    Pass {
+        name: "kernel",
+        steps: &[],
+        switches: lanelift_opt::KERNEL.switches,
+        when: When::InKernels,
+        run: |func, context| {
+            context.rolled = lanelift_opt::prepare_kernel(func, context.at(Stage::Early)).map(Box::new);
+            Ok(())
+        },
+    },
     Pass {
         name: "vectorize",
         steps: &[PLAN],
@@ -141,9 +153,9 @@ fn restore_infinities(func: &mut Function, context: &mut Context) -> Result<(), 
 
 pub fn vectorize(func: &mut Function, context: &mut Context) -> Result<(), Error> {
     let checks = lanelift_spmd::Checks { bounds: context.options.bounds_checks, cancel: context.options.cancellable };
-    let (early, observe) = (context.at(Stage::Early), &mut *context.observe);
+    let (early, rolled, observe) = (context.at(Stage::Early), context.rolled.take(), &mut *context.observe);
     let observe = &mut |plan: &dyn Display| observe(PLAN, Snapshot::Machine(plan));
-    let needs = lanelift_spmd::vectorize(func, early, checks, observe).map_err(Error::from_limit)?;
+    let needs = lanelift_spmd::vectorize(func, rolled, early, checks, observe).map_err(Error::from_limit)?;
     context.needs = KernelNeeds { scratch_bytes: needs.scratch_bytes, subgroup_size: needs.subgroup_size };
     Ok(())
 }

@@ -17,6 +17,9 @@ use crate::target::Target;
 const MAX_SOURCES: usize = 8;
 
 pub fn select(func: &mut Function, target: &Target) {
+    if target.follows_hints && !target.machine.unzips_as_it_loads() {
+        transpose(func, target);
+    }
     if !target.follows_hints || !func.layout_insts().any(|inst| func[inst].opcode == Permute) {
         return;
     }
@@ -44,6 +47,39 @@ pub fn select(func: &mut Function, target: &Target) {
             {
                 known.insert(func.result(inst), shuffle);
             }
+        }
+    }
+    func.resolve_aliases();
+}
+
+/// Offers each unzip of unzips to the target as one shuffle. It is a field of a window, or a column of a matrix.
+fn transpose(func: &mut Function, target: &Target) {
+    let is_unzip = |data: &InstData| matches!(data.opcode, UnzipEven | UnzipOdd) && data.ty.lane_bits() == 32;
+    if !func.layout_insts().any(|inst| is_unzip(&func[inst])) {
+        return;
+    }
+    let mut known: BTreeMap<Value, Shuffle> = BTreeMap::new();
+    for block in func.layout.clone() {
+        known.clear();
+        for inst in take(&mut func[block].insts) {
+            let (data, loc) = (&func[inst], func.loc(inst));
+            if !is_unzip(data) || data.ty.is_mask() || !target.is_legal(data.ty) {
+                func[block].insts.push(inst);
+                continue;
+            }
+            let (ty, is_nested) = (data.ty, data.args.iter().all(|arg| known.contains_key(arg)));
+            let shuffle = Shuffle::new(ty, |lane| {
+                let index = zip_index(data.opcode, ty.lanes(), lane);
+                let (value, lane) = (data.args[(index / ty.lanes()) as usize], index % ty.lanes());
+                if is_nested { known[&value].pick(lane) } else { (func.resolve(value), lane) }
+            });
+            let b = Builder::new(func, block);
+            b.set_loc(loc);
+            match is_nested.then(|| Some(b.cast(ty, target.machine.shuffle(&b, &shuffle)?))).flatten() {
+                Some(value) => func.alias(func.result(inst), value),
+                None => func[block].insts.push(inst),
+            }
+            known.insert(func.result(inst), shuffle);
         }
     }
     func.resolve_aliases();

@@ -55,6 +55,11 @@ impl Fact {
         Fact { min: ty.signed(bits), max: ty.signed(bits), bits, unsigned_max: bits }
     }
 
+    /// Any value of the type with so many trailing zeros.
+    pub fn multiple_of(ty: Type, zeros: u32) -> Fact {
+        Fact::unknown(ty).only_bits(ty, u64::MAX.checked_shl(zeros).unwrap_or(0))
+    }
+
     /// A result that lies in `min..=max` unless it wraps.
     fn within(ty: Type, min: i128, max: i128) -> Fact {
         let all = Fact::unknown(ty);

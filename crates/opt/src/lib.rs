@@ -9,6 +9,7 @@ mod conditions;
 mod dead;
 pub mod dots;
 pub mod facts;
+mod fields;
 mod flow;
 mod fuse;
 mod halves;
@@ -72,10 +73,13 @@ pub const SIMPLIFY: Pass = {
     }
 };
 /// Prepares one invocation of a kernel for the vectoriser: the fewer branches, loops and arrays, the better.
-pub const KERNEL: Pass =
-    Pass { switches: &[select::IF_CONVERT, loops::UNROLL, private::PRIVATE, loops::LONG_SUMS], run: simplify_kernel };
+pub const KERNEL: Pass = Pass {
+    switches: &[select::IF_CONVERT, loops::UNROLL, private::PRIVATE, loops::LONG_SUMS],
+    run: |func, context| _ = prepare_kernel(func, context),
+};
 /// Does vector arithmetic in the narrowest lanes that hold it.
-pub const NARROW: Pass = Pass { switches: &[narrow::NARROW, halves::WIDE_HALVES, pairs::PAIRS], run: narrow };
+pub const NARROW: Pass =
+    Pass { switches: &[narrow::NARROW, halves::WIDE_HALVES, fields::SUM_FIELDS, pairs::PAIRS], run: narrow };
 /// Gives loops the form that backends expect: tested at the end, counted down, and with nothing invariant inside.
 pub const LOOPS: Pass = Pass { switches: &[loops::ROTATE, loops::HOIST, loops::COUNT_DOWN], run: optimize_loops };
 /// Makes one `fma` of a relaxed multiply and the only add that uses it.
@@ -88,6 +92,8 @@ pub const PLACE: Pass =
 const MAX_ROUNDS: u32 = 4;
 /// Each round unrolls one level of a nest of loops, and the last turns their arrays into values.
 const MAX_UNROLL_ROUNDS: u32 = 12;
+/// The instructions that a kernel must gain by unrolling for its rolled form to be worth keeping.
+const MIN_ROLLED_SAVING: usize = 128;
 
 /// Folds, rewrites and numbers values, then removes the branches and code that are left without a purpose.
 pub fn simplify(func: &mut Function, context: Context) {
@@ -100,14 +106,25 @@ pub fn simplify(func: &mut Function, context: Context) {
     }
 }
 
-fn simplify_kernel(func: &mut Function, context: Context) {
+/// Runs [`KERNEL`]. If that makes the kernel much larger, gives it as it was with its loops.
+pub fn prepare_kernel(func: &mut Function, context: Context) -> Option<Function> {
     simplify(func, context);
+    let size = |func: &Function| func.layout_insts().count();
+    let mut rolled = func.blocks.values().any(|block| block.unroll).then(|| func.clone());
     flatten_kernel(func, context, loops::Keep::ForPlanner);
+    rolled.take_if(|rolled| size(func) < size(rolled) + MIN_ROLLED_SAVING);
     // Scalar units have carries, and some vector units sum long products.
     let gains = context.machine.traits().vector_bytes > 0 && !dots::sums_long_products(context.machine);
     if gains && loops::shorten_sums(func, context.controls) {
         simplify(func, context);
     }
+    rolled
+}
+
+/// Prepares a simplified kernel for the vectoriser, and leaves its loops rolled.
+pub fn compact_kernel(func: &mut Function, context: Context) {
+    simplify(func, context);
+    flatten_kernel(func, context, loops::Keep::All);
 }
 
 /// Unrolls the loops that [`KERNEL`] has left to the vectoriser's planner, except those that `kept` has the headers of.
@@ -145,6 +162,12 @@ fn narrow(func: &mut Function, context: Context) {
     if narrowed || widened_halves {
         simplify(func, context);
     }
+    for _ in 0..MAX_ROUNDS {
+        if !fields::run(func, context) {
+            break;
+        }
+        simplify(func, context);
+    }
     if pairs::run(func, context) {
         simplify(func, context);
     }
@@ -174,6 +197,9 @@ fn place(func: &mut Function, context: Context) {
             simplify(func, context);
             nest = loops::Nest::new(func);
             loops::hoist(func, &nest, context.controls);
+        }
+        if context.controls.enabled(sink::SINK) && loops::open_exits(func, &nest) {
+            nest = loops::Nest::new(func);
         }
         sink::sink(func, &nest, context.controls);
         remove_dead_code(func, context.controls);

@@ -25,6 +25,15 @@ enum Kind {
     Effect,
 }
 
+/// What waits until it is needed. Several steps of one computation are best left in their order.
+#[derive(Clone, Copy, PartialEq)]
+enum Delay {
+    Loads,
+    /// Also what is made of one vector, such as a field of a word.
+    Chains,
+    All,
+}
+
 /// An instruction, or a parameter of the block.
 struct Node {
     kind: Kind,
@@ -33,6 +42,10 @@ struct Node {
     users: SmallVec<[usize; 2]>,
     /// The vector registers that its results take.
     registers: u32,
+    /// It is a vector, and not a constant or a splat.
+    is_computed: bool,
+    /// How many of its operands are such vectors.
+    held: u32,
     /// Whether something after the block uses it.
     escapes: bool,
     /// The registers needed to compute it, if it were the root of a tree.
@@ -56,13 +69,13 @@ pub fn relieve(func: &mut Function, context: Context) {
     for block in blocks {
         let (nodes, invariants) = describe(func, block, &uses, &mut homes);
         let first = func[block].params.len();
-        let mut best = Schedule::new(&nodes, first);
+        let room = limit.saturating_sub(invariants).max(limit / 2);
+        let mut best = Schedule::new(&nodes, first, room);
         (first..nodes.len()).for_each(|node| best.issue(node));
-        // Several steps of one computation are best left in their order, and only their loads delayed.
-        for is_depth_first in [false, true] {
+        for delay in [Delay::Loads, Delay::Chains, Delay::All] {
             if best.peak + invariants > limit {
-                let other = Schedule::new(&nodes, first).run(is_depth_first);
-                if other.peak < best.peak && context.controls.spend() {
+                let other = Schedule::new(&nodes, first, room).run(delay);
+                if (other.spills, other.peak) < (best.spills, best.peak) && context.controls.spend() {
                     best = other;
                 }
             }
@@ -113,7 +126,9 @@ fn describe(
         let registers = results.iter().map(|&result| takes_register(result)).sum();
         let needs = operands.iter().rev().zip(0..).map(|(&operand, held)| nodes[operand].need + held);
         let need = if index < func[block].params.len() { 0 } else { needs.fold(registers, u32::max) };
-        nodes.push(Node { kind, operands, users: SmallVec::new(), registers, escapes: false, need });
+        let held = operands.iter().filter(|&&operand| nodes[operand].is_computed).count() as u32;
+        let is_computed = registers > 0 && (held > 0 || kind != Kind::Pure || index < func[block].params.len());
+        nodes.push(Node { kind, operands, users: SmallVec::new(), registers, held, is_computed, escapes: false, need });
         use_counts.push(results.iter().map(|&result| uses[result]).sum());
         results.iter().for_each(|&result| homes[result] = Some((block, Some(index))));
     }
@@ -129,11 +144,16 @@ struct Schedule<'a> {
     uses_left: Vec<usize>,
     live: u32,
     peak: u32,
+    /// The registers that the block may use, and how many of the live values beyond those are in memory.
+    room: u32,
+    in_memory: u32,
+    /// How many values have had to go there.
+    spills: u32,
 }
 
 impl<'a> Schedule<'a> {
     /// The nodes before `first` are parameters.
-    fn new(nodes: &'a [Node], first: usize) -> Self {
+    fn new(nodes: &'a [Node], first: usize, room: u32) -> Self {
         let live = nodes[..first].iter().map(|param| param.registers).sum();
         Schedule {
             nodes,
@@ -142,10 +162,13 @@ impl<'a> Schedule<'a> {
             uses_left: nodes.iter().map(|node| node.users.len() + usize::from(node.escapes)).collect(),
             live,
             peak: live,
+            room,
+            in_memory: 0,
+            spills: 0,
         }
     }
 
-    fn run(mut self, is_depth_first: bool) -> Self {
+    fn run(mut self, delay: Delay) -> Self {
         let nodes = self.nodes;
         // A store waits while loads that came before it are still to do, since its data takes fewer registers.
         let (mut loads, mut effects) = (Vec::new(), Vec::new());
@@ -165,7 +188,8 @@ impl<'a> Schedule<'a> {
                 }
                 _ if node.users.is_empty() => self.demand(index),
                 Kind::Load => loads.push(index),
-                Kind::Pure if !is_depth_first && node.need > node.registers => self.demand(index),
+                Kind::Pure if delay == Delay::Loads && node.need > node.registers => self.demand(index),
+                Kind::Pure if delay == Delay::Chains && node.held > 1 => self.demand(index),
                 Kind::Pure | Kind::ConstantLoad => {}
             }
         }
@@ -218,6 +242,9 @@ impl<'a> Schedule<'a> {
         }
         self.live += self.nodes[node].registers;
         self.peak = self.peak.max(self.live);
+        let in_memory = self.live.saturating_sub(self.room);
+        self.spills += in_memory.saturating_sub(self.in_memory);
+        self.in_memory = in_memory;
         self.is_issued[node] = true;
         self.order.push(node);
     }

@@ -19,6 +19,7 @@ mod driver;
 mod plan;
 mod prepare;
 
+use alloc::boxed::Box;
 use core::fmt::Display;
 
 use lanelift_ir::limits::Exceeded;
@@ -84,15 +85,19 @@ pub struct Needs {
 }
 
 /// Replaces a verified kernel with its vectorised form. Takes time linear in its size, except for the values that
-/// live across barriers. `observe` sees the plan.
+/// live across barriers. `rolled` is the same kernel in less code, for what seldom runs. `observe` sees the plan.
 pub fn vectorize(
     func: &mut Function,
+    rolled: Option<Box<Function>>,
     context: Context,
     checks: Checks,
     observe: &mut dyn FnMut(&dyn Display),
 ) -> Result<Needs, Exceeded> {
-    let subgroup_size = prepare::fix_subgroup_size(func, context);
-    let plan = Plan::new(core::mem::take(func), context, subgroup_size, checks.bounds);
+    let subgroup_size = prepare::subgroup_size(func, context);
+    if prepare::fix_subgroup_size(func, subgroup_size) {
+        (lanelift_opt::KERNEL.run)(func, context);
+    }
+    let plan = Plan::new(core::mem::take(func), rolled, context, subgroup_size, checks.bounds);
     if lanelift_ir::HAS_DIAGNOSTICS {
         observe(&plan);
     }

@@ -60,16 +60,16 @@ pub fn default_subgroup_size(vector_bytes: u32) -> u32 {
     (vector_bytes / 4).clamp(4, 32)
 }
 
-/// Chooses the subgroup size unless the caller did, and folds what depends on it.
-pub fn fix_subgroup_size(func: &mut Function, context: Context) -> u32 {
-    let given = kernel(func).subgroup_size;
-    let size = given.unwrap_or(default_subgroup_size(context.machine.traits().vector_bytes));
+/// The caller's choice, or else the default.
+pub fn subgroup_size(func: &Function, context: Context) -> u32 {
+    kernel(func).subgroup_size.unwrap_or(default_subgroup_size(context.machine.traits().vector_bytes))
+}
+
+/// Makes the subgroup size a constant, and says whether the kernel reads it.
+pub fn fix_subgroup_size(func: &mut Function, size: u32) -> bool {
     let readers: Vec<_> = func.layout_insts().filter(|&inst| func[inst].imm == Imm::Builtin(SubgroupSize)).collect();
     readers.iter().for_each(|&inst| func[inst] = InstData::scalar_constant(I32, size.into()));
-    if !readers.is_empty() {
-        (lanelift_opt::KERNEL.run)(func, context);
-    }
-    size
+    !readers.is_empty()
 }
 
 /// Leaves one `return`, no `br_table`, no branch on a bare word, and `index_offset` only in the offsets of accesses.

@@ -165,6 +165,10 @@ impl Machine for X64 {
         Row::look_up(TABLE, self.features, op)
     }
 
+    fn unzips_as_it_loads(&self) -> bool {
+        false
+    }
+
     fn custom(&self, b: &Builder, data: &InstData) -> Option<Args> {
         crate::rewrite::custom(b, data).map(|result| Args::from_slice(&[result]))
     }

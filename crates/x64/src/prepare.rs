@@ -5,7 +5,7 @@ use core::mem::take;
 
 use lanelift_ir::Opcode::*;
 use lanelift_ir::cfg::Cfg;
-use lanelift_ir::types::{F16X16, F16X32};
+use lanelift_ir::types::{F16X16, F16X32, I32, I32X4, I64};
 use lanelift_ir::{Builder, Controls, Flags, Function, InstData, Lane, Switch, Value};
 use lanelift_opt::facts::Facts;
 
@@ -15,7 +15,8 @@ use crate::native::*;
 pub const IDIOMS: Switch = Switch::new("x64-idioms");
 
 fn is_candidate(data: &InstData) -> bool {
-    data.ty.is_vector() && matches!(data.opcode, Imul | Narrow | ZipLow | ZipHigh | FvpromoteLow | FvpromoteHigh)
+    data.ty.is_vector()
+        && matches!(data.opcode, Imul | Narrow | ZipLow | ZipHigh | FvpromoteLow | FvpromoteHigh | MaskedLoad)
 }
 
 /// Factors whose words multiply and add to the same product: both fit a signed word, and one has no upper word.
@@ -39,6 +40,24 @@ fn as_words(
     })
 }
 
+/// The bytes that a masked load reads, as a plain one. They must be a dword, a qword or the
+/// upper half, and not at the front, where the masked load is plain already.
+fn load_run(b: &Builder, data: &InstData) -> Option<Value> {
+    let (mask, size) = (b.constant_lanes(data.args[1])?, data.ty.lane_bytes());
+    let first = mask.iter().position(|&lane| lane != 0)?;
+    let count = mask.iter().filter(|&&lane| lane != 0).count();
+    let is_run = mask[first..first + count].iter().all(|&lane| lane != 0) && first > 0 && first % count == 0;
+    let (ty, start) = match count as u32 * size {
+        4 => (I32, first as u32 * size),
+        8 => (I64, first as u32 * size),
+        16 => (I32X4, 16),
+        _ => return None,
+    };
+    let is_plain = data.flags.has(Flags::NOTRAP) && !data.flags.has(Flags::VOLATILE) && data.ty.bytes() <= 32;
+    let offset = data.imm.offset().checked_add(start as i32).filter(|_| is_run && is_plain)?;
+    Some(b.with(Flags::NOTRAP, || b.load(ty, offset, data.args[0])))
+}
+
 pub fn run(func: &mut Function, controls: &Controls) {
     if !controls.enabled(IDIOMS) || !func.layout_insts().any(|inst| is_candidate(&func[inst])) {
         return;
@@ -46,6 +65,7 @@ pub fn run(func: &mut Function, controls: &Controls) {
     let facts = Facts::of(func, &Cfg::new(func).order);
     for block in func.layout.clone() {
         let (mut unpacked, mut loaded_halves, mut low_words) = (BTreeMap::new(), BTreeMap::new(), BTreeMap::new());
+        let mut runs = BTreeMap::new();
         for inst in take(&mut func[block].insts) {
             let data = func[inst].clone();
             let (ty, args) = (data.ty, &data.args[..]);
@@ -84,6 +104,21 @@ pub fn run(func: &mut Function, controls: &Controls) {
                 FvpromoteLow | FvpromoteHigh => loaded_halves.get(&args[0]).map(|halves| {
                     let half = halves[usize::from(data.opcode == FvpromoteHigh)];
                     InstData::new(Fpromote, func.ty(func.result(inst)), &[half]).with_flags(data.flags)
+                }),
+                // A masked load is slow. If it is only merged into another vector, it goes unused.
+                MaskedLoad => {
+                    if let Some(run) = load_run(&Builder::new(func, block), &data) {
+                        runs.insert((args[1], func.result(inst)), run);
+                    }
+                    None
+                }
+                Vselect => runs.get(&(args[0], args[1])).map(|&run| {
+                    let b = Builder::new(func, block);
+                    if b.ty(run).is_vector() {
+                        return native_with(PICK_HALVES, 0x20, ty, &[args[2], run]);
+                    }
+                    let everywhere = b.splat(b.ty(run).with_lanes(ty.bits() / b.ty(run).bits()), run);
+                    InstData::new(Vselect, ty, &[args[0], b.cast(ty, everywhere), args[2]])
                 }),
                 _ => None,
             };

@@ -20,6 +20,9 @@ pub fn build(b: &Builder, target: &X64, shuffle: &Shuffle) -> Option<Value> {
     if let Some(fixed) = without_indices(b, &widest) {
         return Some(fixed);
     }
+    if let Some(column) = column(b, &widest) {
+        return Some(column);
+    }
     let bytes = shuffle.in_lanes_of(8)?;
     let crosses = (0..ty.bytes()).any(|byte| bytes.pick(byte).1 / 16 != byte / 16);
     let lanes = shuffle.in_lanes_of(32).unwrap_or(widest);
@@ -60,6 +63,26 @@ fn without_indices(b: &Builder, shuffle: &Shuffle) -> Option<Value> {
     let [low, high] = [0, 2].map(|lane| shuffle.pick(lane).1 / 2);
     let operands = shuffle.operands_for(&|lane| if lane < 2 { low * 2 + lane } else { 2 + high * 2 + lane })?;
     Some(make(PICK_HALVES, low | (2 + high) << 4, operands))
+}
+
+/// The same dword of eight different halves. The halves are paired first, so that the rest stays within 128 bits, and
+/// the other three columns share all but the last step.
+fn column(b: &Builder, shuffle: &Shuffle) -> Option<Value> {
+    let (ty, place) = (shuffle.ty, shuffle.pick(0).1 % 4);
+    if ty != lanelift_ir::types::I32X8
+        || shuffle.sources.len() < 4
+        || (0..8).any(|lane| shuffle.pick(lane).1 % 4 != place)
+    {
+        return None;
+    }
+    let make = |id, imm: u32, operands: [Value; 2]| b.value(native_with(id, imm as i32, ty, &operands));
+    let rows = [0, 1, 2, 3].map(|lane| {
+        let [low, high] = [lane, lane + 4].map(|lane| shuffle.pick(lane));
+        make(PICK_HALVES, (low.1 / 4) | (2 + high.1 / 4) << 4, [low.0, high.0])
+    });
+    let unpack = if place < 2 { UNPACK_LOW } else { UNPACK_HIGH };
+    let pairs = [make(unpack, 0, [rows[0], rows[1]]), make(unpack, 0, [rows[2], rows[3]])];
+    Some(make(PICK_PAIRS, if place % 2 == 0 { 0x44 } else { 0xee }, pairs))
 }
 
 /// A `vpshufb` for each register that bytes come from. Dwords from another 128 bits are first brought over, four at a

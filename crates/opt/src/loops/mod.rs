@@ -8,6 +8,8 @@ mod rotate;
 mod sums;
 mod unroll;
 
+use alloc::vec::Vec;
+
 use lanelift_ir::cfg::{Cfg, Dominators, Loops, Pred};
 use lanelift_ir::entity::SecondaryMap;
 use lanelift_ir::{Args, Block, Builder, Function, IntCC, Loop, Opcode, Value};
@@ -177,6 +179,24 @@ fn merge_edges(func: &mut Function, edges: &[Pred], target: Block) {
     }
     edges.iter().for_each(|pred| pred.edge_mut(func).block = block);
     Builder::new(func, block).jump(target, &args);
+}
+
+/// Gives an exit a block of its own if it passes on a vector that nothing else needs, which can then be made after the
+/// loop. Says whether there was one.
+pub fn open_exits(func: &mut Function, nest: &Nest) -> bool {
+    let passes_vectors = |exit: &Pred| exit.edge(func).args.iter().any(|&arg| func.ty(arg).is_vector());
+    let innermost = nest.loops.all.iter().filter(|(_, data)| data.is_innermost && !func[data.header].cold);
+    let mut exits: Vec<Pred> = innermost.flat_map(|(this, _)| nest.exits(func, this)).filter(passes_vectors).collect();
+    if exits.is_empty() {
+        return false;
+    }
+    let uses = func.use_counts();
+    let is_last_value = |&arg: &Value| {
+        uses[arg] == 1 && func.def(arg).is_some_and(|it| it.ty.is_vector() && it.is_pure() && !it.args.is_empty())
+    };
+    exits.retain(|exit| exit.edge(func).args.iter().any(is_last_value));
+    exits.iter().for_each(|&exit| merge_edges(func, &[exit], exit.edge(func).block));
+    !exits.is_empty()
 }
 
 /// Runs `build` with a builder that stands before the block's terminator.

@@ -1,5 +1,7 @@
 //! Fully unrolls innermost loops that run a small, constant number of times.
 
+use alloc::vec::Vec;
+
 use lanelift_ir::entity::SecondaryMap;
 use lanelift_ir::target::Operation;
 use lanelift_ir::{Block, Controls, Function, Imm, InstData, Loop, Opcode, Props, Region, RegionData, Switch, Value};
@@ -17,12 +19,17 @@ pub const UNROLL: Switch = Switch::for_speed("unroll");
 const BUDGET: usize = 320;
 /// The budget of a loop that has an unroll hint, or whose private arrays could then live in registers.
 const GENEROUS_BUDGET: usize = 2048;
+/// Copies of a larger body save nothing, and overflow the processor's cache of decoded instructions.
+const MAX_HINTED_BODY: usize = 200;
 /// The budget of a loop that only fills or copies a private array which stays in memory.
 const COPY_BUDGET: usize = 64;
 /// The fewest iterations over a buffer that the planner may want as a loop. It loads shorter rows whole.
 const MIN_ROW: usize = 12;
 /// No loop is unrolled in a function that has grown to this.
 const MAX_FUNCTION: usize = 16 * 1024;
+/// Loops that leave no array in memory stay rolled if the function would grow beyond this. It would take long to
+/// compile, and most of it is then cases that do not run.
+const MAX_LUXURIOUS: usize = 4 * 1024;
 
 /// Which loops stay, though they fit their budgets.
 #[derive(Clone, Copy)]
@@ -31,29 +38,34 @@ pub enum Keep<'a> {
     ForPlanner,
     /// Those with these headers.
     Headers(&'a [Block]),
+    /// All that run more than once.
+    All,
 }
 
 /// Unrolls each loop that fits its budget, and returns whether there was one.
 pub fn unroll(func: &mut Function, controls: &Controls, keep: Keep) -> bool {
     let Some(nest) = Nest::canonical(func) else { return false };
     let mut copier = Copier::default();
-    let mut growth_left = MAX_FUNCTION.saturating_sub(func.layout_insts().count());
+    let (before, mut chosen) = (func.layout_insts().count(), Vec::new());
+    let mut growth_left = MAX_FUNCTION.saturating_sub(before);
     let stays_in_memory = arrays_in_memory(func, &nest);
     let is_hinted = |block: Block| func[block].unroll && nest.loops.headed_by(block).is_some();
-    let wanted =
-        loops_with(&nest, |block| is_hinted(block) || has(func, block, |data| indexes_private_array(func, data)));
+    let has_array = loops_with(&nest, |block| has(func, block, |data| indexes_private_array(func, data)));
+    let has_hint = loops_with(&nest, is_hinted);
+    let is_wanted = |this: Loop| has_array[this] || has_hint[this];
     let has_barrier = loops_with(&nest, |block| has(func, block, |data| data.opcode == Opcode::Barrier));
     for (this, data) in nest.loops.all.iter().filter(|(_, data)| data.is_innermost) {
         let blocks = nest.loops.blocks(this);
         let insts = || blocks.iter().flat_map(|&block| &func[block].insts).map(|&inst| &func[inst]);
         let size: usize = insts().map(weight).sum();
-        let is_wanted = wanted[this];
         let mut accesses = insts().filter_map(|data| data.imm.region_access());
         let is_bulk_copy = !func[data.header].unroll
             && accesses.any(|access| stays_in_memory[access.region])
             && insts().all(only_moves);
-        let budget = growth_left.min(match (is_bulk_copy, is_wanted) {
+        let frees_array = nest.loops.enclosing(data.header).any(|it| has_array[it]);
+        let budget = growth_left.min(match (is_bulk_copy, is_wanted(this)) {
             (true, _) => COPY_BUDGET,
+            (false, true) if size > MAX_HINTED_BODY && !frees_array => BUDGET,
             (false, true) => GENEROUS_BUDGET,
             (false, false) => BUDGET,
         });
@@ -65,15 +77,23 @@ pub fn unroll(func: &mut Function, controls: &Controls, keep: Keep) -> bool {
             Some(RegionData::Buffer { .. }) => trips >= MIN_ROW,
             _ => false,
         };
-        let is_waiting = |around: Loop| wanted[around] && trip_count(func, &nest, around, MAX_ELEMENTS).is_some();
+        let is_waiting = |around: Loop| is_wanted(around) && trip_count(func, &nest, around, MAX_ELEMENTS).is_some();
         let is_kept = match keep {
             Keep::ForPlanner => !nest.loops.enclosing(data.header).any(is_waiting) && insts().any(is_planned),
             Keep::Headers(headers) => headers.contains(&data.header),
+            Keep::All => trips > 1,
         };
-        if is_kept || !controls.allow(UNROLL) {
+        if !is_kept {
+            growth_left -= trips * size;
+            chosen.push((this, trips, if frees_array { 0 } else { (trips - 1) * size }));
+        }
+    }
+    let has_room = before + chosen.iter().map(|&(.., luxury)| luxury).sum::<usize>() <= MAX_LUXURIOUS;
+    for (this, trips, luxury) in chosen {
+        if luxury > COPY_BUDGET && !has_room || !controls.allow(UNROLL) {
             continue;
         }
-        growth_left -= trips * size;
+        let (blocks, data) = (nest.loops.blocks(this), &nest.loops[this]);
         let (mut entry, back) = (nest.entry(this).block, nest.back_edge(this));
         for trip in 1..=trips {
             copier.copy(func, blocks);

@@ -7,6 +7,7 @@ use lanelift_ir::entity::EntityRef;
 use lanelift_ir::{Block, Imm, IntCC, Opcode, Value};
 
 use super::Simplifier;
+use crate::facts::Fact;
 use crate::flow::make_jump;
 
 impl Simplifier<'_> {
@@ -41,12 +42,37 @@ impl Simplifier<'_> {
         if self.on.ranges && !has_later_edge {
             for index in 0..self.func[block].params.len() {
                 let facts = incoming.iter().map(|pred| self.fact(pred.edge(self.func).args[index]));
-                if let Some(fact) = facts.reduce(crate::facts::Fact::or) {
+                if let Some(fact) = facts.reduce(Fact::or) {
                     self.facts.set(self.func[block].params[index], fact);
                 }
             }
         }
+        if self.on.ranges
+            && let (&[entry], &[first, second]) = (&incoming[..], cfg.preds(block))
+        {
+            let back = if first.block == entry.block { second } else { first };
+            if !visited[back.block.index()] {
+                self.learn_alignments(entry, back);
+            }
+        }
         !incoming.is_empty() || has_later_edge || block == self.func.entry()
+    }
+
+    /// A counter keeps the trailing zeros that its start and its step share.
+    fn learn_alignments(&mut self, entry: Pred, back: Pred) {
+        let func = &*self.func;
+        let Some(edge) = func[back.block].edges.get(back.index as usize).filter(|it| it.block == self.block) else {
+            return;
+        };
+        for (index, &param) in func[self.block].params.iter().enumerate() {
+            if let Some(&[counter, step]) = func.args_of(func.resolve(edge.args[index]), Opcode::Iadd)
+                && func.resolve(counter) == param
+                && let Some(step) = func.constant(func.resolve(step))
+            {
+                let zeros = (step | self.facts.get(func, entry.edge(func).args[index]).bits).trailing_zeros();
+                self.facts.set(param, Fact::multiple_of(func.ty(param), zeros));
+            }
+        }
     }
 
     /// Whether a test is true here, if that is known.

@@ -69,7 +69,9 @@ impl Simplifier<'_> {
                 self.table.set(self.func, Entry { inst, key, value, block: self.block });
             }
         } else if is_plain {
-            let never_changes = data.flags.has(Flags::READONLY) || region.is_some_and(RegionData::is_read_only);
+            // An early load may move up to any other.
+            let never_changes = data.flags & (Flags::READONLY | Flags::EARLY) != Flags::NONE
+                || region.is_some_and(RegionData::is_read_only);
             let (version, value) = (if never_changes { 0 } else { self.memory.current[kind] }, self.func.result(inst));
             let key = Key::of(data, version);
             match self.find(data, key) {

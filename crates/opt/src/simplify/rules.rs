@@ -133,7 +133,7 @@ impl rules::Context for Simplifier<'_> {
     }
 
     fn lies_above(&mut self, x: Value, mask: Value) -> Option<()> {
-        holds(self.fact(x).bits.trailing_zeros() >= u64::BITS - self.func.constant(mask)?.leading_zeros())
+        holds(self.fact(x).bits.trailing_zeros() >= u64::BITS - self.fact(mask).bits.leading_zeros())
     }
 
     fn share_no_bits(&mut self, x: Value, y: Value) -> Option<()> {

@@ -229,6 +229,23 @@ pub fn bools(func: &Function, cfg: &Cfg) -> SecondaryMap<Value, bool> {
     }
 }
 
+/// The instructions that may come after one of those that `is_cause` picks, or all if one may come `before` them all.
+fn aftermath(func: &Function, nest: &Nest, before: bool, is_cause: &dyn Fn(Inst) -> bool) -> SecondaryMap<Inst, bool> {
+    let (mut follows, mut at_exit) = (SecondaryMap::new(), SecondaryMap::<Block, bool>::new());
+    for &block in &nest.loops.order {
+        let repeated = nest.loops.headed_by(block).map_or(&[][..], |this| nest.loops.blocks(this));
+        let mut has_happened = before
+            || nest.cfg.preds(block).iter().any(|pred| at_exit[pred.block])
+            || repeated.iter().any(|&block| func[block].insts.iter().copied().any(is_cause));
+        for &inst in &func[block].insts {
+            has_happened |= is_cause(inst);
+            follows[inst] = has_happened;
+        }
+        at_exit[block] = has_happened;
+    }
+    follows
+}
+
 /// Invocations have no order among themselves. So a load that no store or barrier of its own invocation can come
 /// before may as well run before them all. Gives the invariant values, and the loads that are early.
 fn invariants(
@@ -236,39 +253,37 @@ fn invariants(
     nest: &Nest,
     follows_barrier: bool,
 ) -> (SecondaryMap<Value, bool>, SecondaryMap<Inst, bool>) {
-    let orders_memory = |&inst: &Inst| {
+    let orders_memory = |inst: Inst| {
         let region = func[inst].imm.region_access().map(|access| &kernel(func).regions[access.region]);
         let is_apart = func[inst].opcode == RegionStore && !matches!(region, Some(RegionData::Buffer { .. }));
         func[inst].opcode.has(Props::WRITES) && !is_apart || func[inst].flags.has(Flags::VOLATILE)
     };
+    let is_ordered = aftermath(func, nest, follows_barrier, &orders_memory);
+    // Barriers that follow no store to a buffer order only workgroup memory.
+    let barriers: Vec<Inst> = func.layout_insts().filter(|&inst| func[inst].opcode == Barrier).collect();
+    let writes = |inst: Inst| orders_memory(inst) && func[inst].opcode != Barrier;
+    let follows_write = (!barriers.is_empty()).then(|| aftermath(func, nest, follows_barrier, &writes));
+    let follows_write = follows_write.filter(|follows| !barriers.iter().any(|&barrier| follows[barrier]));
     let is_plain_store = |inst: Inst| func[inst].opcode == RegionStore && !func[inst].flags.has(Flags::VOLATILE);
-    let communicates = func.layout_insts().any(|inst| orders_memory(&inst) && !is_plain_store(inst));
+    let communicates = func.layout_insts().any(|inst| writes(inst) && !is_plain_store(inst))
+        || !barriers.is_empty() && follows_write.is_none();
     let (mut is_invariant, mut is_early) = (SecondaryMap::new(), SecondaryMap::new());
-    let mut follows_store: SecondaryMap<Block, bool> = SecondaryMap::new();
     func[func.entry()].params.iter().for_each(|&input| is_invariant[input] = true);
-    for &block in &nest.loops.order {
-        let repeated = nest.loops.headed_by(block).map_or(&[][..], |this| nest.loops.blocks(this));
-        let mut stored = follows_barrier
-            || nest.cfg.preds(block).iter().any(|pred| follows_store[pred.block])
-            || repeated.iter().any(|&block| func[block].insts.iter().any(orders_memory));
-        for inst in &func[block].insts {
-            let data = &func[*inst];
-            stored |= orders_memory(inst);
-            let may_move = match data.imm {
-                Imm::Builtin(id) => !counts_lanes(id),
-                Imm::Access(access) if data.opcode == RegionLoad => match kernel(func).regions[access.region] {
-                    RegionData::Buffer { .. } => {
-                        is_early[*inst] = !stored && !communicates;
-                        !stored || data.flags.has(Flags::READONLY)
-                    }
-                    ref region => region.is_read_only(),
-                },
-                _ => data.is_pure(),
-            };
-            let holds = may_move && data.args.iter().all(|&arg| is_invariant[arg]);
-            func.results(*inst).for_each(|result| is_invariant[result] = holds);
-        }
-        follows_store[block] = stored;
+    for &inst in nest.loops.order.iter().flat_map(|&block| &func[block].insts) {
+        let data = &func[inst];
+        let may_move = match data.imm {
+            Imm::Builtin(id) => !counts_lanes(id),
+            Imm::Access(access) if data.opcode == RegionLoad => match kernel(func).regions[access.region] {
+                RegionData::Buffer { .. } => {
+                    is_early[inst] = !communicates && !follows_write.as_ref().unwrap_or(&is_ordered)[inst];
+                    !is_ordered[inst] || data.flags.has(Flags::READONLY)
+                }
+                ref region => region.is_read_only(),
+            },
+            _ => data.is_pure(),
+        };
+        let holds = may_move && data.args.iter().all(|&arg| is_invariant[arg]);
+        func.results(inst).for_each(|result| is_invariant[result] = holds);
     }
     (is_invariant, is_early)
 }

@@ -141,7 +141,8 @@ impl Shape {
             return self.forget(1 << bits.ilog2()).split(position);
         }
         let high = self.map(|bit, step| if is_low(bit, step) { 0 } else { step });
-        (Shape { zeros: self.zeros.min(position), ..low }, Shape { zeros: self.zeros.max(position), ..high })
+        let low_zeros = if self.zeros >= position { 32 } else { self.zeros };
+        (Shape { zeros: low_zeros, ..low }, Shape { zeros: self.zeros.max(position), ..high })
     }
 
     /// The shape after a shift to the right. If the value `is_small`, it is not negative in any lane.

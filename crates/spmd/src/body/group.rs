@@ -7,7 +7,7 @@ use smallvec::SmallVec;
 
 use super::memory::Access;
 use super::{Body, Lanes, both};
-use crate::plan::access::{Group, Kind, Piece};
+use crate::plan::access::{Group, Kind, Piece, lane_of_record};
 use crate::plan::assume::Proof;
 use crate::plan::lanes::selects;
 
@@ -23,7 +23,8 @@ impl Body<'_, '_> {
             Kind::Pieces(pieces) if group.is_store => self.store_runs(&members[0], pieces),
             Kind::Pieces(pieces) => self.load_pieces(&members, pieces),
             _ if group.is_store => self.store_window(group, &members, None, is_certain),
-            _ => self.load_window(number, &members, None, is_certain),
+            &Kind::Records { distinct, .. } => self.load_records(group, &members, distinct),
+            Kind::Window { .. } => self.load_window(number, &members, None, is_certain),
         };
         // Where masks go lane by lane, or lanes move through memory, gathers are no worse and smaller.
         let opcode = if group.is_store { Opcode::MaskedStore } else { Opcode::MaskedLoad };
@@ -111,10 +112,10 @@ impl Body<'_, '_> {
         mask: Option<Value>,
     ) -> Option<Value> {
         let (b, ty, (start, count)) = (self.b, self.vector_type(access.lane), group.window());
-        if let Kind::Records { run, .. } = group.kind {
-            let (records, length) = (self.lane_count() / count, run * count);
+        if let Kind::Records { run, distinct, .. } = group.kind {
+            let (records, length) = ((self.lane_count() / count).min(1 << distinct.count_ones()), run * count);
             let record = |at: u32| {
-                let place = (self.pointer_of_lane(access, part * records + at), start);
+                let place = (self.pointer_of_lane(access, lane_of_record(part * records + at, distinct)), start);
                 Some((
                     self.move_run(access, stored, place, at * count, length)?,
                     self.run_mask(access, at * count, length),
@@ -140,6 +141,28 @@ impl Body<'_, '_> {
         let fields = self.unzip(vectors.clone());
         self.windows.borrow_mut()[number] = if is_certain { vectors } else { Args::new() };
         members.iter().map(|it| self.b.cast(self.vector_type(it.lane), fields[self.field_of(group, it)])).collect()
+    }
+
+    fn load_records(&self, group: &Group, members: &[Access], distinct: u32) -> Args {
+        let (lanes, records, count) = (self.lane_count(), 1 << distinct.count_ones(), group.window().1);
+        let parts = (records * count).div_ceil(lanes);
+        let vectors = (0..parts).filter_map(|part| self.move_part(group, &members[0], part, None, None)).collect();
+        // Either transposes records that fill their vectors, and zips are never the slower.
+        let vectors = if count == lanes { self.zip(vectors) } else { self.unzip(vectors) };
+        let record_of = |lane| (0..records).find(|&it| lane_of_record(it, distinct) == lane & distinct).unwrap_or(0);
+        let spread = |member: &Access| {
+            let field = self.field_of(group, member) as u32;
+            let (vector, first, step) = match count == lanes {
+                true => (field * records / lanes, field * records % lanes, 1),
+                false => (field % parts, field / parts, count / parts),
+            };
+            let mut vector = vectors[vector as usize];
+            if records < lanes {
+                vector = self.permute(vector, |lane| first + record_of(lane) * step);
+            }
+            self.b.cast(self.vector_type(member.lane), vector)
+        };
+        members.iter().map(spread).collect()
     }
 
     fn store_window(&self, group: &Group, members: &[Access], masks: Option<Args>, is_certain: bool) -> Args {

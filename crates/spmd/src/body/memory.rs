@@ -139,6 +139,7 @@ impl<'a> Body<'a, '_> {
             Form::Contiguous => self.contiguous(&access).map(Lanes::Vector),
             Form::Reversed => self.reversed(&access).map(Lanes::Vector),
             Form::Clamped => self.clamped(&access).map(Lanes::Vector),
+            Form::LookedUp(length) => Some(Lanes::Vector(self.looked_up(&access, length))),
             Form::Scattered | Form::Grouped(_) => self.scattered(&access).map(Lanes::Vector),
         };
         loaded.into_iter().for_each(|lanes| self.define(self.source.func.result(inst), lanes));

@@ -1,5 +1,6 @@
-//! Accesses to neighbouring elements that lanes take backwards, or up to an edge.
+//! Accesses to neighbouring elements that lanes take backwards, up to an edge, or from a short table.
 
+use lanelift_ir::types::I32;
 use lanelift_ir::{Args, IntCC, Opcode, Value};
 
 use super::memory::Access;
@@ -33,6 +34,22 @@ impl Body<'_, '_> {
         let in_range = self.all_in_range(access.address.bounds.iter().filter(|_| access.proof != Proof::AllLanes));
         let all_on = access.stored.and(self.active.get()).map(|mask| b.vall_true(mask));
         self.usually(both(b, in_range, all_on), whole, || self.scattered(access).into_iter().collect()).first().copied()
+    }
+
+    /// A load from a table of `length` elements, all of which are in range.
+    pub(super) fn looked_up(&self, access: &Access, length: u32) -> Value {
+        let (b, ty, address) = (self.b, self.vector_type(access.lane), access.address);
+        let indices = b.uresize(ty.as_int(), self.vector(address.terms[0].0));
+        let start = self.frame.pointer(address, b.bits(I32, 0), false);
+        let part = |first: u32| {
+            let offset = address.displacement + (first * address.size) as i32;
+            let mask = b.lanes(ty.as_mask(), |lane| (first + lane < length).into());
+            b.permute(b.with(access.flags, || b.masked_load(ty, offset, start, mask)), indices)
+        };
+        let later = (ty.lanes()..length).step_by(ty.lanes() as usize);
+        // The indices are small, and most targets compare signed numbers more cheaply.
+        let above = if address.size > 1 { IntCC::Sgt } else { IntCC::Ugt };
+        later.fold(part(0), |below, first| b.vselect(b.vicmp(above, indices, first - 1), part(first), below))
     }
 
     /// A load whose index is clamped, as at the border of an image: the lanes that are not take neighbouring elements,

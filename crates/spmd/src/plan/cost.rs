@@ -207,7 +207,7 @@ impl<'a> Model<'a> {
             _ if data.ty.bytes() == 8 && lacks(if data.ty.is_float() { Fmul } else { Iadd }) => {
                 (lanes * 3, Some("runs lane by lane: the target has no 64-bit lanes"))
             }
-            Fadd | Fsub | Fmul | Fma | Fdiv if !selects(self.machine, Fmul, lanelift_ir::types::F32) => {
+            Fadd | Fsub | Fmul | Fma | Fdiv if !self.profile.has_floats => {
                 (lanes * 3, Some("runs lane by lane: the target has no float lanes"))
             }
             _ => (registers * each, None),
@@ -234,6 +234,10 @@ impl<'a> Model<'a> {
             }
             Form::Private | Form::Contiguous | Form::Reversed => (registers * 3, None),
             Form::Clamped => (registers * 4 + CHECK, None),
+            Form::LookedUp(length) => {
+                let table = (length * address.size).div_ceil(self.machine.traits().vector_bytes);
+                (registers * u64::from(3 * table - 2), None)
+            }
             Form::Grouped(number) => {
                 let group = &self.accesses.groups[number];
                 (group.cost.div_ceil(group.members.len() as u64), group.is_lane_by_lane.then_some(reason))

@@ -1,22 +1,22 @@
-//! Loads two neighbouring halves as one word. Shaders spell their words so where a block is only aligned to two bytes,
-//! and pairs of `f16` are common. A vector of words needs no shuffles to part them.
+//! Loads two neighbouring `i16`s as one word. Shaders spell their words so where a block is only aligned to two bytes.
 
 use alloc::vec::Vec;
 
 use lanelift_ir::Opcode::*;
 use lanelift_ir::target::{Action, Machine, Operation};
 use lanelift_ir::types::{I16, I32};
-use lanelift_ir::{Builder, Flags, Function, Imm, Inst, InstData, Props, Switch};
+use lanelift_ir::{Builder, Flags, Function, Imm, Inst, InstData, Props, Region, Switch};
 
 use super::proof::IN_RANGE;
+use super::rewrite::unwritten;
 use crate::analysis::{Address, Index};
-use crate::prepare::{drop_replaced, kernel};
+use crate::prepare::drop_replaced;
 
 /// One load for two neighbouring halves.
 pub const JOIN_HALVES: Switch = Switch::for_speed("join-halves");
 
-/// Marks a load whose place need not be a multiple of its size. It is of read-only memory, since what compares the
-/// places of loads and stores counts on whole elements.
+/// Marks a load whose place need not be a multiple of its size. The kernel does not write its region, since what
+/// compares the places of loads and stores counts on whole elements.
 pub const UNALIGNED: Flags = Flags::IN_ORDER;
 
 /// How many loads back the first half is looked for.
@@ -37,20 +37,24 @@ pub fn join_loads(func: &mut Function, machine: &dyn Machine) -> bool {
     if !is_cheap(I32) || !is_cheap(words) {
         return false;
     }
-    let mut changed = false;
+    let (unwritten, mut changed) = (unwritten(func), false);
     for block in func.layout.clone() {
-        let (pairs, mut joined) = (pairs(func, &func[block].insts), Vec::new());
+        let (pairs, mut joined) = (pairs(func, &func[block].insts, &unwritten), Vec::new());
         for inst in core::mem::take(&mut func[block].insts) {
-            let Some(&[low, high]) = pairs.iter().find(|pair| pair[0] == inst) else {
+            let Some(&(_, [low, high])) = pairs.iter().find(|pair| pair.0 == inst) else {
                 func[block].insts.push(inst);
                 continue;
             };
-            let (data, loc) = (func[low].clone(), func.loc(low));
+            let (mut data, loc) = (func[inst].clone(), func.loc(inst));
+            if let Imm::Access(access) = &mut data.imm
+                && inst == high
+            {
+                access.offset -= 2;
+            }
             let word = func.append(block, InstData { ty: I32, flags: data.flags | UNALIGNED, ..data }, loc);
             let b = Builder::new(func, block);
             for (half, shift) in [(low, 0), (high, 16)] {
-                let bits = b.ireduce(I16, b.ushr(b.result(word), shift));
-                joined.push((b.result(half), b.cast(b.ty(b.result(half)), bits)));
+                joined.push((b.result(half), b.ireduce(I16, b.ushr(b.result(word), shift))));
             }
         }
         changed |= !joined.is_empty();
@@ -60,30 +64,36 @@ pub fn join_loads(func: &mut Function, machine: &dyn Machine) -> bool {
     changed
 }
 
-/// The loads of a block that have their upper neighbour soon after them.
-fn pairs(func: &Function, insts: &[Inst]) -> Vec<[Inst; 2]> {
+/// The loads of a block that have a neighbour soon after them, each with the lower and the upper of the two.
+fn pairs(func: &Function, insts: &[Inst], unwritten: &[Region]) -> Vec<(Inst, [Inst; 2])> {
     let (mut pairs, mut waiting) = (Vec::new(), Vec::<(Inst, Address, Index)>::new());
     for &inst in insts {
         let data = &func[inst];
         if data.opcode.has(Props::WRITES) || data.flags.has(Flags::VOLATILE) {
             waiting.clear();
         }
-        let is_half = data.opcode == RegionLoad && data.ty.bytes() == 2 && data.flags == IN_RANGE;
+        let is_half = data.opcode == RegionLoad && data.ty == I16 && data.flags == IN_RANGE;
         let Some(address) = is_half.then(|| Address::of(func, data)).flatten() else { continue };
         let mut place = Index::over(func, &address.terms, &|_| false);
         place.constant = place.constant.wrapping_add_signed(address.displacement);
         // Halves whose places are two bytes apart from lane to lane fill their lanes as they are.
         let is_sparse = place.terms.iter().all(|term| term.factor != 2);
-        if !is_sparse || !kernel(func).regions[address.region].is_read_only() {
+        if !is_sparse || !unwritten.contains(&address.region) {
             continue;
         }
-        let is_below = |(_, own, below): &(Inst, Address, Index)| {
-            own.region == address.region
-                && below.terms == place.terms
-                && below.constant.wrapping_add(2) == place.constant
+        let neighbour = |distance: i32| {
+            waiting.iter().rposition(|(_, own, other)| {
+                own.region == address.region
+                    && other.terms == place.terms
+                    && other.constant == place.constant.wrapping_add_signed(distance)
+            })
         };
-        match waiting.iter().rposition(is_below) {
-            Some(at) => pairs.push([waiting.remove(at).0, inst]),
+        let above = neighbour(2).filter(|&at| func[waiting[at].0].imm.access().offset >= 2);
+        match neighbour(-2).or(above) {
+            Some(at) => {
+                let first = waiting.remove(at).0;
+                pairs.push((first, if above == Some(at) { [inst, first] } else { [first, inst] }));
+            }
             None => waiting.push((inst, address, place)),
         }
         waiting.drain(..waiting.len().saturating_sub(MAX_DISTANCE));

@@ -289,7 +289,9 @@ pub fn is_emulated(machine: &dyn Machine, data: &InstData) -> bool {
     let opcode = if data.opcode == Fma { Fmul } else { data.opcode };
     let action = |ty| machine.action(&Operation { flags: data.flags, ..Operation::new(opcode, ty) });
     data.ty == F32
-        && (matches!(opcode, Fadd | Fsub | Fmul | Fdiv | Sqrt) || opcode.has(Props::APPROXIMATE))
+        && (matches!(opcode, Fadd | Fsub | Fmul) && machine.emulated_float_cost() > 0
+            || matches!(opcode, Fdiv | Sqrt)
+            || opcode.has(Props::APPROXIMATE))
         && machine.register_for(F32.with_lanes(MAX_LANES)).is_some_and(|ty| action(ty) == Action::Custom)
 }
 

@@ -126,7 +126,13 @@ impl Version {
 
 impl Plan {
     #[inline(never)]
-    pub fn new(mut func: Function, context: Context, subgroup_size: u32, checks_bounds: bool) -> Plan {
+    pub fn new(
+        mut func: Function,
+        rolled: Option<Box<Function>>,
+        context: Context,
+        subgroup_size: u32,
+        checks_bounds: bool,
+    ) -> Plan {
         prepare::normalize(&mut func);
         let table_bytes = |region: &RegionData| if let RegionData::Table { data } = region { data.len() } else { 0 };
         let is_small = func.layout_insts().count() <= MAX_INSTS
@@ -160,7 +166,7 @@ impl Plan {
             let has_whole_rows = general.work.phases().iter().any(|phase| phase.rows.are_merged);
             let to_beat = if has_whole_rows { general.cost().saturating_mul(3) } else { general.cost() / 4 * 3 };
             if (product.cost() < to_beat || planner.wants_worst) && context.controls.spend() {
-                return Plan { versions: alloc::vec![product, planner.checked(func, false)], considered };
+                return Plan { versions: alloc::vec![product, planner.fallback(func, rolled)], considered };
             }
         }
         let mut versions = Vec::new();
@@ -171,7 +177,7 @@ impl Plan {
             let guessed = guessed.map(|guesses| planner.version(&rewritten, checks_bounds, &guesses));
             versions.extend(guessed.filter(|it| it.cost() < general.cost() / 2 || planner.wants_worst).take(1));
         }
-        versions.extend([general, planner.checked(func, false)]);
+        versions.extend([general, planner.fallback(func, rolled)]);
         Plan { versions, considered }
     }
 
@@ -220,6 +226,17 @@ impl Planner<'_> {
             shadow,
             work,
         })
+    }
+
+    /// The last version, where there are others.
+    fn fallback(&self, mut func: Function, rolled: Option<Box<Function>>) -> Box<Version> {
+        if let Some(rolled) = rolled {
+            func = *rolled;
+            prepare::fix_subgroup_size(&mut func, self.subgroup_size);
+            lanelift_opt::compact_kernel(&mut func, self.context);
+            prepare::normalize(&mut func);
+        }
+        self.checked(func, false)
     }
 
     /// The last version. Unless it `is_alone`, it seldom runs, and is kept small.

@@ -1,6 +1,7 @@
 //! What a kernel's hot work asks of the vector unit, from which the usual count of lanes follows.
 
 use alloc::vec;
+use alloc::vec::Vec;
 
 use lanelift_ir::entity::{EntityRef, SecondaryMap};
 use lanelift_ir::target::Machine;
@@ -40,6 +41,8 @@ pub struct Profile {
     /// They load something for all lanes at once, which more lanes would share.
     pub shares_loads: bool,
     pub operations: u32,
+    /// The target has vectors of `f32`.
+    pub has_floats: bool,
     /// What those without a vector form cost, in scalar operations.
     lane_by_lane_cost: u32,
     /// The `f32` sums and products that the target builds from many other operations.
@@ -67,7 +70,9 @@ impl Profile {
         let has_work = |&&block: &&Block| func[block].insts.iter().any(varies);
         let depth = loops.order.iter().filter(has_work).map(|&block| loops.depth(block)).max().unwrap_or(0);
         let hot_blocks = || loops.order.iter().copied().filter(|&block| loops.depth(block) == depth);
-        let hot = || hot_blocks().flat_map(|block| func[block].insts.iter().copied()).filter(varies);
+        let hot: Vec<Inst> = hot_blocks().flat_map(|block| func[block].insts.iter().copied()).filter(varies).collect();
+        let hot = || hot.iter().copied();
+        let [has_halves, has_floats] = [F16, F32].map(|ty| selects(machine, Opcode::Fmul, ty));
         let moves = hot().filter(|&inst| source.addresses[inst].is_some());
         let narrowest = moves.map(|inst| func[inst].ty.bytes()).min().unwrap_or(4).min(4);
         // The optimiser will narrow integers as far as their ranges allow.
@@ -75,8 +80,7 @@ impl Profile {
             let (ty, fact) = (func.ty(value), source.facts.get(func, value));
             let fits = |&bytes: &u32| ty.is_int() && (fact.fits_signed(bytes * 8) || fact.fits_unsigned(bytes * 8));
             let held = [1, 2].into_iter().find(fits).unwrap_or(ty.bytes()).max(narrowest);
-            let has_arithmetic = || selects(machine, Opcode::Fmul, ty);
-            if ty.is_float() && ty.bytes() == 2 && !has_arithmetic() { 4 } else { held }
+            if ty == F16 && !has_halves { 4 } else { held }
         };
         let lacks_vector_form = |&inst: &Inst| match (&source.addresses[inst], func[inst].ty) {
             (Some(_), ty) => {
@@ -93,7 +97,7 @@ impl Profile {
             }
             _ => {
                 matches!(func[inst].opcode, Opcode::Fadd | Opcode::Fsub | Opcode::Fmul | Opcode::Fma | Opcode::Fdiv)
-                    && !selects(machine, Opcode::Fmul, F32)
+                    && !has_floats
             }
         };
         let cost = |inst: Inst| match func[inst].opcode {
@@ -126,6 +130,7 @@ impl Profile {
         let headers = hot_blocks().filter(|&block| loops.headed_by(block).is_some());
         Profile {
             emulated_halves: hot().filter(is_emulated_half).count() as u32,
+            has_floats,
             narrowest,
             widest: hot().flat_map(data_of).filter(|&value| is_vector(value)).map(bytes).max().unwrap_or(4),
             pressure: pressure(source, depth, |value| held[value]),

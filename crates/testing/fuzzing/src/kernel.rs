@@ -4,6 +4,7 @@
 //! words of the output and of its twin, which may be the same memory, and some elements of a narrow output.
 
 mod arrays;
+mod blocks;
 mod dispatch;
 mod floats;
 mod shapes;
@@ -119,6 +120,7 @@ pub fn generate(choices: &Choices, target: &Target) -> Generated {
             3 => generator.rows(),
             4 => generator.fields(),
             5 => generator.flat(),
+            6 => generator.blocks(),
             _ => generator.kernel(),
         }
     }

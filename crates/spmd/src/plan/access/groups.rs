@@ -42,7 +42,8 @@ pub enum Kind {
     /// unzipped, or zipped and stored.
     Window { start: i32, count: u32, overhangs: bool },
     /// Each lane has `count` elements, somewhere. They are moved a `run` of lanes at a time, and transposed in registers.
-    Records { start: i32, count: u32, run: u32 },
+    /// Lanes that agree in the `distinct` bits of their numbers share a record, which is then loaded once.
+    Records { start: i32, count: u32, run: u32, distinct: u32 },
     /// The lanes of each cluster use the same pieces, counted from the cluster's first lane.
     Pieces(Vec<Piece>),
 }
@@ -60,6 +61,12 @@ impl Piece {
     pub fn element(self, place: i32, size: u32) -> Option<u32> {
         Some(place.wrapping_sub(self.start) as u32 / size).filter(|&element| element < self.count)
     }
+}
+
+/// The first lane that has this record: its number, spread over the `distinct` bits.
+pub fn lane_of_record(record: u32, distinct: u32) -> u32 {
+    let bits = (0..u32::BITS).filter(|bit| distinct >> bit & 1 != 0);
+    bits.zip(0..).map(|(to, from)| (record >> from & 1) << to).sum()
 }
 
 /// What a lane of a gather or scatter costs.
@@ -159,7 +166,7 @@ impl Cover<'_> {
         let (is_store, witnesses, pays) = (self.is_store, self.witnesses, cost < self.gathering(members.len()));
         let is_lane_by_lane = match &kind {
             Kind::Window { .. } => false,
-            Kind::Records { run, .. } => *run == 1,
+            Kind::Records { run, distinct, .. } => *run == 1 && distinct + 1 == self.chooser.lanes,
             Kind::Pieces(pieces) => {
                 (pieces.len() as u32) << (self.shape.unknown % self.chooser.lanes).count_ones() >= self.chooser.lanes
             }
@@ -204,21 +211,27 @@ impl Cover<'_> {
 
     fn records(&self, mut sorted: &[Inst]) -> Vec<Group> {
         let (mut groups, lanes, size) = (Vec::new(), self.chooser.lanes, self.size() as i32);
+        let may_share = !self.is_store && self.chooser.machine.permutes_in_registers();
+        let distinct = (lanes - 1) & if may_share { self.shape.changing() } else { u32::MAX };
+        let records = 1 << distinct.count_ones();
         while let Some(&first) = sorted.first() {
             let follows = |&(at, &inst): &(i32, &Inst)| self.place(inst) == self.place(first) + at * size;
             let count = self.register().min(1 << (0..).zip(sorted).take_while(follows).count().ilog2());
             let members;
             (members, sorted) = sorted.split_at(count as usize);
-            let follows = |lane: &u32| {
-                lane & self.shape.unknown == 0 && self.shape.steps.offset(*lane) == (lane * count) as i32 * size
+            let follows = |&record: &u32| {
+                let lane = lane_of_record(record, distinct);
+                lane & self.shape.unknown == 0 && self.shape.steps.offset(lane) == (record * count) as i32 * size
             };
-            let run = 1 << (0..lanes / count).take_while(follows).count().ilog2();
+            let run = 1 << (0..records.min(lanes / count)).take_while(follows).count().ilog2();
             let merging = (self.register() / (run * count).min(self.register())).ilog2().min(2);
             let each = self.finding * u64::from(self.shape.is_varying()) + 1 + u64::from(merging) * self.partial(1);
-            let cost =
-                u64::from(lanes / run) * each + u64::from(count * count.ilog2()) * self.registers() * self.zipping();
-            let group = self.group(members, Kind::Records { start: self.place(first), count, run }, cost);
-            groups.extend((count > 1 && group.pays && (lanes / run) as usize <= MAX_PIECES).then_some(group));
+            let vectors = (records * count).div_ceil(lanes);
+            let spreading = if records < lanes { u64::from(count) * self.permuting() } else { 0 };
+            let shuffles = u64::from(vectors * vectors.ilog2()) * self.zipping() + spreading;
+            let cost = u64::from(records / run) * each + shuffles * self.registers();
+            let group = self.group(members, Kind::Records { start: self.place(first), count, run, distinct }, cost);
+            groups.extend((count > 1 && group.pays && (records / run) as usize <= MAX_PIECES).then_some(group));
         }
         groups
     }
@@ -232,16 +245,20 @@ impl Cover<'_> {
         if members.is_empty() || clusters > MAX_PIECES || most - least > 1 << 20 || !is_whole {
             return None;
         }
-        let places =
-            || members.iter().flat_map(|&it| first_cluster().map(move |lane| self.place(it) + steps.offset(lane)));
+        let offsets: Vec<i32> = (0..lanes).map(|lane| steps.offset(lane)).collect();
+        let mut places = Vec::new();
+        members
+            .iter()
+            .for_each(|&it| places.extend(first_cluster().map(|lane| self.place(it) + offsets[lane as usize])));
         let mut pieces: Vec<Piece> = vec![];
         if self.is_store {
             let run = (1..lanes).find(|&lane| lane & unknown != 0 || steps.offset(lane) != (lane * size) as i32)?;
-            pieces.extend(places().step_by(run as usize).map(|start| Piece { start, count: run }));
+            pieces.extend(places.into_iter().step_by(run as usize).map(|start| Piece { start, count: run }));
         } else {
+            let places = || places.iter().copied();
             let (first, end) = (places().min()?, places().max()? + size as i32);
             let mut next = Some(first);
-            while let Some(start) = next.filter(|_| pieces.len() <= MAX_PIECES) {
+            while let Some(start) = next.filter(|_| pieces.len() * clusters <= MAX_PIECES) {
                 let (bytes, last) = ((register * size) as i32, |limit| places().filter(move |&it| it < limit).max());
                 let used = (last(start + bytes)? - start) as u32 / size + 1;
                 // A power of two is one instruction, so a piece grows to that if the others vouch for it.
@@ -261,7 +278,7 @@ impl Cover<'_> {
             // The pieces that this register draws on, each with the lanes that take from it.
             let mut sources: SmallVec<[((u32, usize), u32); 8]> = SmallVec::new();
             for lane in part * register..(part + 1) * register {
-                let place = self.place(inst) + steps.offset(lane);
+                let place = self.place(inst) + offsets[lane as usize];
                 let source = (lane & unknown, pieces.iter().position(|it| it.element(place, size).is_some())?);
                 match sources.iter_mut().find(|known| known.0 == source) {
                     Some(known) => known.1 += 1,

@@ -10,15 +10,19 @@ use alloc::vec::Vec;
 use lanelift_ir::Opcode::*;
 use lanelift_ir::entity::SecondaryMap;
 use lanelift_ir::target::Machine;
-use lanelift_ir::{Block, Controls, Inst, Region, RegionData, Value};
+use lanelift_ir::types::I32;
+use lanelift_ir::{Block, Controls, Flags, Inst, Region, RegionData, Value};
 
 use crate::analysis::{Bound, Shapes, Source};
+use crate::plan::lanes::selects;
 pub use complex::COMPLEX;
-pub use groups::{Group, Kind, Piece, SHUFFLES, lane_cost};
+pub use groups::{Group, Kind, Piece, SHUFFLES, lane_cost, lane_of_record};
 pub use packed::{Origin, PACK_FIELDS, Packed};
 
 /// How many instructions back an index is computed again for one lane.
 const MAX_RECOMPUTED: u32 = 6;
+/// The most registers that a table which is looked up by permutations may fill.
+const MAX_TABLE_REGISTERS: u32 = 4;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Form {
@@ -31,6 +35,8 @@ pub enum Form {
     Reversed,
     /// Contiguous, up to an edge whose element the other lanes take.
     Clamped,
+    /// From a table of at most so many elements, which is loaded whole and permuted.
+    LookedUp(u32),
     /// It is done with the others of the group that has this number.
     Grouped(usize),
     /// A gather or scatter.
@@ -100,8 +106,25 @@ impl Chooser<'_> {
             Some(stride) if stride == address.size as i32 => Form::Contiguous,
             Some(stride) if stride == -(address.size as i32) && self.machine.permutes_in_registers() => Form::Reversed,
             _ if is_clamped().is_some() => Form::Clamped,
-            _ => Form::Scattered,
+            _ => self.table_length(inst, block).map_or(Form::Scattered, Form::LookedUp),
         }
+    }
+
+    /// How many elements a load with one index can reach, if a few registers hold them and the index is data.
+    fn table_length(&self, inst: Inst, block: Block) -> Option<u32> {
+        let (source, data, address) = (self.source, &self.source.func[inst], self.address(inst));
+        let &[(index, scale)] = &address.terms[..] else { return None };
+        let (least, most) = source.facts.get(source.func, index).unsigned(I32);
+        let capacity = (self.machine.traits().vector_bytes * MAX_TABLE_REGISTERS / address.size).min(256);
+        let is_table = data.opcode == RegionLoad
+            && !data.flags.has(Flags::VOLATILE)
+            && (scale, least) == (address.size, 0)
+            && most < capacity.into()
+            && address.displacement >= 0
+            && source.always_hold(address, &address.bounds, block)
+            && !is_recomputable(source, self.shapes, index, block);
+        let permutes = self.machine.permutes_in_registers() && selects(self.machine, Permute, data.ty);
+        (is_table && permutes && self.controls.enabled(SHUFFLES)).then(|| most as u32 + 1)
     }
 }
 

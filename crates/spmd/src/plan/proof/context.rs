@@ -13,6 +13,8 @@ use crate::analysis::{Index, Source};
 /// The most conditions in one context, and in one test.
 const MAX_CONDITIONS: usize = 32;
 const MAX_CONJUNCTS: usize = 16;
+/// The fewest instructions of a kernel whose test is thorough.
+const MIN_THOROUGH: usize = 200;
 
 /// The number of the last condition of a chain. With none, nothing is known.
 pub type Context = Option<usize>;
@@ -38,6 +40,8 @@ pub struct Contexts<'a> {
     /// What each value depends on, one bit for each axis and some for all else. With none, it is the same integer for
     /// the whole call.
     pub sources: SecondaryMap<Value, u32>,
+    /// The kernel is long enough to pay for a test that finds out which of its branches a box takes.
+    pub is_thorough: bool,
 }
 
 /// A bit for a value that is not an id. Values that share one only make for fewer proofs.
@@ -49,13 +53,16 @@ impl<'a> Contexts<'a> {
     pub fn new(source: &'a Source<'a>) -> Contexts<'a> {
         let (func, nest) = (source.func, &source.nest);
         let (of_block, sources) = Default::default();
-        let mut contexts = Contexts { source, conditions: Vec::new(), of_block, sources };
+        let is_thorough = source.insts().count() >= MIN_THOROUGH;
+        let mut contexts = Contexts { source, conditions: Vec::new(), of_block, sources, is_thorough };
         for &block in &nest.loops.order {
             contexts.of_block[block] = match *nest.cfg.preds(block) {
                 [only] => contexts.on_edge(only),
                 _ => nest.dominators.parent(block).and_then(|parent| contexts.of_block[parent]),
             };
-            func[block].params.iter().for_each(|&param| contexts.sources[param] = own_bit(param));
+            let counter = nest.loops.headed_by(block).and_then(|this| nest.counter(func, this));
+            let of_counter = counter.map_or(0, |counter| own_bit(counter.induction.param));
+            func[block].params.iter().for_each(|&param| contexts.sources[param] = own_bit(param) | of_counter);
             for &inst in &func[block].insts {
                 let data = &func[inst];
                 let of_args = data.args.iter().fold(0, |all, &arg| all | contexts.sources[arg]);
@@ -94,7 +101,7 @@ impl<'a> Contexts<'a> {
             let Some(test) = pending.pop().filter(|_| self.chain(context).count() < MAX_CONDITIONS) else { break };
             match self.source.func.def(test) {
                 _ if self.sources[test] == 0 => context = self.add(context, Claim::Truth(test, truth), 0),
-                Some(data) if data.opcode == if truth { Band } else { Bor } && self.source.is_bool[test] => {
+                Some(data) if data.opcode == if truth { Band } else { Bor } => {
                     pending.extend(&data.args);
                 }
                 Some(data) if data.opcode == Icmp && data.ty == I32 => {
@@ -111,7 +118,7 @@ impl<'a> Contexts<'a> {
     fn comparing(&mut self, context: Context, x: Value, cond: IntCC, other: Value) -> Context {
         let (subject, rest) = self.parts(Index::of(self.source.func, x));
         let is_upper_limit = matches!(cond.unsigned(), IntCC::Ult | IntCC::Ule);
-        if subject.terms.is_empty() || self.sources[other] != 0 && !is_upper_limit {
+        if subject.terms.is_empty() || self.sources[other] != 0 && !is_upper_limit && !self.is_thorough {
             return context;
         }
         self.add(context, Claim::Compare { subject, rest, cond, other }, self.sources[x])

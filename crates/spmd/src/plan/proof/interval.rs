@@ -117,6 +117,17 @@ impl Interval {
         b.icmp(IntCC::Ult, self.span_or_zero(b), b.usub_sat(limit, self.low))
     }
 
+    /// Whether `cond` may hold for one of its words and one of `other`'s.
+    pub fn may_compare(self, b: &Builder, cond: IntCC, other: Interval) -> Value {
+        let [[low, high], [least, most]] = [self, other].map(|side| side.ends(b, cond.is_signed()));
+        match cond.unsigned() {
+            IntCC::Ult | IntCC::Ule => b.icmp(cond, low, most),
+            IntCC::Ugt | IntCC::Uge => b.icmp(cond, high, least),
+            IntCC::Eq => b.band(b.icmp(IntCC::Ule, low, most), b.icmp(IntCC::Uge, high, least)),
+            _ => b.bor(b.icmp(cond, low, most), b.icmp(cond, high, least)),
+        }
+    }
+
     /// The part for which `cond` may hold with some value of `other`. If there is none, it is a word near the limit.
     pub fn where_holds(self, b: &Builder, cond: IntCC, other: Interval) -> Interval {
         let Some(span) = self.span else { return self };

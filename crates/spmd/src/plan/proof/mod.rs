@@ -235,6 +235,8 @@ fn families(ranges: &Ranges) -> Vec<Family> {
 /// Whether the family's accesses are in range; a constant 0 if that cannot be told.
 fn claim(ranges: &mut Ranges, family: &Family) -> Value {
     let (b, bound, func) = (ranges.b, &family.bound, ranges.source.func);
+    // This comes first, so that if the budget runs out the claim is given up, and is not left needlessly false.
+    ranges.may_reach(family.context);
     let Some(mut index) = ranges.of_index(Index::over(func, &bound.terms, &|_| false), family.context) else {
         return b.bits(I8, 0);
     };

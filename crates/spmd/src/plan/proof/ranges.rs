@@ -6,7 +6,7 @@ use alloc::vec::Vec;
 
 use lanelift_ir::Opcode::*;
 use lanelift_ir::entity::SecondaryMap;
-use lanelift_ir::types::I32;
+use lanelift_ir::types::{I8, I32};
 use lanelift_ir::{Block, Builder, Builtin, InstData, IntCC, Loop, Value, ValueDef};
 
 use super::context::{Claim, Context, Contexts, own_bit};
@@ -30,14 +30,25 @@ pub struct Ranges<'a, 'f> {
     budget: usize,
     copies: SecondaryMap<Value, Option<Value>>,
     known: SecondaryMap<Value, Vec<(Context, Option<Interval>)>>,
+    /// For each condition that has been asked about, whether its context may be reached.
+    reached: Vec<Option<Value>>,
     depth: u32,
 }
 
 impl<'a, 'f> Ranges<'a, 'f> {
     pub fn new(b: &'a Builder<'f>, source: &'a Source<'a>, budget: usize) -> Self {
-        let (is_unsigned, copies, known) = Default::default();
-        let mut ranges =
-            Ranges { b, source, contexts: Contexts::new(source), is_unsigned, budget, copies, known, depth: 0 };
+        let (is_unsigned, copies, known, reached) = Default::default();
+        let mut ranges = Ranges {
+            b,
+            source,
+            contexts: Contexts::new(source),
+            is_unsigned,
+            budget,
+            copies,
+            known,
+            reached,
+            depth: 0,
+        };
         for (_, inst) in source.insts() {
             let (data, mut results) = (&source.func[inst], source.func.results(inst));
             if let Some(result) = results.next().filter(|&result| ranges.contexts.sources[result] == 0) {
@@ -53,13 +64,40 @@ impl<'a, 'f> Ranges<'a, 'f> {
         self.copies[value].expect("such values are copied first")
     }
 
-    /// Whether `holds`, or some test that is the same for the whole call keeps every invocation from the context.
-    pub fn or_unreached(&self, holds: Value, context: Context) -> Value {
-        self.contexts.chain(context).fold(holds, |holds, number| match self.contexts.conditions[number].claim {
-            Claim::Truth(test, true) => self.b.select(self.exact(test), holds, 1),
-            Claim::Truth(test, false) => self.b.select(self.exact(test), 1, holds),
-            Claim::Compare { .. } => holds,
-        })
+    /// Whether `holds`, or no invocation of the box gets to the context.
+    pub fn or_unreached(&mut self, holds: Value, context: Context) -> Value {
+        self.b.select(self.may_reach(context), holds, 1)
+    }
+
+    /// False only if some condition of the context fails for the whole box.
+    pub fn may_reach(&mut self, context: Context) -> Value {
+        let (b, mut all) = (self.b, self.b.bits(I8, 1));
+        let chain: Vec<usize> = self.contexts.chain(context).collect();
+        for number in chain.into_iter().rev() {
+            if self.reached.len() <= number {
+                self.reached.resize(number + 1, None);
+            }
+            all = match self.reached[number] {
+                Some(known) => known,
+                None => self.may_hold(number).map_or(all, |one| b.band(all, one)),
+            };
+            self.reached[number] = Some(all);
+        }
+        all
+    }
+
+    fn may_hold(&mut self, number: usize) -> Option<Value> {
+        let (b, condition) = (self.b, &self.contexts.conditions[number]);
+        match &condition.claim {
+            &Claim::Truth(test, truth) => Some(b.icmp(if truth { IntCC::Ne } else { IntCC::Eq }, self.exact(test), 0)),
+            Claim::Compare { .. } if !self.contexts.is_thorough => None,
+            Claim::Compare { subject, rest, cond, other } => {
+                let (subject, rest, cond, other) = (subject.clone(), self.of_fixed(rest)?, *cond, *other);
+                let before = condition.before;
+                let own = self.deeper(|ranges| ranges.of_subject(&subject, before))?.plus(b, rest)?;
+                Some(own.may_compare(b, cond, self.deeper(|ranges| ranges.of(other, before))?))
+            }
+        }
     }
 
     pub fn of(&mut self, value: Value, context: Context) -> Option<Interval> {
@@ -166,7 +204,7 @@ impl<'a, 'f> Ranges<'a, 'f> {
         self.known[value].push((context, None));
         let func = self.source.func;
         let interval = self.deeper(|ranges| match func.value_def(value) {
-            ValueDef::Param(block) => ranges.of_param(block, value),
+            ValueDef::Param(block) => ranges.of_param(block, value, context),
             _ => ranges.of_result(value, func.def(value)?, context),
         });
         self.known[value][at].1 = interval;
@@ -255,15 +293,26 @@ impl<'a, 'f> Ranges<'a, 'f> {
                     Some(test) => {
                         x.between(b, y, [0, 1].map(|end| b.select(test, x.ends(b, true)[end], y.ends(b, true)[end])))
                     }
-                    None => self.hull(x, y, value),
+                    None => {
+                        let reached = sides.map(|side| self.takes(side));
+                        self.hull([x, y], reached, value)
+                    }
                 })
             }
             _ => None,
         }
     }
 
-    fn hull(&self, x: Interval, y: Interval, value: Value) -> Interval {
-        let (b, [first, second]) = (self.b, [x, y].map(|side| side.ends(self.b, true)));
+    /// Whether a side of a choice counts.
+    fn takes(&mut self, side: Context) -> Value {
+        if self.contexts.is_thorough { self.may_reach(side) } else { self.b.bits(I8, 1) }
+    }
+
+    /// The interval of a value that is from either side, of those that are `reached`.
+    fn hull(&self, [x, y]: [Interval; 2], reached: [Value; 2], value: Value) -> Interval {
+        let (b, ends) = (self.b, [x, y].map(|side| side.ends(self.b, true)));
+        let [first, second] =
+            [0, 1].map(|side| [0, 1].map(|end| b.select(reached[side], ends[side][end], ends[1 - side][end])));
         let hull = x.between(b, y, [b.smin(first[0], second[0]), b.smax(first[1], second[1])]);
         // One side may rise where the other falls, as in a mirror.
         Interval { rising: hull.rising | hull.falling | own_bit(value), falling: 0, ..hull }
@@ -287,7 +336,7 @@ impl<'a, 'f> Ranges<'a, 'f> {
         Some(Interval { rising: own_bit(value), ..y.between(b, y, ends) })
     }
 
-    fn of_param(&mut self, block: Block, param: Value) -> Option<Interval> {
+    fn of_param(&mut self, block: Block, param: Value, within: Context) -> Option<Interval> {
         let (func, nest) = (self.source.func, &self.source.nest);
         let position = func[block].params.iter().position(|&own| own == param)?;
         let Some(this) = nest.loops.headed_by(block) else {
@@ -295,17 +344,29 @@ impl<'a, 'f> Ranges<'a, 'f> {
             for &pred in Some(nest.cfg.preds(block)).filter(|preds| preds.len() <= MAX_PREDS)? {
                 let context = self.contexts.on_edge(pred);
                 let one = self.of(pred.edge(func).args[position], context)?;
-                all = Some(all.map_or(one, |all| self.hull(all, one, param)));
+                let reached = self.takes(context);
+                all = Some(match all {
+                    None => (one, reached),
+                    Some((all, any)) => (self.hull([all, one], [any, reached], param), self.b.bor(any, reached)),
+                });
             }
-            return all;
+            return all.map(|(all, _)| all);
         };
         let (counter, induction) = (nest.counter(func, this)?.induction, nest.induction(func, this, position)?);
         if counter.param == param {
             return self.of_counter(this);
         }
         let (b, context) = (self.b, self.contexts.of_block[nest.entry(this).block]);
-        let (span, step) = (self.of_atom(counter.param, None)?.span?, self.copies[counter.step]?);
-        let repeats = Interval::new(b.bits(I32, 0), quotient(b, span, b.iabs(step)), own_bit(counter.param));
+        let (whole, step) = (self.of_atom(counter.param, None)?, self.copies[counter.step]?);
+        let (span, mut reach) = (whole.span?, whole.span?);
+        // A test of the counter limits what rises with it too.
+        if func.constant(counter.step).is_some_and(|step| step as i32 > 0)
+            && self.contexts.relevant(within, counter.param).is_some()
+            && let Some(part) = self.of(counter.param, within)
+        {
+            reach = b.umin(span, b.uadd_sat(b.isub(part.low, whole.low), part.span_or_zero(b)));
+        }
+        let repeats = Interval::new(b.bits(I32, 0), quotient(b, reach, b.iabs(step)), own_bit(counter.param));
         let gain = repeats.only_if(b, b.icmp(IntCC::Ne, span, -1)).scaled(b, self.copies[induction.step]?);
         self.of(induction.start, context)?.plus(b, gain)
     }
@@ -335,7 +396,7 @@ impl<'a, 'f> Ranges<'a, 'f> {
         let step = b.imul(self.copies[induction.step]?, if falls { -1 } else { 1 });
         let constant_step = func.constant(induction.step).map(|step| (step as i32).unsigned_abs());
         let spacing = constant_step.map_or(1, |step| gcd(step, start.spacing).max(1));
-        let unit = if start.span.is_none() { step } else { b.operand(I32, spacing) };
+        let unit = start.span.map_or(step, |span| b.select(span, spacing, step));
         let span = b.imul(quotient(b, b.isub(last, first), unit), unit);
         let low = b.bxor(if falls { b.iadd(first, span) } else { first }, flip);
         let mixed = start.between(b, limit, [low, low]);

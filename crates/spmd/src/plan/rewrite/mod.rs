@@ -27,6 +27,7 @@ use lanelift_ir::{Block, Builtin, Function, Imm, Region, Switch};
 use lanelift_opt::Context;
 
 use crate::prepare::{Usage, normalize};
+pub use model::unwritten;
 
 /// Indices that were taken apart, as the sums that they come to.
 pub const REASSEMBLE: Switch = Switch::for_speed("reassemble");
@@ -196,6 +197,9 @@ impl Rewriter<'_> {
 
     #[inline(never)]
     fn finish(&self, mut kernel: Rewritten, greatest_ids: [u32; 3]) -> Rewritten {
+        if self.context.controls.enabled(REASSEMBLE) && counters::count_in_ones(&mut kernel.func) {
+            self.tidy(&mut kernel.func);
+        }
         self.reassemble(&mut kernel.func, greatest_ids);
         if kernel.func.layout_insts().count() <= MAX_INSTS
             && let Some(func) = self.attempt(EARLY_EXIT, || exit::run(&kernel.func, greatest_ids))

@@ -12,6 +12,7 @@ mod pairs;
 mod plans;
 mod products;
 mod progress;
+mod quantised;
 mod rewrites;
 mod runner;
 mod selection;

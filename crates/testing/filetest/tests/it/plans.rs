@@ -10,7 +10,7 @@ const WORDS: usize = 4096;
 /// Checks that the plan for `x86-64-v3` has each of `expected`, and that it leaves no remark unless it `may_remark`.
 /// Then runs the kernel, and gives the plan.
 #[track_caller]
-fn check(size: [u32; 3], groups: [u32; 3], body: &str, expected: &[&str], may_remark: bool) -> Option<String> {
+pub fn check(size: [u32; 3], groups: [u32; 3], body: &str, expected: &[&str], may_remark: bool) -> Option<String> {
     let [x, y, z] = size;
     let spirv = lanelift_testkit::glsl(&format!(
         "#version 450

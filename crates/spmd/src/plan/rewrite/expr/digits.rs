@@ -115,6 +115,13 @@ impl Graph {
             return self.remainder(inner, by);
         }
         // Wrapping changes a sum by a multiple of any power of two.
+        if let Some((number, divisor)) = self.divided(x, Udiv)
+            && let Some(period) = divisor.checked_mul(by).filter(|period| period.is_power_of_two())
+            && let Some((_, low)) = self.split_off(number, period)
+        {
+            let x = self.quotient(low, divisor);
+            return self.remainder(x, by);
+        }
         if by.is_power_of_two() || self.exact_range(&self.sum_of(x)).is_some() {
             if let Some((_, low)) = self.split_off(x, by) {
                 return self.remainder(low, by);
