@@ -146,17 +146,19 @@ impl Pipeline {
         })?;
         check_layout(kernel.interface(), layout)?;
         let push_bytes = kernel.interface().push.as_ref().map_or(0, |block| block.size);
-        let versions = Mutex::new(Versions::new(push_bytes, kernel.module().code()?.len()));
-        let target = device.physical.settings.target.clone();
+        let invocations = kernel.interface().workgroup_size.iter().product();
+        let (code_bytes, target) = (kernel.module().code()?.len(), device.physical.settings.target.clone());
+        let versions = Mutex::new(Versions::new(push_bytes, code_bytes, invocations, target.is_simulated()));
         Ok(Pipeline { code: Code::load(kernel, &target)?, versions, recipe, target, report })
     }
 
     /// If this fails, as for want of memory, the general code still serves.
-    fn version(&self, fixed: &Words) -> Option<Code> {
+    fn version(&self, fixed: &Words) -> Option<(Code, usize)> {
         let start = Instant::now();
         let kernel = self.recipe.compile(&self.target, &Shader::parse(&self.recipe.spirv).ok()?, fixed.clone()).ok()?;
         self.report.iter().for_each(|report| report.made_version(fixed, start.elapsed()));
-        Code::load(kernel, &self.target).ok()
+        let bytes = kernel.module().code().ok()?.len();
+        Some((Code::load(kernel, &self.target).ok()?, bytes))
     }
 
     pub fn has_base(&self) -> bool {

@@ -3,9 +3,9 @@
 use std::mem;
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Release;
-use std::sync::mpsc::{self, Sender};
+use std::sync::mpsc::{self, Receiver, RecvError, Sender};
 use std::thread::{self, JoinHandle};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use ash::vk;
 
@@ -15,6 +15,9 @@ use crate::error::{Error, Result, contain};
 use crate::messages::tell;
 use crate::settings::Settings;
 use crate::signal::{Semaphore, Signal, Signals};
+
+/// How long the thread stays awake for a program that answers one result with more work. Waking it takes a tenth of that.
+const LINGER: Duration = Duration::from_micros(200);
 
 /// What one call submits.
 #[derive(Default)]
@@ -59,7 +62,7 @@ impl Queue {
         let is_simulated = settings.target.is_simulated();
         let serve = move || {
             let outcome = contain(|| {
-                while let Ok(Some(Submission { work, signals })) = submitted.recv() {
+                while let Ok(Some(Submission { work, signals })) = next(&submitted) {
                     executor.run(&work)?;
                     if is_simulated && !work.is_empty() {
                         tell(format_args!("packets: {}", mem::take(&mut executor.packets)));
@@ -94,6 +97,17 @@ impl Queue {
         self.submit(Submission::default(), Some(fence.clone()))?;
         self.signals.wait(Duration::MAX, || fence.is_set()).map(drop)
     }
+}
+
+fn next<T>(submitted: &Receiver<T>) -> std::result::Result<T, RecvError> {
+    let start = Instant::now();
+    while start.elapsed() < LINGER {
+        if let Ok(submission) = submitted.try_recv() {
+            return Ok(submission);
+        }
+        std::hint::spin_loop();
+    }
+    submitted.recv()
 }
 
 impl Drop for Queue {

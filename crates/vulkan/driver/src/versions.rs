@@ -9,24 +9,31 @@ use lanelift::Dispatch;
 
 /// The versions that one pipeline gets.
 const MAX_VERSIONS: usize = 16;
-/// The values of the push constants whose work is counted at once.
+/// The values of the push constants whose dispatches are counted at once.
 const MAX_CANDIDATES: usize = 64;
-/// The work that takes about as long as compiling a byte of code, in bytes of buffers.
-const WORK_OF_COMPILING: u64 = 1024;
 /// The fewest dispatches that show push constants to repeat.
-const MIN_REPEATS: u64 = 4;
-/// What starting a workgroup counts as.
+const MIN_REPEATS: u32 = 4;
+/// A version saves mostly what is done to start a workgroup and an invocation, so those are what counts as work.
 const WORK_OF_A_GROUP: u64 = 1024;
+const WORK_OF_AN_INVOCATION: u64 = 4;
+/// The work that earns a first version, for each byte of the general code.
+const WORK_OF_COMPILING: u64 = 64;
+/// How many times as much earns the next, after one that was over half the size of the general code.
+const RELUCTANCE: u64 = 64;
 
 /// The offset and the bits of each word to fix.
 pub type Words = Vec<(u32, u32)>;
 
 pub struct Versions<T> {
-    /// The work that earns a version.
-    hot: u64,
+    general_bytes: u64,
+    work_of_a_group: u64,
+    /// The work that must still be done without a version before there is another.
+    owed: u64,
+    /// Compiling costs nothing beside running.
+    is_simulated: bool,
     /// The offsets of the words that have not yet proved to change all the time.
     steady: Vec<u32>,
-    work: BTreeMap<Words, u64>,
+    repeats: BTreeMap<Words, u32>,
     /// `None` is a version that could not be made.
     made: Vec<(Words, Option<T>)>,
 }
@@ -36,20 +43,30 @@ fn word(block: &[u8], offset: u32) -> Option<u32> {
 }
 
 impl<T> Versions<T> {
-    /// For a pipeline whose general code is this large.
-    pub fn new(push_bytes: u32, code_bytes: usize) -> Versions<T> {
-        let steady = (0..push_bytes / 4).map(|word| 4 * word).collect();
-        Versions { hot: code_bytes as u64 * WORK_OF_COMPILING, steady, work: BTreeMap::new(), made: Vec::new() }
+    /// For a pipeline whose general code is this large, with so many invocations in a workgroup.
+    pub fn new(push_bytes: u32, code_bytes: usize, invocations: u32, is_simulated: bool) -> Versions<T> {
+        Versions {
+            general_bytes: code_bytes as u64,
+            work_of_a_group: WORK_OF_A_GROUP + WORK_OF_AN_INVOCATION * u64::from(invocations),
+            owed: code_bytes as u64 * WORK_OF_COMPILING,
+            is_simulated,
+            steady: (0..push_bytes / 4).map(|word| 4 * word).collect(),
+            repeats: BTreeMap::new(),
+            made: Vec::new(),
+        }
     }
 
-    /// The version for this dispatch, if it has one or has now earned one.
-    pub fn choose(&mut self, dispatch: &Dispatch, make: impl FnOnce(&Words) -> Option<T>) -> Option<&T> {
+    /// The version for this dispatch, if it has one or has now earned one. `make` gives it with the size of its code.
+    pub fn choose(&mut self, dispatch: &Dispatch, make: impl FnOnce(&Words) -> Option<(T, usize)>) -> Option<&T> {
         let fits = |words: &Words| words.iter().all(|&(at, bits)| word(dispatch.push_constants, at) == Some(bits));
         if let Some(at) = self.made.iter().position(|(words, _)| fits(words)) {
             return self.made[at].1.as_ref();
         }
         let words = self.count(dispatch)?;
-        let version = make(&words);
+        let (version, bytes) = make(&words).unzip();
+        if bytes.is_none_or(|bytes| bytes as u64 > self.general_bytes / 2) {
+            self.owed = self.general_bytes * WORK_OF_COMPILING * RELUCTANCE;
+        }
         self.made.push((words, version));
         self.made.last()?.1.as_ref()
     }
@@ -61,15 +78,15 @@ impl<T> Versions<T> {
         }
         let words = self.steady.iter().map(|&offset| Some((offset, word(dispatch.push_constants, offset)?)));
         let words: Words = words.collect::<Option<_>>()?;
-        let bytes: u64 = dispatch.buffers.iter().map(|buffer| buffer.bytes() as u64).sum();
-        let starts =
-            dispatch.group_count.iter().fold(WORK_OF_A_GROUP, |work, &count| work.saturating_mul(count.into()));
-        let work = self.work.remove(&words).unwrap_or(0) + starts.saturating_add(bytes).min(self.hot / MIN_REPEATS);
-        if work >= self.hot {
+        let work =
+            dispatch.group_count.iter().fold(self.work_of_a_group, |work, &count| work.saturating_mul(count.into()));
+        self.owed = self.owed.saturating_sub(work);
+        let repeats = self.repeats.remove(&words).unwrap_or(0).saturating_add(1);
+        if self.is_simulated || self.owed == 0 && repeats >= MIN_REPEATS {
             return Some(words);
         }
-        self.work.insert(words, work);
-        if self.work.len() > MAX_CANDIDATES {
+        self.repeats.insert(words, repeats);
+        if self.repeats.len() > MAX_CANDIDATES {
             self.give_up_a_word();
         }
         None
@@ -77,11 +94,11 @@ impl<T> Versions<T> {
 
     /// Leaves out the word that has had most values, such as a position or a seed, and counts afresh.
     fn give_up_a_word(&mut self) {
-        let values = |&at: &usize| self.work.keys().map(|words| words[at]).collect::<BTreeSet<_>>().len();
+        let values = |&at: &usize| self.repeats.keys().map(|words| words[at]).collect::<BTreeSet<_>>().len();
         if let Some(at) = (0..self.steady.len()).max_by_key(values) {
             self.steady.remove(at);
         }
-        self.work.clear();
+        self.repeats.clear();
     }
 }
 
@@ -93,12 +110,12 @@ mod tests {
     fn choose(versions: &mut Versions<Words>, push: [u32; 2], groups: u32) -> Option<Words> {
         let (bytes, mut dispatch) = (push.map(u32::to_le_bytes).concat(), Dispatch::of(&[], [groups, 1, 1]));
         dispatch.push_constants = &bytes;
-        versions.choose(&dispatch, |words| Some(words.clone())).cloned()
+        versions.choose(&dispatch, |words| Some((words.clone(), 10_000))).cloned()
     }
 
     #[test]
     fn only_values_that_repeat_with_much_work_get_a_version() {
-        let mut versions = Versions::new(8, 30_000);
+        let mut versions = Versions::new(8, 30_000, 64, false);
         assert!((0..100).all(|_| choose(&mut versions, [1, 2], 1).is_none()));
         assert!((1..MIN_REPEATS).all(|_| choose(&mut versions, [3, 4], u32::MAX).is_none()));
         assert_eq!(choose(&mut versions, [3, 4], u32::MAX), Some(vec![(0, 3), (4, 4)]));
@@ -106,15 +123,29 @@ mod tests {
     }
 
     #[test]
+    fn the_next_version_comes_soon_only_if_the_last_was_much_smaller() {
+        for (general_bytes, comes_soon) in [(30_000, true), (12_000, false)] {
+            let mut versions = Versions::new(8, general_bytes, 64, false);
+            assert!((0..MIN_REPEATS).any(|_| choose(&mut versions, [1, 2], u32::MAX).is_some()));
+            assert_eq!((0..100).any(|_| choose(&mut versions, [3, 4], 1).is_some()), comes_soon);
+        }
+    }
+
+    #[test]
+    fn the_simulator_gets_a_version_at_once() {
+        assert!(choose(&mut Versions::new(8, 30_000, 64, true), [1, 2], 1).is_some());
+    }
+
+    #[test]
     fn a_word_that_always_changes_is_left_out() {
-        let mut versions = Versions::new(8, 30_000);
+        let mut versions = Versions::new(8, 30_000, 64, false);
         let last = (0..100).map(|position| choose(&mut versions, [position, 7], u32::MAX)).reduce(|_, last| last);
         assert_eq!(last, Some(Some(vec![(4, 7)])));
     }
 
     #[test]
     fn the_number_of_versions_is_bounded() {
-        let mut versions = Versions::new(8, 30_000);
+        let mut versions = Versions::new(8, 30_000, 64, false);
         let made = (0..1000).filter_map(|index| choose(&mut versions, [index / 10, 0], u32::MAX));
         assert_eq!(made.collect::<BTreeSet<_>>().len(), MAX_VERSIONS);
     }

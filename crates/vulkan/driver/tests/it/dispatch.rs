@@ -31,21 +31,21 @@ fn push_constants_that_repeat_and_then_change_are_obeyed() {
     let source = "
         layout(binding = 0) buffer Y { uint y[]; };
         layout(push_constant) uniform P { uint place, steps[2]; };
-        void main() { y[place] += steps[0] + steps[y[place] & 1]; }";
+        void main() { if (gl_WorkGroupID.x == 0) y[place] += steps[0] + steps[y[place] & 1]; }";
     on_both(|gpu| unsafe {
-        // So large a buffer soon earns a version for the constants.
-        let (kernel, y) = (gpu.kernel(source, 1), gpu.words(&vec![0; 2 << 20]));
+        let (kernel, y) = (gpu.kernel(source, 1), gpu.words(&[0; 3]));
         gpu.run(|commands| {
             gpu.bind(commands, kernel, &[y.whole()]);
             for words in [[0, 1, 9], [1, 1, 9], [0, 3, 9], [0, 1, 9]] {
                 (0..).step_by(4).zip(words).for_each(|(offset, word)| gpu.push(commands, kernel.layout, offset, word));
                 for _ in 0..6 {
-                    gpu.cmd_dispatch(commands, 1, 1, 1);
+                    // So many workgroups soon earn a version for the constants.
+                    gpu.cmd_dispatch(commands, 10_000, 1, 1);
                     gpu.barrier(commands);
                 }
             }
         });
-        assert_eq!(y.read()[..3], [60, 12, 0]);
+        assert_eq!(y.read(), [60, 12, 0]);
     });
 }
 
