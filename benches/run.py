@@ -15,17 +15,22 @@ from pathlib import Path
 import compile_time
 import kernel_speed
 import layer_speed
+import programs
 import report
 import respellings
 import shader_speed
 import threads
 from targets import TARGETS
 from tools import ROOT, Failure, Headline, Result, Setup
-from workloads import ASSORTED, SPELLINGS
+from workloads import ASSORTED, MODELS, SPELLINGS
 
 PARTS: dict[str, Callable[[Setup], Result]] = {
+    "programs": programs.measure,
+    "operations": programs.measure_operations,
+    "hexagon": programs.measure_on_hexagon,
     "kernels": kernel_speed.measure,
     "spellings": partial(kernel_speed.measure_folder, SPELLINGS, "Everyday kernels"),
+    "models": partial(kernel_speed.measure_folder, MODELS, "Kernels of language models"),
     "layers": layer_speed.measure,
     "respellings": respellings.measure,
     "shaders": shader_speed.measure,

@@ -11,7 +11,9 @@ from typing import Any
 
 from tools import BENCHES, Failure, Setup, call
 
-KERNELS, SPELLINGS, ASSORTED, LAYERS = (BENCHES / name for name in ("kernels", "spellings", "assorted", "layers"))
+KERNELS, SPELLINGS, ASSORTED, LAYERS, MODELS = (
+    BENCHES / name for name in ("kernels", "spellings", "assorted", "layers", "models")
+)
 FORMATS = {"u8": "B", "i8": "b", "u16": "H", "i16": "h", "u32": "I", "i32": "i", "f16": "e", "f32": "f"}
 
 
