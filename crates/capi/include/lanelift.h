@@ -93,6 +93,10 @@ typedef struct lanelift_kernel_info {
   size_t code_alignment;
   // What to add to the address of its code to call it. For Thumb code this is odd.
   size_t entry_offset;
+  // Each range must start at a multiple of this. It is 0 unless the kernel follows addresses.
+  uint32_t range_alignment;
+  // Whether it may write through an address.
+  bool writes_ranges;
 } lanelift_kernel_info;
 
 // A buffer that a kernel uses. Later releases may add fields at the end.
@@ -107,6 +111,8 @@ typedef struct lanelift_binding {
   uint32_t alignment;
   // Whether the kernel may write to it.
   bool is_written;
+  // Its index, if the binding is an array of buffers; otherwise 0.
+  uint32_t element;
 } lanelift_binding;
 
 // Bytes that belong to a kernel.
@@ -152,7 +158,8 @@ typedef struct lanelift_place {
 // `end`, numbered with x varying fastest. Such a caller must see that the float environment is the default one
 // (round to nearest, no flushing, no traps), and that no buffer is larger than 2040 MiB.
 typedef struct lanelift_dispatch {
-  // One for each binding.
+  // One for each binding. If the kernel follows addresses, the next has a number of ranges as its size, and those
+  // come after it.
   const struct lanelift_buffer *buffers;
   // The push constants, aligned to their widest scalar.
   const void *push_constants;
@@ -176,6 +183,13 @@ enum lanelift_status lanelift_compiler_new(const char *target, struct lanelift_c
 // "allocator" takes 1 for regalloc2, 2 for the forward scan, or 0 for regalloc2 unless the function is very large.
 // Each limit of docs/safety.md that has a name, such as "input_bytes" or "compile_bytes", is an option too.
 enum lanelift_status lanelift_compiler_set(struct lanelift_compiler *compiler, const char *option, uint64_t value);
+
+// Gives a length to the run-time sized array of buffers at a binding, in the kernels that are compiled from now on.
+// The default is 16. Each element is a `lanelift_binding` of its own.
+enum lanelift_status lanelift_compiler_set_array_length(struct lanelift_compiler *compiler,
+                                                        uint32_t set,
+                                                        uint32_t binding,
+                                                        uint32_t length);
 
 // Frees a compiler, or nothing if it is null. What it made stays valid.
 void lanelift_compiler_free(struct lanelift_compiler *compiler);
@@ -233,6 +247,7 @@ enum lanelift_status lanelift_kernel_load(const struct lanelift_kernel *kernel, 
 
 // Runs every workgroup on up to `threads` threads, the calling one included, and returns when all are done.
 //
+// `buffers` has one for each binding. If the kernel follows addresses, any more are the ranges that those may reach.
 // `group_count` holds three numbers. `cancel` may be null. Otherwise the kernel must be cancellable, and the
 // dispatch stops soon after `lanelift_cancel` is given that word. The caller's float environment does not affect the
 // results, and is left as it was.
@@ -244,6 +259,9 @@ enum lanelift_status lanelift_executable_run(const struct lanelift_executable *e
                                              const uint32_t *group_count,
                                              size_t threads,
                                              const uint32_t *cancel);
+
+// The address by which a kernel knows the first byte of range number `range`, wherever that lies.
+uint64_t lanelift_address_of(uint32_t range);
 
 // Sets `word` to 1 atomically, unless it is null. Any thread or signal handler may call this.
 void lanelift_cancel(uint32_t *word);

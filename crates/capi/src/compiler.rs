@@ -3,7 +3,7 @@
 use std::ffi::{c_char, c_void};
 use std::mem::MaybeUninit;
 
-use lanelift::{Allocator, Compiler, Options, Shader, Specialization};
+use lanelift::{Allocator, ArrayLength, Compiler, Options, Shader, Specialization};
 use lanelift_ir::limits::Limit;
 
 use crate::kernel::lanelift_kernel;
@@ -11,7 +11,7 @@ use crate::running::{lanelift_function, lanelift_library};
 use crate::status::*;
 
 /// Compiles for one target with one set of options.
-pub struct lanelift_compiler(Compiler);
+pub struct lanelift_compiler(Compiler, Vec<ArrayLength>);
 
 /// The value of a specialisation constant.
 #[repr(C)]
@@ -50,7 +50,7 @@ pub unsafe extern "C" fn lanelift_compiler_new(
     giving(result, || {
         // SAFETY: the caller's pointers are valid.
         let target = unsafe { string(target, "target") }?.parse()?;
-        Ok(Box::new(lanelift_compiler(Compiler::new(target, Options::default())?)))
+        Ok(Box::new(lanelift_compiler(Compiler::new(target, Options::default())?, Vec::new())))
     })
 }
 
@@ -95,6 +95,23 @@ pub unsafe extern "C" fn lanelift_compiler_set(
     })
 }
 
+/// Gives a length to the run-time sized array of buffers at a binding, in the kernels that are compiled from now on.
+/// The default is 16. Each element is a `lanelift_binding` of its own.
+#[unsafe(no_mangle)]
+pub extern "C" fn lanelift_compiler_set_array_length(
+    compiler: Option<&mut lanelift_compiler>,
+    set: u32,
+    binding: u32,
+    length: u32,
+) -> lanelift_status {
+    guarded(|| {
+        let lengths = &mut given(compiler, "compiler")?.1;
+        lengths.retain(|old| (old.set, old.binding) != (set, binding));
+        lengths.push(ArrayLength { set, binding, length });
+        Ok(())
+    })
+}
+
 /// Frees a compiler, or nothing if it is null. What it made stays valid.
 #[unsafe(no_mangle)]
 pub extern "C" fn lanelift_compiler_free(compiler: Option<Box<lanelift_compiler>>) {
@@ -119,6 +136,7 @@ pub unsafe extern "C" fn lanelift_compile_spirv(
             (elements(spirv.cast(), bytes, "spirv")?, entry_point, elements(constants, constant_count, "constants")?)
         };
         let mut choice = Specialization::default();
+        choice.array_lengths.clone_from(&given(compiler, "compiler")?.1);
         choice.entry_point = entry_point.map(String::from);
         choice.constants = constants.iter().map(|constant| (constant.id, constant.bits)).collect();
         Ok(lanelift_kernel::new(given(compiler, "compiler")?.0.compile_kernel(&Shader::parse(spirv)?, &choice)?))
@@ -146,7 +164,9 @@ pub unsafe extern "C" fn lanelift_compile_wgsl(
             (string(text, "text")?, entry_point, overrides.collect::<Result<Vec<_>>>()?)
         };
         let (compiler, shader) = (given(compiler, "compiler")?, Shader::parse_wgsl(text, entry_point, &overrides)?);
-        Ok(lanelift_kernel::new(compiler.0.compile_kernel(&shader, &Specialization::default())?))
+        let mut choice = Specialization::default();
+        choice.array_lengths.clone_from(&compiler.1);
+        Ok(lanelift_kernel::new(compiler.0.compile_kernel(&shader, &choice)?))
     })
 }
 

@@ -45,6 +45,10 @@ pub struct lanelift_kernel_info {
     pub code_alignment: usize,
     /// What to add to the address of its code to call it. For Thumb code this is odd.
     pub entry_offset: usize,
+    /// Each range must start at a multiple of this. It is 0 unless the kernel follows addresses.
+    pub range_alignment: u32,
+    /// Whether it may write through an address.
+    pub writes_ranges: bool,
 }
 
 /// A buffer that a kernel uses. Later releases may add fields at the end.
@@ -60,6 +64,8 @@ pub struct lanelift_binding {
     pub alignment: u32,
     /// Whether the kernel may write to it.
     pub is_written: bool,
+    /// Its index, if the binding is an array of buffers; otherwise 0.
+    pub element: u32,
 }
 
 impl lanelift_kernel {
@@ -74,11 +80,13 @@ impl lanelift_kernel {
             stack_bytes: symbol.stack_bytes,
             code_alignment: kernel.module().alignment(),
             entry_offset: symbol.offset,
+            range_alignment: interface.addresses.map_or(0, |addresses| addresses.align),
+            writes_ranges: interface.addresses.is_some_and(|addresses| addresses.is_written),
         };
-        let describe = |&Binding { set, binding, is_written, ref views, .. }: &Binding| {
+        let describe = |&Binding { set, binding, element, is_written, ref views, .. }: &Binding| {
             let name = c_string(views.first().map_or("", |view| &view.name));
             let alignment = views.iter().map(|view| view.align).max().unwrap_or(1);
-            (lanelift_binding { name: name.as_ptr(), set, binding, alignment, is_written }, name)
+            (lanelift_binding { name: name.as_ptr(), set, binding, alignment, is_written, element }, name)
         };
         let bindings = interface.bindings.iter().map(describe).collect();
         Box::new(lanelift_kernel { kernel, info, bindings, saved: OnceLock::new() })

@@ -36,7 +36,8 @@ pub struct lanelift_buffer {
 /// (round to nearest, no flushing, no traps), and that no buffer is larger than 2040 MiB.
 #[repr(C)]
 pub struct lanelift_dispatch {
-    /// One for each binding.
+    /// One for each binding. If the kernel follows addresses, the next has a number of ranges as its size, and those
+    /// come after it.
     pub buffers: *const lanelift_buffer,
     /// The push constants, aligned to their widest scalar.
     pub push_constants: *const c_void,
@@ -74,6 +75,7 @@ pub unsafe extern "C" fn lanelift_kernel_load(
 
 /// Runs every workgroup on up to `threads` threads, the calling one included, and returns when all are done.
 ///
+/// `buffers` has one for each binding. If the kernel follows addresses, any more are the ranges that those may reach.
 /// `group_count` holds three numbers. `cancel` may be null. Otherwise the kernel must be cancellable, and the
 /// dispatch stops soon after `lanelift_cancel` is given that word. The caller's float environment does not affect the
 /// results, and is left as it was.
@@ -101,10 +103,21 @@ pub unsafe extern "C" fn lanelift_executable_run(
                 cancel.cast::<AtomicU32>().as_ref(),
             )
         };
+        let executable = &given(executable, "executable")?.0;
         let mut dispatch = Dispatch::of(&buffers, *group_count);
+        if executable.interface().addresses.is_some() {
+            (dispatch.buffers, dispatch.ranges) =
+                buffers.split_at(executable.interface().bindings.len().min(buffers.len()));
+        }
         (dispatch.push_constants, dispatch.threads, dispatch.cancel) = (push_constants, threads, cancel);
-        Ok(given(executable, "executable")?.0.dispatch(&dispatch)?)
+        Ok(executable.dispatch(&dispatch)?)
     })
+}
+
+/// The address by which a kernel knows the first byte of range number `range`, wherever that lies.
+#[unsafe(no_mangle)]
+pub extern "C" fn lanelift_address_of(range: u32) -> u64 {
+    Dispatch::address_of(range)
 }
 
 /// Sets `word` to 1 atomically, unless it is null. Any thread or signal handler may call this.

@@ -154,7 +154,9 @@ impl Compile {
     fn content<'a>(&self, bytes: &'a [u8]) -> Result<Content<'a>> {
         let Some(text) = source::as_ir_text(&self.file, bytes) else {
             let source = Source::new(&self.file, bytes, &self.compiling)?;
-            return Ok(self.only(source.translate(&self.compiling.options())?.0));
+            let (func, interface) = source.translate(&self.compiling.options())?;
+            source.note_assumed_lengths(&interface);
+            return Ok(self.only(func));
         };
         let in_file = |error| Failure::in_file(&self.file, error);
         let mut functions = internal::read_text(text, &self.compiling.options().limits, false).map_err(in_file)?;

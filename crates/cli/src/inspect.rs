@@ -63,8 +63,14 @@ impl Inspect {
 fn entry_text((interface, kernel): &Entry) -> String {
     let [x, y, z] = interface.workgroup_size;
     let mut text = format!("entry point {}\n  workgroup size: {x} x {y} x {z}\n", interface.entry);
-    for binding in &interface.bindings {
-        let kind = if binding.is_uniform { "uniform" } else { "storage" };
+    for elements in arrays(interface) {
+        let binding = &elements[0];
+        let mut kind = String::from(if binding.is_uniform { "uniform" } else { "storage" });
+        if binding.is_runtime_array {
+            kind += &format!(", a run-time sized array compiled for {}", elements.len());
+        } else if elements.len() > 1 {
+            kind += &format!(", an array of {}", elements.len());
+        }
         let access = if binding.is_written { "written" } else { "only read" };
         for view in &binding.views {
             text += &format!(
@@ -75,6 +81,10 @@ fn entry_text((interface, kernel): &Entry) -> String {
                 fields_text(view)
             );
         }
+    }
+    if let Some(addresses) = interface.addresses {
+        let access = if addresses.is_written { "written" } else { "only read" };
+        text += &format!("  ranges for addresses: {access}, aligned to {}\n", addresses.align);
     }
     if let Some(push) = &interface.push {
         text += &format!("  push constants {}: {} bytes\n{}", push.name, push.size, fields_text(push));
@@ -87,6 +97,11 @@ fn entry_text((interface, kernel): &Entry) -> String {
         text += &format!("    code: {} bytes\n", code_bytes(kernel));
     }
     text
+}
+
+/// The elements of each binding.
+fn arrays(interface: &Interface) -> impl Iterator<Item = &[lanelift::Binding]> {
+    interface.bindings.chunk_by(|_, next| next.element > 0)
 }
 
 fn code_bytes(kernel: &Kernel) -> usize {
@@ -108,10 +123,13 @@ fn constant_text(constant: &Constant) -> String {
 }
 
 fn entry_json((interface, kernel): &Entry) -> Value {
-    let binding = |binding: &lanelift::Binding| {
+    let binding = |elements: &[lanelift::Binding]| {
+        let binding = &elements[0];
         json!({
             "set": binding.set,
             "binding": binding.binding,
+            "elements": elements.len(),
+            "runtime_array": binding.is_runtime_array,
             "kind": if binding.is_uniform { "uniform" } else { "storage" },
             "written": binding.is_written,
             "views": binding.views.iter().map(block_json).collect::<Vec<_>>(),
@@ -121,7 +139,8 @@ fn entry_json((interface, kernel): &Entry) -> Value {
     json!({
         "name": interface.entry,
         "workgroup_size": interface.workgroup_size,
-        "bindings": interface.bindings.iter().map(binding).collect::<Vec<_>>(),
+        "bindings": arrays(interface).map(binding).collect::<Vec<_>>(),
+        "addresses": interface.addresses.map(|it| json!({"written": it.is_written, "align": it.align})),
         "push_constants": interface.push.as_ref().map(block_json),
         "subgroup_size": symbol.and_then(|symbol| symbol.subgroup_size),
         "scratch_bytes": symbol.map(|symbol| symbol.scratch_bytes),

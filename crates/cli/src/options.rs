@@ -1,10 +1,13 @@
 //! Options that several commands share.
 
+use std::num::NonZero;
+
 use clap::Args;
 use clap::builder::PossibleValuesParser;
-use lanelift::{Allocator, Compiler, Level, Module, Options, internal};
+use lanelift::{Allocator, ArrayLength, Compiler, Level, Module, Options, internal};
 use lanelift_ir::limits::Limit;
 
+use crate::data::{Slot, at_slot};
 use crate::failure::{Result, tell};
 
 // Which kernel to make of a file, and how. A doc comment here would become the help of each command.
@@ -24,6 +27,9 @@ pub struct Compiling {
     /// Fix a push constant, by name or byte offset, so that what depends on it folds
     #[arg(long, value_name = "NAME=VALUE", value_parser = assignment)]
     pub fix_push: Vec<(String, String)>,
+    /// The length of a run-time sized array of buffers [default: 16, or for `run` as many as are given]
+    #[arg(long, value_name = "SET:BINDING=N", value_parser = array_length)]
+    pub array_length: Vec<ArrayLength>,
     /// `relaxed` may fuse and approximate as Vulkan allows; `strict` is IEEE; `fast` also uses Hexagon's qfloat
     #[arg(long, value_name = "MODE", default_value = "relaxed", value_parser = ["relaxed", "strict", "fast"])]
     float: String,
@@ -82,6 +88,13 @@ impl Compiling {
 pub fn assignment(text: &str) -> std::result::Result<(String, String), String> {
     let sides = text.split_once('=').filter(|(left, right)| !left.is_empty() && !right.is_empty());
     sides.map(|(left, right)| (left.into(), right.into())).ok_or("expected something on each side of `=`".into())
+}
+
+fn array_length(text: &str) -> std::result::Result<ArrayLength, String> {
+    match at_slot::<NonZero<u32>>(text)? {
+        (Slot::Binding { set, binding, element: 0 }, length) => Ok(ArrayLength { set, binding, length: length.get() }),
+        _ => Err("expected SET:BINDING=N, such as 0:1=8".into()),
+    }
 }
 
 fn limit(text: &str) -> std::result::Result<(Limit, u32), String> {

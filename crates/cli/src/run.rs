@@ -66,7 +66,8 @@ impl Run {
         self.data.check_outputs(&self.kernel)?;
         let bytes = files::read_program(&self.kernel)?;
         let start = Instant::now();
-        let source = Source::new(&self.kernel, &bytes, &self.compiling)?;
+        let mut source = Source::new(&self.kernel, &bytes, &self.compiling)?;
+        source.choice.array_lengths.splice(..0, self.data.array_lengths());
         // A kernel without bounds checks gets a process of its own, so that a stray access is an error, not a crash.
         let runs_here =
             runner.compiler().is_some_and(|compiler| compiler.target().runs_here()) && options.bounds_checks;
@@ -134,6 +135,10 @@ impl Run {
             .collect();
         let buffers: Vec<_> = launch.bindings.iter().map(|&index| Buffer::cells(cells[index])).collect();
         let mut dispatch = Dispatch::of(&buffers, launch.group_count);
+        if executable.interface().addresses.is_some() {
+            let count = executable.interface().bindings.len();
+            (dispatch.buffers, dispatch.ranges) = (&buffers[..count], &buffers[count + 1..]);
+        }
         dispatch.push_constants = &launch.push_constants;
         dispatch.threads = self.threads.or_else(|| thread::available_parallelism().ok()).map_or(1, usize::from);
         let start = Instant::now();

@@ -114,6 +114,7 @@ impl<'a> Source<'a> {
     fn read(path: &'a Path, bytes: &[u8], compiling: &Compiling, entry: Option<&str>) -> Result<Source<'a>> {
         let mut choice = Specialization::default();
         choice.entry_point = entry.map(String::from);
+        choice.array_lengths.clone_from(&compiling.array_length);
         let parse = |bytes: &[u8]| Shader::parse(bytes).map_err(|error| Failure::in_file(path, error));
         if lanelift_spirv::is_spirv(bytes) {
             let shader = parse(bytes)?;
@@ -142,6 +143,19 @@ impl<'a> Source<'a> {
     pub fn warn_of_unknown_ids(&self, compiling: &Compiling) {
         for (key, _) in compiling.spec.iter().filter(|(key, _)| find(&self.constants, key).is_none()) {
             warn(format_args!("{} declares no specialisation constant {key}", self.path.display()));
+        }
+    }
+
+    /// Says which arrays of buffers got the default length.
+    pub fn note_assumed_lengths(&self, interface: &Interface) {
+        for array in interface.bindings.iter().filter(|binding| binding.is_runtime_array && binding.element == 0) {
+            let (set, binding, length) = (array.set, array.binding, lanelift::ArrayLength::DEFAULT);
+            if !self.choice.array_lengths.iter().any(|given| (given.set, given.binding) == (set, binding)) {
+                crate::failure::tell(format_args!(
+                    "note: the array of buffers {set}:{binding} is assumed to have {length} elements\n  \
+                    help: give its length with `--array-length {set}:{binding}=N`"
+                ));
+            }
         }
     }
 

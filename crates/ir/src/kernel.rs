@@ -2,14 +2,14 @@
 
 use alloc::vec::Vec;
 
-use cranelift_entity::PrimaryMap;
+use cranelift_entity::{PrimaryMap, SecondaryMap};
 
-use crate::Region;
+use crate::{Choice, Region};
 
 /// The surroundings of an invocation.
 ///
 /// A function with a [`crate::Function::kernel`] has no parameters or results, only scalar values and reducible
-/// control flow. It reaches memory through the `region_` opcodes alone, and neither calls nor traps. The vectoriser
+/// control flow. It reaches memory through the `region_` and `element_` opcodes alone, and neither calls nor traps. The vectoriser
 /// turns it into an ordinary function with the kernel ABI.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Kernel {
@@ -19,6 +19,8 @@ pub struct Kernel {
     pub subgroup_size: Option<u32>,
     /// The memory that the kernel may address.
     pub regions: PrimaryMap<Region, RegionData>,
+    /// For each buffer region that stands for several buffers, how it picks one.
+    pub choices: SecondaryMap<Region, Option<Choice>>,
 }
 
 impl Kernel {
@@ -30,7 +32,7 @@ impl Kernel {
 
     /// A kernel with no memory yet.
     pub fn new(workgroup_size: [u32; 3]) -> Kernel {
-        Kernel { workgroup_size, subgroup_size: None, regions: PrimaryMap::new() }
+        Kernel { workgroup_size, subgroup_size: None, regions: PrimaryMap::new(), choices: SecondaryMap::new() }
     }
 
     /// Invocations in a workgroup.

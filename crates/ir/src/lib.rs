@@ -9,6 +9,7 @@ extern crate alloc;
 mod addresses;
 mod builder;
 pub mod cfg;
+mod choice;
 mod controls;
 mod entities;
 mod flags;
@@ -32,6 +33,7 @@ mod verify;
 
 pub use addresses::verify_addresses;
 pub use builder::{Arg, Builder};
+pub use choice::{Among, Choice, Selector};
 pub use controls::{Controls, On, Switch};
 pub use cranelift_entity as entity;
 pub use entities::*;
@@ -49,3 +51,5 @@ pub use verify::{Place, VerifyError, verify, verify_inst};
 
 /// Whether this build can verify its own work and print it. Firmware saves the flash, unless it asks for them.
 pub const HAS_DIAGNOSTICS: bool = cfg!(any(feature = "diagnostics", not(target_os = "none")));
+/// Whether a kernel may choose among buffers as it runs, for arrays of them and for addresses.
+pub const HAS_BINDLESS: bool = cfg!(feature = "bindless");

@@ -3,7 +3,7 @@
 use core::fmt;
 
 use crate::cfg::{Cfg, Dominators, Loops};
-use crate::{Function, Opcode, RegionData, Type};
+use crate::{Among, Function, Opcode, RegionData, Selector, Type};
 
 macro_rules! limits {
     (
@@ -162,6 +162,15 @@ pub fn check_input(limits: &Limits, func: &Function) -> Result<(), Exceeded> {
             RegionData::Workgroup { bytes, .. } => workgroup += u64::from(bytes),
             RegionData::Private { bytes } => private += u64::from(bytes),
             RegionData::Table { ref data } => tables += data.len() as u64,
+        }
+    }
+    for choice in func.kernel.iter().flat_map(|kernel| kernel.regions.keys().filter_map(|region| kernel.choice(region)))
+    {
+        if let Among::Array(length) = choice.among {
+            Limit::Bindings.check(length)?;
+        }
+        if let Selector::Push(offset) = choice.selector {
+            Limit::PushBytes.check(offset)?;
         }
     }
     Limit::WorkgroupBytes.within(limits, workgroup)?;

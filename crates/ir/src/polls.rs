@@ -17,7 +17,9 @@ pub fn polls(func: &Function, sees_others: impl Fn(&InstData) -> bool) -> Vec<In
     let is_candidate = |inst: Inst| {
         let data = &func[inst];
         let is_buffer = |region| matches!(kernel.regions[region], RegionData::Buffer { .. });
-        data.opcode != Opcode::RegionStore && region_of(data).is_some_and(is_buffer) && sees_others(data)
+        data.opcode.without_element() != Opcode::RegionStore
+            && region_of(data).is_some_and(is_buffer)
+            && sees_others(data)
     };
     if !func.layout_insts().any(is_candidate) {
         return Vec::new();
@@ -164,7 +166,9 @@ impl<'a> Slice<'a> {
         let (&[x, y], Imm::IntCC(IntCC::Eq | IntCC::Ne)) = (&data.args[..], data.imm) else { return false };
         [[x, y], [y, x]].into_iter().any(|[found, expected]| {
             let Some(swap) = self.func.def(found) else { return false };
-            swap.opcode == Opcode::RegionAtomicCas && swap.args[1] == expected && self.is_fresh(expected, found, swap)
+            swap.opcode.without_element() == Opcode::RegionAtomicCas
+                && swap.args[1] == expected
+                && self.is_fresh(expected, found, swap)
         })
     }
 
@@ -181,7 +185,8 @@ impl<'a> Slice<'a> {
             return false;
         }
         if let Some(load) = func.def(expected) {
-            return load.opcode == Opcode::RegionLoad && load.imm == swap.imm && load.args[0] == swap.args[0];
+            return load.opcode.without_element() == Opcode::RegionLoad
+                && (load.imm, load.args[0], load.element()) == (swap.imm, swap.args[0], swap.element());
         }
         let header = self.loops[this].header;
         let Some(index) = func[header].params.iter().position(|&param| param == expected) else { return false };

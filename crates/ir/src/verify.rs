@@ -221,12 +221,14 @@ fn check_in_kernel(func: &Function, data: &InstData) -> Check {
     let allowed = opcode.has(Props::KERNEL) || !(touches_memory || is_foreign || data.can_trap());
     ensure!(allowed, "a kernel cannot call, trap or use addresses; use the `region_` opcodes and `notrap` division");
     ensure!(!data.ty.is_vector(), "a kernel's values are scalars");
-    let region = match data.imm {
-        Imm::Region(region) => Some(region),
-        other => other.region_access().map(|access| access.region),
-    };
-    if let (Some(region), Some(kernel)) = (region, &func.kernel) {
+    if let (Some(region), Some(kernel)) = (data.region(), &func.kernel) {
         ensure!(kernel.regions.is_valid(region), "{region} is not declared");
+        let has_element =
+            (Opcode::ElementBytes as usize..=Opcode::ElementAtomicCas as usize).contains(&(opcode as usize));
+        ensure!(
+            has_element == kernel.needs_element(region),
+            "the `element_` opcodes are for regions like `buffer 0 of 4`, and those take no others"
+        );
         ensure!(!opcode.has(Props::WRITES) || !kernel.regions[region].is_read_only(), "{region} is read-only");
     }
     Ok(())

@@ -58,6 +58,9 @@ pub struct Dispatch<'a> {
     /// One image for each view of each of [`crate::Interface::images`], in order.
     #[cfg(feature = "images")]
     pub images: &'a [crate::image::Image<'a>],
+    /// The memory that the kernel may reach through addresses. Range `i` has the address [`Dispatch::address_of`]`(i)`.
+    /// A kernel without [`crate::Interface::addresses`] ignores them.
+    pub ranges: &'a [Buffer<'a>],
     /// The number of workgroups along x, y and z.
     pub group_count: [u32; 3],
     /// The push constants.
@@ -79,11 +82,18 @@ impl<'a> Dispatch<'a> {
             buffers,
             #[cfg(feature = "images")]
             images: &[],
+            ranges: &[],
             group_count,
             push_constants: &[],
             threads: 1,
             spare_stack_bytes: SPARE_STACK_BYTES,
             cancel: None,
         }
+    }
+
+    /// The address by which a kernel knows the first byte of range number `range`. It is the same for every target
+    /// and every dispatch, wherever the memory lies, so it can be stored in buffers and in files.
+    pub const fn address_of(range: u32) -> u64 {
+        (range as u64 + 1) << 32
     }
 }

@@ -3,7 +3,7 @@
 #![allow(unsafe_code, reason = "this is where generated code is called")]
 
 use alloc::format;
-use alloc::vec::Vec;
+use core::fmt::Arguments;
 use core::sync::atomic::{AtomicBool, AtomicU32};
 
 use lanelift_jit::{Entry, Job, KernelFn, Queue, Stop, floats};
@@ -149,7 +149,7 @@ impl Executable {
             // SAFETY: the only function has the kernel ABI, and `self` keeps it in memory.
             kernel: unsafe { core::mem::transmute::<*const (), KernelFn>(self.library.entry(0)) },
             entry: self.entry,
-            buffers: &dispatch.buffers.iter().map(|buffer| buffer.raw).collect::<Vec<_>>(),
+            buffers: &crate::ranges::table(&self.interface, dispatch),
             push_constants: dispatch.push_constants,
             scratch_bytes: self.symbol.scratch_bytes,
             stack_bytes: self.symbol.stack_bytes,
@@ -178,23 +178,15 @@ pub(crate) fn check(interface: &Interface, is_cancellable: bool, dispatch: &Disp
         return Err(argument(format!("the kernel uses {wanted} buffers, but was given {given}")));
     }
     for (binding, buffer) in interface.bindings.iter().zip(dispatch.buffers) {
-        let (set, number) = (binding.set, binding.binding);
+        let (set, number, element) = (binding.set, binding.binding, binding.element);
         let align = binding.views.iter().map(|view| view.align as usize).max().unwrap_or(1);
-        if buffer.raw.bytes > 0 && !buffer.raw.data.addr().is_multiple_of(align) {
-            return Err(argument(format!("buffer {set}:{number} must start at a multiple of {align}")));
-        }
-        if buffer.raw.bytes > Buffer::MAX_BYTES {
-            let (bytes, most) = (buffer.raw.bytes, Buffer::MAX_BYTES);
-            return Err(argument(format!(
-                "buffer {set}:{number} has {bytes} bytes, and a kernel reaches at most {most} ({} MiB)\n  \
-                     help: bind a part of it, and dispatch once for each part",
-                most >> 20
-            )));
-        }
-        if binding.is_written && !buffer.is_writable {
-            return Err(argument(format!("the kernel writes buffer {set}:{number}\n  help: use `Buffer::write`")));
+        if element == 0 {
+            check_buffer(format_args!("buffer {set}:{number}"), buffer, align, binding.is_written)?;
+        } else {
+            check_buffer(format_args!("buffer {set}:{number}[{element}]"), buffer, align, binding.is_written)?;
         }
     }
+    crate::ranges::check(interface, dispatch)?;
     let (wanted, given) = (interface.push.as_ref().map_or(0, |push| push.size), dispatch.push_constants.len());
     if given < wanted as usize {
         return Err(argument(format!("the kernel has {wanted} bytes of push constants, but was given {given}")));
@@ -205,9 +197,27 @@ pub(crate) fn check(interface: &Interface, is_cancellable: bool, dispatch: &Disp
     Ok(())
 }
 
+pub(crate) fn check_buffer(name: Arguments, buffer: &Buffer, align: usize, is_written: bool) -> Result<(), Error> {
+    if buffer.raw.bytes > 0 && !buffer.raw.data.addr().is_multiple_of(align) {
+        return Err(argument(format!("{name} must start at a multiple of {align}")));
+    }
+    if buffer.raw.bytes > Buffer::MAX_BYTES {
+        let (bytes, most) = (buffer.raw.bytes, Buffer::MAX_BYTES);
+        return Err(argument(format!(
+            "{name} has {bytes} bytes, and a kernel reaches at most {most} ({} MiB)\n  \
+                 help: bind a part of it, and dispatch once for each part",
+            most >> 20
+        )));
+    }
+    if is_written && !buffer.is_writable {
+        return Err(argument(format!("the kernel writes {name}\n  help: use `Buffer::write`")));
+    }
+    Ok(())
+}
+
 /// The embedder's code runs on the calling thread meanwhile, and could reach a cell that the kernel is writing.
 fn refuse_cells(dispatch: &Dispatch) -> Result<(), Error> {
-    let buffers = dispatch.buffers.iter();
+    let buffers = dispatch.buffers.iter().chain(dispatch.ranges);
     #[cfg(feature = "images")]
     let buffers = buffers.chain(dispatch.images.iter().map(|image| &image.memory));
     if buffers.into_iter().any(|buffer| buffer.is_cells) {

@@ -2,7 +2,7 @@
 
 use alloc::vec;
 
-use lanelift_ir::{Function, Props, RegionData};
+use lanelift_ir::{Among, Function, Props, RegionData};
 
 use crate::{Compiler, Error, Interface, Module, Symbol};
 
@@ -25,7 +25,12 @@ impl Kernel {
             if let (Some(access), Some(kernel)) = (func[inst].imm.region_access(), &func.kernel)
                 && let RegionData::Buffer { index } = kernel.regions[access.region]
             {
-                interface.bindings[index as usize].is_written = true;
+                let count = match kernel.choice(access.region).map(|choice| choice.among) {
+                    None => 1,
+                    Some(Among::Array(length)) => length as usize,
+                    Some(Among::Ranges) => 0,
+                };
+                interface.bindings.iter_mut().skip(index as usize).take(count).for_each(|it| it.is_written = true);
             }
         }
         let module = crate::compiler::compile(compiler, vec![func], &mut |_, _| {})?;

@@ -38,6 +38,7 @@
 //! | `std` | yes | The `host` target, `load`, and threads. Without it the crate needs only `alloc`. |
 //! | `spirv` | yes | [`Shader`]. |
 //! | `images` | yes | The module `image`, and shaders that use images, samplers or derivatives. |
+//! | `bindless` | yes | Shaders that use arrays of buffers, or addresses. |
 //! | `all-backends` | yes | `x64`, `aarch64`, `arm` and `hexagon`, which are features too. |
 //! | `cortex-m` | with `arm` | The Thumb-2 backend without NEON, for firmware. |
 //! | `diagnostics` | no | [`Options::verify`] and [`Options::assembly`] on bare metal. Other systems always have them. |
@@ -68,6 +69,7 @@ mod options;
 mod passes;
 #[cfg(feature = "spirv")]
 mod push;
+mod ranges;
 mod saved;
 #[cfg(feature = "spirv")]
 mod shader;
@@ -84,7 +86,7 @@ pub use error::{Error, ErrorKind, Place};
 pub use executable::Executable;
 pub use kernel::Kernel;
 pub use lanelift_ir::limits::Limits;
-pub use lanelift_spirv::{Binding, Block, Field, Interface, ScalarType, SpecConstant};
+pub use lanelift_spirv::{Addresses, ArrayLength, Binding, Block, Field, Interface, ScalarType, SpecConstant};
 pub use library::{CodeMemory, Library};
 pub use module::{Location, Module, Remark, Symbol};
 pub use options::{Allocator, Level, Options};

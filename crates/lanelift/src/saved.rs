@@ -8,10 +8,11 @@ use lanelift_isel::{Line, MachineCode};
 
 use crate::passes::KernelNeeds;
 use crate::target::backend;
-use crate::{Binding, Block, Error, ErrorKind, Field, Interface, Kernel, Module, ScalarType, Target};
+use crate::{Addresses, Binding, Block, Error, ErrorKind, Field, Interface, Kernel, Module, ScalarType, Target};
 
 const MAGIC: &[u8; 8] = b"LANELIFT";
-const VERSION: u32 = 1;
+/// The latest format. A kernel that needs none of its additions is saved in format 1, which older releases read.
+const VERSION: u32 = 2;
 /// The magic, the version and the length. Every version starts with these and ends with the checksum.
 const HEADER_BYTES: usize = 16;
 
@@ -41,8 +42,9 @@ impl Kernel {
                 ..MachineCode::default()
             },
         };
-        let mut file = [&MAGIC[..], &VERSION.to_le_bytes(), &[0; 4]].concat();
-        contents.transfer(&mut Stream::Writing(&mut file)).expect("only reading can fail");
+        let version = if has_additions(self.interface()) { VERSION } else { 1 };
+        let mut file = [&MAGIC[..], &version.to_le_bytes(), &[0; 4]].concat();
+        contents.transfer_as(version, &mut Stream::Writing(&mut file)).expect("only reading can fail");
         let length = file.len() as u32 + 4;
         file[HEADER_BYTES - 4..HEADER_BYTES].copy_from_slice(&length.to_le_bytes());
         file.extend(crc32fast::hash(&file).to_le_bytes());
@@ -69,8 +71,8 @@ impl Kernel {
     /// # Ok::<(), lanelift::Error>(())
     /// ```
     pub fn open(bytes: &[u8], target: &Target) -> Result<Kernel, Error> {
-        let (mut contents, mut rest) = (Contents::default(), payload(bytes)?);
-        let is_read = contents.transfer(&mut Stream::Reading(&mut rest)).is_some() && rest.is_empty();
+        let (mut contents, (version, mut rest)) = (Contents::default(), payload(bytes)?);
+        let is_read = contents.transfer_as(version, &mut Stream::Reading(&mut rest)).is_some() && rest.is_empty();
         if !is_read || !contents.is_consistent() {
             return Err(damaged("its checksum is right, but its content breaks the format"));
         }
@@ -85,8 +87,12 @@ fn damaged(cause: &str) -> Error {
     Error::new(ErrorKind::Damaged, format!("the saved kernel is damaged: {cause}\n  help: compile it again"))
 }
 
-/// What lies between the header and the checksum, if those are right.
-fn payload(bytes: &[u8]) -> Result<&[u8], Error> {
+fn has_additions(interface: &Interface) -> bool {
+    interface.addresses.is_some() || interface.bindings.iter().any(|it| it.element > 0 || it.is_runtime_array)
+}
+
+/// The format, and what lies between the header and the checksum, if those are right.
+fn payload(bytes: &[u8]) -> Result<(u32, &[u8]), Error> {
     if !bytes.starts_with(MAGIC) {
         return Err(Error::new(ErrorKind::Invalid, "this is not a saved kernel, which starts with `LANELIFT`"));
     }
@@ -101,13 +107,13 @@ fn payload(bytes: &[u8]) -> Result<&[u8], Error> {
     if crc32fast::hash(checked) != u32::from_le_bytes(*checksum) {
         return Err(damaged("its checksum is wrong"));
     }
-    if version != VERSION {
+    if !(1..=VERSION).contains(&version) {
         let help = "compile it again, or use the release that saved it";
         let message =
-            format!("the saved kernel has format {version}, and this release reads {VERSION}\n  help: {help}");
+            format!("the saved kernel has format {version}, and this release reads 1 to {VERSION}\n  help: {help}");
         return Err(Error::new(ErrorKind::Unsupported, message));
     }
-    Ok(&checked[HEADER_BYTES..])
+    Ok((version, &checked[HEADER_BYTES..]))
 }
 
 #[derive(Default)]
@@ -122,6 +128,18 @@ struct Contents {
 }
 
 impl Contents {
+    fn transfer_as(&mut self, version: u32, stream: &mut Stream) -> Option<()> {
+        self.transfer(stream)?;
+        if version == 1 {
+            return Some(());
+        }
+        for binding in &mut self.interface.bindings {
+            binding.element.transfer(stream)?;
+            binding.is_runtime_array.transfer(stream)?;
+        }
+        self.interface.addresses.transfer(stream)
+    }
+
     /// Whether the fields satisfy the invariants that the rest of the library relies on.
     fn is_consistent(&self) -> bool {
         let MachineCode { bytes, align, pools, lines, .. } = &self.code;
@@ -134,6 +152,7 @@ impl Contents {
             && *align <= 128
             && pools.iter().all(|pool| pool.start <= pool.end && pool.end as usize <= bytes.len())
             && lines.is_sorted_by_key(|line| line.at)
+            && self.interface.addresses.is_none_or(|addresses| addresses.align.is_power_of_two())
             && views.chain(&self.interface.push).all(|block| block.align.is_power_of_two())
     }
 }
@@ -159,7 +178,7 @@ macro_rules! records {
     )*};
 }
 
-// The fields of format 1, in order.
+// The fields of each record, in order.
 records! {
     Contents { features, checks_bounds, is_cancellable, name, needs.scratch_bytes, needs.subgroup_size, interface, code }
     Interface { entry, workgroup_size, bindings, push }
@@ -169,6 +188,7 @@ records! {
     MachineCode { align, stack_bytes, bytes, pools, lines, unwind }
     core::ops::Range<u32> { start, end }
     Line { at, number }
+    Addresses { is_written, align }
 }
 
 impl Part for u8 {

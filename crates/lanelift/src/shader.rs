@@ -6,7 +6,7 @@ use alloc::vec::Vec;
 use lanelift_ir::{Function, position};
 use lanelift_jit::floats;
 
-use crate::{Compiler, Error, ErrorKind, Interface, Kernel, Options, Place, SpecConstant};
+use crate::{ArrayLength, Compiler, Error, ErrorKind, Interface, Kernel, Options, Place, SpecConstant};
 
 /// A SPIR-V module. Parse it once, and compile as many kernels from it as there are sizes and constants.
 pub struct Shader {
@@ -37,6 +37,8 @@ pub struct Specialization {
     /// The states of samplers. Bindings that the entry point does not use are ignored.
     #[cfg(feature = "images")]
     pub samplers: Vec<crate::image::SamplerChoice>,
+    /// The lengths of arrays of buffers that the shader leaves open. One that is left out has [`ArrayLength::DEFAULT`].
+    pub array_lengths: Vec<ArrayLength>,
 }
 
 /// An error in a shader from WGSL gets no word offset, since the caller never sees its SPIR-V.
@@ -91,7 +93,13 @@ impl Shader {
             return Err(Error::new(ErrorKind::Argument, "`base_group_offset` must be a multiple of 4"));
         }
         let (entry, constants) = (choice.entry_point.as_deref(), &choice.constants[..]);
-        let options = lanelift_spirv::Options { entry, constants, base_group_offset, limits: options.limits };
+        let options = lanelift_spirv::Options {
+            entry,
+            constants,
+            base_group_offset,
+            array_lengths: &choice.array_lengths,
+            limits: options.limits,
+        };
         floats::with_defaults(|| self.module.specialise(&options))
             .map_err(|error| convert(self.module.qualify(error), self.is_wgsl))
     }
@@ -121,6 +129,7 @@ pub fn translate(shader: &Shader, choice: &Specialization, options: &Options) ->
         crate::compiler::verify_after("translation", &func)?;
     }
     let mut interface = specialised.interface();
+    crate::ranges::describe(&func, &mut interface);
     if let Some(offset) = choice.base_group_offset {
         let push = interface.push.get_or_insert_default();
         (push.size, push.align, push.element) = (push.size.max(u32::from(offset) + 12), push.align.max(4), None);

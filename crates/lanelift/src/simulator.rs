@@ -46,8 +46,13 @@ impl Kernel {
         }
 
         let entry = simulator.add_code(self.module().code()?).map_err(too_large)? + self.symbol().offset as u32;
-        let buffers = place(&mut simulator, dispatch.buffers).map_err(too_large)?;
+        let addresses = crate::ranges::addresses(self.interface());
+        let ranges = if addresses.is_some() { dispatch.ranges } else { &[] };
+        let dispatch = &Dispatch { ranges, ..*dispatch };
+        let mut buffers = place(&mut simulator, &[dispatch.buffers, ranges].concat()).map_err(too_large)?;
         let arguments = self.place_arguments(&mut simulator, dispatch, &buffers).map_err(too_large)?;
+        let ranges = ranges.iter().zip(buffers.split_off(dispatch.buffers.len()));
+        let written_ranges = if addresses.is_some_and(|it| it.is_written) { ranges.collect() } else { Vec::new() };
         let is_cancelled = || dispatch.cancel.is_some_and(|cancel| cancel.load(Relaxed) != 0);
         let written = dispatch.buffers.iter().zip(&buffers);
         let is_written = self.interface().bindings.iter().map(|binding| binding.is_written);
@@ -57,7 +62,9 @@ impl Kernel {
         let written: Vec<_> = written
             .zip(is_written)
             .filter(|&(_, is_written)| is_written)
-            .map(|((buffer, &address), _)| (buffer, address, simulator.read(address, buffer.raw.bytes)))
+            .map(|((buffer, &address), _)| (buffer, address))
+            .chain(written_ranges)
+            .map(|(buffer, address)| (buffer, address, simulator.read(address, buffer.raw.bytes)))
             .collect();
         floats::with_defaults(|| simulator.call(entry, &[arguments, 0, groups], &is_cancelled))
             .map_err(|fault| Error::new(ErrorKind::Invalid, format!("the kernel faulted {fault}")))?;
@@ -74,7 +81,10 @@ impl Kernel {
     fn place_arguments(&self, simulator: &mut Simulator, dispatch: &Dispatch, buffers: &[u32]) -> Placed<u32> {
         let scratch = simulator.add_data(self.symbol().scratch_bytes)?;
         let mut put = |bytes: &[u8]| simulator.add_data(bytes.len()).inspect(|&at| simulator.write(at, bytes));
-        let table = buffers.iter().zip(dispatch.buffers).flat_map(|(&at, buffer)| [at, buffer.raw.bytes as u32]);
+        let (buffers, ranges) = buffers.split_at(dispatch.buffers.len());
+        let addresses = buffers.iter().chain(&[0]).chain(ranges);
+        let table = addresses.zip(crate::ranges::table(self.interface(), dispatch));
+        let table = table.flat_map(|(&at, buffer)| [at, buffer.bytes as u32]);
         let table = put(&table.flat_map(u32::to_le_bytes).collect::<Vec<_>>())?;
         let (push_constants, never_cancelled) = (put(dispatch.push_constants)?, put(&[0; 4])?);
         let [x, y, z] = dispatch.group_count;

@@ -68,6 +68,16 @@ pub const CAPABILITIES: &[spirv::Capability] = &[
     C::DeviceGroup,
 ];
 
+/// Those that the feature `bindless` adds.
+pub const BINDLESS_CAPABILITIES: &[spirv::Capability] = &[
+    C::UniformBufferArrayDynamicIndexing,
+    C::StorageBufferArrayDynamicIndexing,
+    C::UniformBufferArrayNonUniformIndexing,
+    C::StorageBufferArrayNonUniformIndexing,
+    C::RuntimeDescriptorArray,
+    C::PhysicalStorageBufferAddresses,
+];
+
 /// A family of features that is refused as a whole.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Missing {
@@ -86,8 +96,11 @@ impl Missing {
         let (family, help) = match self {
             Self::Graphics => ("graphics stages", "only compute shaders (GLCompute entry points) can be compiled"),
             Self::Images => ("images and samplers", "pass the pixels in a storage buffer"),
-            Self::BufferArrays => ("arrays of buffers", "give each buffer a binding of its own"),
-            Self::PhysicalAddresses => ("physical addresses", "bind the memory as a storage buffer and index it"),
+            Self::BufferArrays => ("arrays of buffers", "build Lanelift with the feature `bindless`"),
+            Self::PhysicalAddresses if !lanelift_ir::HAS_BINDLESS => {
+                ("physical addresses", "build Lanelift with the feature `bindless`")
+            }
+            Self::PhysicalAddresses => ("physical addresses", "use Vulkan's own, in the class PhysicalStorageBuffer"),
             Self::CooperativeMatrices => ("cooperative matrices", "use the shader's variant with plain arithmetic"),
             Self::RayTracing => ("ray tracing", "only compute shaders that work on buffers can be compiled"),
             Self::OpenCl => ("OpenCL kernels", "compile the kernel for Vulkan, with clspv for instance"),
@@ -153,6 +166,7 @@ pub(crate) fn refuse_stage(name: &str, model: u32) -> Error {
 pub(crate) fn missing_capability(number: u32) -> Option<String> {
     match C::from_u32(number) {
         Some(capability) if CAPABILITIES.contains(&capability) => None,
+        Some(capability) if lanelift_ir::HAS_BINDLESS && BINDLESS_CAPABILITIES.contains(&capability) => None,
         _ => Some(names::CAPABILITIES.of(number)),
     }
 }

@@ -6,6 +6,8 @@
 use alloc::vec;
 use alloc::vec::Vec;
 
+use lanelift_ir::HAS_BINDLESS;
+use spirv::StorageClass::PhysicalStorageBuffer;
 use spirv::{Decoration, Op, StorageClass};
 
 use crate::Limits;
@@ -96,6 +98,9 @@ impl<'m> Globals<'m> {
 
     fn declare(&mut self, inst: &Instruction<'_>, specialisation: &[(u32, u64)]) -> Result<Global> {
         match inst.op {
+            Op::TypeForwardPointer if HAS_BINDLESS && inst.operand(1)? == PhysicalStorageBuffer as u32 => {
+                self.declare_forward(inst.operand(0)?)?;
+            }
             Op::TypeForwardPointer => self.refuse_if_used(inst.operand(0)?, refuse_op(inst.op).at(inst))?,
             op if op.is_type() => return self.declare_type(inst).map(Global::Type),
             op if op.is_constant() || op == Op::Undef => {
@@ -115,6 +120,19 @@ impl<'m> Globals<'m> {
             _ => return Err(invalid!("this instruction cannot be outside a function")),
         }
         Ok(Global::Other)
+    }
+
+    /// Makes an address type usable before what it points to is known.
+    fn declare_forward(&mut self, id: Id) -> Result<()> {
+        let definition = self.module.definition(id)?;
+        let is_address = definition.op == Op::TypePointer && definition.operand(0)? == PhysicalStorageBuffer as u32;
+        ensure!(is_address, "%{id} is not a type of PhysicalStorageBuffer pointers");
+        if let Some(Global::Other) = self.declared.get(definition.index) {
+            let pointee = self.types.add(id, Kind::Opaque, false)?;
+            let kind = Kind::Pointer { class: PhysicalStorageBuffer, pointee, stride: None };
+            self.declared[definition.index] = Global::Type(self.types.add(id, kind, true)?);
+        }
+        Ok(())
     }
 
     fn lookup(&self, id: Id) -> Option<Global> {
@@ -195,6 +213,14 @@ impl<'m> Globals<'m> {
                 let class = StorageClass::from_u32(class).ok_or_else(|| invalid!("{class} is not a storage class"))?;
                 let pointee = self.ty(pointee)?;
                 self.check_alignment("ArrayStride", stride, pointee)?;
+                if HAS_BINDLESS && class == PhysicalStorageBuffer {
+                    let kind = Kind::Pointer { class, pointee, stride };
+                    let Some(Global::Type(forward)) = self.lookup(inst.id) else {
+                        return self.types.add(inst.id, kind, true);
+                    };
+                    self.types.complete(forward, kind);
+                    return Ok(forward);
+                }
                 if !matches!(class, Function | Input | Private | PushConstant | StorageBuffer | Uniform | Workgroup) {
                     return Err(refuse_storage_class(class));
                 }

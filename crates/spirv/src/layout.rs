@@ -44,6 +44,9 @@ impl<'a> Layout<'a> {
         if let Kind::Scalar(scalar) = ty.kind {
             return Parts::Scalar(scalar);
         }
+        if globals.types.is_address(view.ty) {
+            return Parts::Scalar(ScalarType::Uint(64));
+        }
         let member = |number| {
             let member = globals.types.part(view, number)?;
             Some((globals.module.name(ty.id, Some(number)), member.offset, Layout { globals, view: member.view }))
@@ -56,7 +59,7 @@ impl Shader<'_> {
     /// The layout of each view of a buffer, in the order of [`Binding::views`](crate::Binding::views).
     pub fn buffer_layouts(&self, set: u32, binding: u32) -> impl Iterator<Item = Layout<'_>> {
         let views = self.buffers.iter().filter(move |buffer| buffer.slot == (set, binding));
-        views.map(|buffer| Layout { globals: &self.globals, view: buffer.variable.ty.into() })
+        views.map(|buffer| Layout { globals: &self.globals, view: buffer.block.into() })
     }
 
     /// The layout of the push constants, if they are used.

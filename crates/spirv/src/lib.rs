@@ -35,9 +35,9 @@ use lanelift_ir::limits::{Limit, Limits};
 
 pub use binary::is_spirv;
 pub use error::{Error, ErrorKind, Place};
-pub use features::CAPABILITIES;
+pub use features::{BINDLESS_CAPABILITIES, CAPABILITIES};
 pub use layout::{Layout, Parts};
 pub use module::{EntryPoint, Module, SpecConstant, choose_entry_point};
-pub use reflect::{Binding, Block, Field, Interface};
+pub use reflect::{Addresses, Binding, Block, Field, Interface};
 pub use scalar::{ScalarType, double_to_half, half_to_double};
-pub use shader::{Options, Shader};
+pub use shader::{ArrayLength, Options, Shader};

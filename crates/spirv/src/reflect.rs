@@ -5,7 +5,7 @@ use alloc::string::{String, ToString};
 use alloc::vec::Vec;
 
 use crate::scalar::ScalarType;
-use crate::shader::{Buffer, Shader, Variable};
+use crate::shader::{Buffer, Shader, Variable, length_of};
 use crate::types::{Kind, TypeId, View};
 
 /// Everything that the caller of an entry point has to supply.
@@ -17,6 +17,7 @@ pub struct Interface {
     /// The invocations in a workgroup along x, y and z.
     pub workgroup_size: [u32; 3],
     /// The buffers it uses, even if only in a branch that specialisation removes; ascending by set and binding.
+    /// An array has one for each element.
     pub bindings: Vec<Binding>,
     /// Its push constants, if it uses any.
     pub push: Option<Block>,
@@ -26,6 +27,18 @@ pub struct Interface {
     /// The samplers it uses, ascending by set and binding.
     #[cfg(feature = "images")]
     pub samplers: Vec<lanelift_image::SamplerBinding>,
+    /// What it does through `PhysicalStorageBuffer` addresses, if it follows any. Only a compiled kernel says so.
+    pub addresses: Option<Addresses>,
+}
+
+/// What a kernel needs of the ranges that are lent for its addresses.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Addresses {
+    /// Whether it may write through an address.
+    pub is_written: bool,
+    /// The size of the widest scalar that it accesses. Each range must start at a multiple of this.
+    pub align: u32,
 }
 
 /// A buffer.
@@ -36,6 +49,10 @@ pub struct Binding {
     pub set: u32,
     /// Its number in that set.
     pub binding: u32,
+    /// Its index, if the binding is an array of buffers; otherwise 0. Only element 0 lists its views' fields.
+    pub element: u32,
+    /// Whether the binding is an array whose length the shader leaves open.
+    pub is_runtime_array: bool,
     /// Whether it is a uniform buffer rather than a storage buffer.
     pub is_uniform: bool,
     /// Whether the entry point may write to it.
@@ -79,11 +96,16 @@ pub struct Field {
 impl Shader<'_> {
     /// Describes the entry point.
     pub fn interface(&self) -> Interface {
+        let mut bindings = Vec::new();
+        for buffers in self.bindings() {
+            (0..length_of(buffers)).for_each(|element| bindings.push(self.describe_binding(buffers, element)));
+        }
         Interface {
             entry: self.entry.name.clone(),
             workgroup_size: self.modes.workgroup_size,
-            bindings: self.bindings().map(|buffers| self.describe_binding(buffers)).collect(),
-            push: self.push.map(|push| self.describe_block(&push)),
+            bindings,
+            push: self.push.map(|push| self.describe_block(&push, push.ty, true)),
+            addresses: None,
             #[cfg(feature = "images")]
             images: Vec::new(),
             #[cfg(feature = "images")]
@@ -91,20 +113,23 @@ impl Shader<'_> {
         }
     }
 
-    fn describe_binding(&self, buffers: &[Buffer<'_>]) -> Binding {
+    fn describe_binding(&self, buffers: &[Buffer<'_>], element: u32) -> Binding {
+        let views = buffers.iter().filter(|buffer| element < buffer.length);
         let (set, binding) = buffers[0].slot;
         Binding {
             set,
             binding,
+            element,
+            is_runtime_array: buffers.iter().any(|buffer| buffer.is_runtime_array),
             is_uniform: buffers.iter().all(|buffer| buffer.is_uniform),
             is_written: buffers.iter().any(|buffer| buffer.is_written),
-            views: buffers.iter().map(|buffer| self.describe_block(&buffer.variable)).collect(),
+            views: views.map(|buffer| self.describe_block(&buffer.variable, buffer.block, element == 0)).collect(),
         }
     }
 
-    fn describe_block(&self, variable: &Variable<'_>) -> Block {
+    fn describe_block(&self, variable: &Variable<'_>, block: TypeId, has_fields: bool) -> Block {
         let (module, types) = (self.globals.module, &self.globals.types);
-        let (view, ty) = (View::from(variable.ty), &types[variable.ty]);
+        let (view, ty) = (View::from(block), &types[block]);
         let field = |number| {
             let member = types.part(view, number)?;
             let is_array = matches!(types[member.view.ty].kind, Kind::Array { .. });
@@ -122,7 +147,7 @@ impl Shader<'_> {
             size: types.size(view),
             align: ty.align,
             element: ty.element,
-            fields: (0..).map_while(field).collect(),
+            fields: if has_fields { (0..).map_while(field).collect() } else { Vec::new() },
         }
     }
 
@@ -134,6 +159,7 @@ impl Shader<'_> {
             ty = element;
         }
         let base = match (&types[ty].kind, types[ty].element) {
+            _ if types.is_address(ty) => "address".into(),
             (Kind::Scalar(scalar), _) => scalar.to_string(),
             (Kind::Vector { length, .. }, Some(scalar)) => format!("vec{length}<{scalar}>"),
             (Kind::Matrix { column, columns }, Some(scalar)) => {

@@ -23,8 +23,26 @@ pub struct Options<'a> {
     pub constants: &'a [(u32, u64)],
     /// Where in the push constants three words give the id of the first workgroup.
     pub base_group_offset: Option<u32>,
+    /// The lengths of arrays of buffers that the shader leaves open.
+    pub array_lengths: &'a [ArrayLength],
     /// The sizes past which the module is refused.
     pub limits: Limits,
+}
+
+/// The length to compile a run-time sized array of buffers for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct ArrayLength {
+    /// Its descriptor set.
+    pub set: u32,
+    /// Its number in that set.
+    pub binding: u32,
+    /// How many buffers it has, at least 1.
+    pub length: u32,
+}
+
+impl ArrayLength {
+    /// The length of such an array if nobody gives one.
+    pub const DEFAULT: u32 = 16;
 }
 
 /// A specialised entry point, ready to be described or translated.
@@ -66,8 +84,18 @@ pub(crate) struct Buffer<'m> {
     pub variable: Variable<'m>,
     /// Its set and binding.
     pub slot: (u32, u32),
+    /// The type of one buffer, even if the variable is an array of them.
+    pub block: TypeId,
+    /// How many buffers it is.
+    pub length: u32,
+    pub is_runtime_array: bool,
     pub is_uniform: bool,
     pub is_written: bool,
+}
+
+/// How many buffers the variables of one binding see.
+pub(crate) fn length_of(buffers: &[Buffer<'_>]) -> u32 {
+    buffers.iter().map(|buffer| buffer.length).max().unwrap_or(1)
 }
 
 impl Module {
@@ -90,10 +118,11 @@ impl Module {
         };
         for inst in self.instructions(self.globals()) {
             if inst.op == Op::Variable && shader.usage.of(&inst).used {
-                shader.add_variable(inst).map_err(|error| error.at(&inst))?;
+                shader.add_variable(inst, options).map_err(|error| error.at(&inst))?;
             }
         }
         shader.buffers.sort_by_key(|buffer| buffer.slot);
+        Limit::Bindings.check(shader.buffer_count())?;
         Ok(shader)
     }
 }
@@ -104,10 +133,15 @@ impl<'m> Shader<'m> {
         self.buffers.chunk_by(|a, b| a.slot == b.slot)
     }
 
-    fn add_variable(&mut self, inst: Instruction<'m>) -> Result<()> {
+    /// How many buffers its bindings take.
+    pub(crate) fn buffer_count(&self) -> u32 {
+        self.bindings().map(length_of).sum()
+    }
+
+    fn add_variable(&mut self, inst: Instruction<'m>, options: &Options<'_>) -> Result<()> {
         let variable = Variable::read(&self.globals, inst)?;
         match variable.class {
-            StorageClass::StorageBuffer | StorageClass::Uniform => self.add_buffer(variable)?,
+            StorageClass::StorageBuffer | StorageClass::Uniform => self.add_buffer(variable, options.array_lengths)?,
             StorageClass::PushConstant => {
                 ensure!(self.push.is_none(), "the entry point uses a second block of push constants");
                 self.check_block(variable.ty)?;
@@ -120,18 +154,26 @@ impl<'m> Shader<'m> {
         Ok(())
     }
 
-    fn add_buffer(&mut self, variable: Variable<'m>) -> Result<()> {
-        let (annotations, ty) = (&self.globals.module.annotations, &self.globals.types[variable.ty]);
-        let id = variable.inst.id;
-        if let Kind::Array { .. } = ty.kind {
-            return Err(Missing::BufferArrays.error(format_args!("%{id} has the array type %{}", ty.id)));
-        }
-        self.check_block(variable.ty)?;
+    fn add_buffer(&mut self, variable: Variable<'m>, lengths: &[ArrayLength]) -> Result<()> {
+        let (annotations, types, id) = (&self.globals.module.annotations, &self.globals.types, variable.inst.id);
+        let (block, declared) = match types[variable.ty].kind {
+            Kind::Array { element, length, .. } if lanelift_ir::HAS_BINDLESS => (element, length),
+            Kind::Array { .. } => {
+                let ty = types[variable.ty].id;
+                return Err(Missing::BufferArrays.error(format_args!("%{id} has the array type %{ty}")));
+            }
+            _ => (variable.ty, Some(1)),
+        };
+        self.check_block(block)?;
         let slot = annotations.get(id, Decoration::DescriptorSet).zip(annotations.get(id, Decoration::Binding));
         let slot = slot.ok_or_else(|| invalid!("a buffer needs both a DescriptorSet and a Binding decoration"))?;
-        let is_uniform = variable.class == StorageClass::Uniform && !annotations.has(ty.id, Decoration::BufferBlock);
+        let given = lengths.iter().rfind(|given| (given.set, given.binding) == slot).map(|given| given.length);
+        let length = Limit::Bindings.check(declared.or(given).unwrap_or(ArrayLength::DEFAULT).max(1))?;
+        let is_uniform =
+            variable.class == StorageClass::Uniform && !annotations.has(types[block].id, Decoration::BufferBlock);
         let is_written = !is_uniform && self.usage.of(&variable.inst).content != Content::NeverWritten;
-        self.buffers.push(Buffer { variable, slot, is_uniform, is_written });
+        let is_runtime_array = declared.is_none();
+        self.buffers.push(Buffer { variable, slot, block, length, is_runtime_array, is_uniform, is_written });
         Limit::Bindings.check(self.buffers.len())?;
         Ok(())
     }

@@ -38,7 +38,8 @@ pub(crate) enum Kind {
         stride: Option<u32>,
     },
     Struct(Vec<Member>),
-    /// As a value, a pointer is two scalars: which region it names, and an offset in it.
+    /// As a value, a pointer is two scalars: which region it names, and an offset in it. An address is its low and
+    /// its high word.
     Pointer {
         class: StorageClass,
         pointee: TypeId,
@@ -170,6 +171,17 @@ impl Types {
         }
         self.all.push(ty);
         Ok(TypeId(self.all.len() as u32 - 1))
+    }
+
+    /// Says what a pointer type that was declared forward points to.
+    pub fn complete(&mut self, pointer: TypeId, kind: Kind) {
+        self.all[pointer.0 as usize].kind = kind;
+    }
+
+    /// Whether it is a type of `PhysicalStorageBuffer` pointers.
+    pub fn is_address(&self, ty: TypeId) -> bool {
+        let is_physical = matches!(self[ty].kind, Kind::Pointer { class: StorageClass::PhysicalStorageBuffer, .. });
+        lanelift_ir::HAS_BINDLESS && is_physical
     }
 
     /// Accounts for `count` more parts of type `part` in `whole`.

@@ -1,6 +1,6 @@
 //! Any bytes give valid IR or an error that says where and what.
 
-use lanelift_spirv::{CAPABILITIES, Error, ErrorKind, Module, Options};
+use lanelift_spirv::{BINDLESS_CAPABILITIES, CAPABILITIES, Error, ErrorKind, Module, Options};
 use lanelift_testkit::{Random, glsl, spirv_assembly};
 
 fn translate(bytes: &[u8]) -> Result<String, Error> {
@@ -124,7 +124,6 @@ fn a_feature_that_is_missing_is_named() {
             shader("layout(binding = 0, r32f) uniform image2D i; void main() { imageStore(i, ivec2(0), vec4(0)); }"),
             "images",
         ),
-        (shader("layout(binding = 0) buffer B { int x; } b[2]; void main() { b[1].x = 1; }"), "arrays of buffers"),
         (module("Shader", "", "%x = OpDPdx %uint %one"), "OpDPdx"),
     ] {
         assert_refused(bytes, ErrorKind::Unsupported, &["unsupported", phrase]);
@@ -133,18 +132,12 @@ fn a_feature_that_is_missing_is_named() {
 
 /// What a function may use that is unsupported: a capability, declarations, instructions, and the words of the refusal.
 /// What older assemblers lack (`bfloat16`, untyped pointers) is given as numbers.
-const UNSUPPORTED: [[&str; 4]; 9] = [
+const UNSUPPORTED: [[&str; 4]; 8] = [
     [
         "ImageQuery",
         "%t = OpTypeImage %float 2D 0 0 0 1 Unknown\n%p = OpTypePointer UniformConstant %t\n%v = OpVariable %p UniformConstant",
         "%x = OpLoad %t %v",
         "images",
-    ],
-    [
-        "PhysicalStorageBufferAddresses",
-        "OpTypeForwardPointer %p PhysicalStorageBuffer\n%t = OpTypeStruct %p\n%p = OpTypePointer PhysicalStorageBuffer %t",
-        "%x = OpUndef %t",
-        "physical addresses",
     ],
     [
         "CooperativeMatrixNV",
@@ -215,7 +208,8 @@ fn the_docs_list_exactly_the_capabilities_that_are_supported() {
         .flat_map(|row| row.split('`').skip(1).step_by(2))
         .collect();
     listed.sort_unstable();
-    let mut supported: Vec<_> = CAPABILITIES.iter().map(|capability| format!("{capability:?}")).collect();
+    let mut supported: Vec<_> =
+        CAPABILITIES.iter().chain(BINDLESS_CAPABILITIES).map(|capability| format!("{capability:?}")).collect();
     supported.sort_unstable();
     assert_eq!(supported, listed);
 }

@@ -1,11 +1,14 @@
 //! Where things are: the fields of a dispatch, and the layout of scratch memory.
 
 use alloc::vec::Vec;
+use core::cell::Cell;
 
 use lanelift_ir::entity::SecondaryMap;
 use lanelift_ir::limits::{Exceeded, Limit};
 use lanelift_ir::types::I32;
-use lanelift_ir::{Builder, Flags, IntCC, Kernel, Region, RegionData, Type, Value};
+use lanelift_ir::{
+    Among, Builder, Choice, Flags, HAS_BINDLESS, IntCC, Kernel, Region, RegionData, Selector, Type, Value,
+};
 
 /// The alignment of scratch memory, and of everything in it.
 pub const SCRATCH_ALIGN: u32 = 128;
@@ -44,6 +47,8 @@ pub enum Base {
     Address(Value),
     /// This far into a chunk's own memory, where each element is followed by the same one of the other lanes.
     Private(u32),
+    /// Anywhere, since each access names one of several buffers.
+    Elements,
 }
 
 /// What a kernel reads from its dispatch, and where its regions lie.
@@ -53,6 +58,10 @@ pub struct Dispatch {
     pub scratch: Value,
     /// Where each region in use is, and its size in bytes.
     regions: SecondaryMap<Region, Option<(Base, Value)>>,
+    /// The address of the table of buffers.
+    buffers: Value,
+    /// While an access to an element is emitted: its region, and where that element is.
+    element: Cell<Option<(Region, Base, Value)>>,
     /// The buffer whose place a copy in scratch memory has taken.
     pub shadowed: Option<Region>,
     /// The scratch memory that all chunks share.
@@ -77,6 +86,17 @@ impl Dispatch {
             let mut in_scratch =
                 || b.iadd(scratch, shared.take(u64::from(size).next_multiple_of(SCRATCH_ALIGN.into()), SCRATCH_ALIGN));
             let base = match data {
+                &RegionData::Buffer { index } if let Some(Choice { among, selector }) = kernel.choice(region) => {
+                    let element = match selector {
+                        Selector::Operand => None,
+                        Selector::Constant(element) => Some(b.operand(I32, element)),
+                        Selector::Push(offset) => Some(field(I32, push, 0, offset)),
+                    };
+                    // Each access that names its own element checks it, so nothing else needs to.
+                    let anywhere = || (Base::Elements, b.operand(I32, Kernel::MAX_BUFFER_BYTES));
+                    regions[region] = Some(element.map_or_else(anywhere, |it| look_up(b, buffers, index, among, it)));
+                    continue;
+                }
                 RegionData::Buffer { index } => {
                     let bytes = b.umin(field(pointer, buffers, index * 2 + 1, 0), Kernel::MAX_BUFFER_BYTES);
                     regions[region] =
@@ -92,7 +112,7 @@ impl Dispatch {
             };
             regions[region] = Some((base, b.bits(I32, size.min(Kernel::MAX_BUFFER_BYTES).into())));
         }
-        Dispatch { pointer, scratch, regions, shadowed: None, shared, private }
+        Dispatch { pointer, scratch, regions, buffers, element: Cell::new(None), shadowed: None, shared, private }
     }
 
     /// Code has no data section, so the tables in use are made anew for each call.
@@ -112,13 +132,54 @@ impl Dispatch {
         shadowed
     }
 
+    /// Lets `region` be one of its elements while `build` runs.
+    pub fn in_element<R>(
+        &self,
+        b: &Builder,
+        kernel: &Kernel,
+        region: Region,
+        element: Value,
+        build: &dyn Fn() -> R,
+    ) -> R {
+        let (&RegionData::Buffer { index }, Some(choice)) = (&kernel.regions[region], kernel.choice(region)) else {
+            unreachable!("the verifier sees that the region has elements")
+        };
+        let (base, bytes) = look_up(b, self.buffers, index, choice.among, element);
+        self.element.set(Some((region, base, bytes)));
+        let built = build();
+        self.element.set(None);
+        built
+    }
+
+    fn place(&self, region: Region) -> Option<(Base, Value)> {
+        match self.element.get() {
+            Some((own, base, bytes)) if HAS_BINDLESS && own == region => Some((base, bytes)),
+            _ => self.regions[region],
+        }
+    }
+
     pub fn base(&self, region: Region) -> Option<Base> {
-        self.regions[region].map(|(base, _)| base)
+        self.place(region).map(|(base, _)| base)
     }
 
     pub fn bytes(&self, region: Region) -> Value {
-        self.regions[region].expect("the region is in use").1
+        self.place(region).expect("the region is in use").1
     }
+}
+
+/// Where an element is, and its size, given the table of `buffers` and the number of the `first` there.
+fn look_up(b: &Builder, buffers: Value, first: u32, among: Among, element: Value) -> (Base, Value) {
+    let pointer = b.ty(buffers);
+    let field =
+        |entry, word: u32| b.with(CONSTANT, || b.load(pointer, ((first * 2 + word) * pointer.bytes()) as i32, entry));
+    let exists = match among {
+        Among::Array(length) => b.icmp(IntCC::Ult, element, length),
+        Among::Ranges => b.icmp(IntCC::Ult, b.isub(element, 1), b.uresize(I32, field(buffers, 1))),
+    };
+    // The first entry is always there to read.
+    let entry = b.iadd(buffers, b.imul(b.uresize(pointer, b.select(exists, element, 0)), 2 * pointer.bytes()));
+    let bytes = b.uresize(I32, b.umin(field(entry, 1), Kernel::MAX_BUFFER_BYTES));
+    (Base::Address(field(entry, 0)), b.select(exists, bytes, 0))
 }
 
 /// Reads the count of workgroups along each axis from the dispatch at `address`.

@@ -15,6 +15,7 @@ extern crate alloc;
 mod abi;
 mod analysis;
 mod body;
+mod choices;
 mod driver;
 mod plan;
 mod prepare;
@@ -94,7 +95,8 @@ pub fn vectorize(
     observe: &mut dyn FnMut(&dyn Display),
 ) -> Result<Needs, Exceeded> {
     let subgroup_size = prepare::subgroup_size(func, context);
-    if prepare::fix_subgroup_size(func, subgroup_size) {
+    let reads_size = prepare::fix_subgroup_size(func, subgroup_size);
+    if choices::prepare(func) || reads_size {
         (lanelift_opt::KERNEL.run)(func, context);
     }
     let plan = Plan::new(core::mem::take(func), rolled, context, subgroup_size, checks.bounds);

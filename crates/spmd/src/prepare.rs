@@ -39,7 +39,8 @@ impl Usage {
     }
 
     pub fn of(func: &Function) -> Usage {
-        let sees_others = |data: &InstData| data.opcode != Opcode::RegionLoad || data.flags.has(Flags::VOLATILE);
+        let sees_others =
+            |data: &InstData| data.opcode.without_element() != Opcode::RegionLoad || data.flags.has(Flags::VOLATILE);
         let mut usage = Usage { waits: !lanelift_ir::polls(func, sees_others).is_empty(), ..Usage::default() };
         for data in func.layout_insts().map(|inst| &func[inst]) {
             usage.barriers |= data.opcode == Opcode::Barrier;
@@ -118,7 +119,8 @@ fn forget_checked_divisors(func: &mut Function) {
 /// Whether operand number `index` is an offset whose parts the bounds check looks at one by one.
 fn takes_offset(data: &InstData, index: usize) -> bool {
     let is_access = data.imm.region_access().is_some();
-    (is_access || data.opcode == Opcode::IndexOffset) && index == usize::from(data.opcode == Opcode::RegionStore)
+    (is_access || data.opcode == Opcode::IndexOffset)
+        && index == usize::from(data.opcode.without_element() == Opcode::RegionStore)
 }
 
 /// Replaces each `index_offset` that is used as a number with saturating arithmetic.

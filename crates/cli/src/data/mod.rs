@@ -6,14 +6,15 @@ pub mod layout;
 mod npy;
 mod number;
 mod output;
+mod slot;
 mod table;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
 use std::path::{Path, PathBuf};
 
 use clap::Args;
-use lanelift::{Binding, Block, Interface, ScalarType};
+use lanelift::{ArrayLength, Binding, Block, Interface, ScalarType};
 use lanelift_ir::Kernel;
 use lanelift_runner::{Allocation, Fence, Launch};
 use lanelift_spirv::Shader;
@@ -25,27 +26,9 @@ use crate::source::has_extension;
 use input::{Destination, Numbers};
 use layout::Layout;
 use output::{Form, Values};
+pub use slot::Slot;
 
-/// A descriptor set and a binding in it.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-struct Slot(u32, u32);
-
-impl std::str::FromStr for Slot {
-    type Err = &'static str;
-
-    fn from_str(text: &str) -> std::result::Result<Slot, &'static str> {
-        let numbers = text.split_once(':').and_then(|(set, binding)| set.parse().ok().zip(binding.parse().ok()));
-        numbers.map(|(set, binding)| Slot(set, binding)).ok_or("expected SET:BINDING, such as 0:1")
-    }
-}
-
-impl fmt::Display for Slot {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}:{}", self.0, self.1)
-    }
-}
-
-fn at_slot<T: std::str::FromStr<Err: fmt::Display>>(text: &str) -> std::result::Result<(Slot, T), String> {
+pub fn at_slot<T: std::str::FromStr<Err: fmt::Display>>(text: &str) -> std::result::Result<(Slot, T), String> {
     let (slot, value) = assignment(text)?;
     Ok((slot.parse()?, value.parse().map_err(|error| format!("`{value}`: {error}"))?))
 }
@@ -103,6 +86,14 @@ pub struct Bound<'a> {
     appearances: BTreeMap<Slot, Appearance>,
 }
 
+/// The types through which the shader sees a slot. A range has none.
+fn layouts<'a>(shader: &'a Shader, slot: Slot) -> Vec<lanelift_spirv::Layout<'a>> {
+    match slot {
+        Slot::Binding { set, binding, .. } => shader.buffer_layouts(set, binding).collect(),
+        Slot::Range(_) => Vec::new(),
+    }
+}
+
 fn is_npy(path: &Path) -> bool {
     has_extension(path, &["npy"])
 }
@@ -133,6 +124,24 @@ impl Data {
         let inputs = buffers.chain(&self.push).chain(&self.push_bytes).map(PathBuf::as_path);
         let outputs: Vec<_> = self.output.iter().map(|(_, path)| path.as_path()).collect();
         files::check_outputs(&inputs.chain([kernel]).collect::<Vec<_>>(), &outputs)
+    }
+
+    /// The slots that are given memory.
+    fn slots(&self) -> impl Iterator<Item = Slot> {
+        let files = self.buffer.iter().chain(&self.bytes).map(|given| given.0);
+        let others = self.zeros.iter().map(|given| given.0).chain(self.values.iter().map(|given| given.0));
+        files.chain(others).chain(self.alias.iter().map(|given| given.0))
+    }
+
+    /// For each binding that is given, a length that holds all its elements. A later entry overrides an earlier.
+    pub fn array_lengths(&self) -> Vec<ArrayLength> {
+        let length = |slot| match slot {
+            Slot::Binding { set, binding, element } => {
+                Some(ArrayLength { set, binding, length: element.saturating_add(1) })
+            }
+            Slot::Range(_) => None,
+        };
+        self.slots().collect::<BTreeSet<_>>().into_iter().filter_map(length).collect()
     }
 
     /// Reads everything that the kernel needs, before anything runs.
@@ -175,9 +184,18 @@ impl Data {
             bound.appearances.insert(slot, Appearance { form, ..Appearance::default() });
         }
         for binding in &interface.bindings {
-            let allocation = bound.allocation(Slot(binding.set, binding.binding), "is used by the kernel")?;
+            let slot = Slot::of(binding);
+            // An array may be partly bound.
+            if !bound.allocations.contains_key(&slot) && self.slots().any(|other| other.first() == slot.first()) {
+                launch.bind_zeros(0);
+                continue;
+            }
+            let allocation = bound.allocation(slot, "is used by the kernel")?;
             check_uniform(binding, launch.allocations[allocation].bytes.len())?;
             launch.bindings.push(allocation);
+        }
+        if interface.addresses.is_some() {
+            bound.lend_ranges(&mut launch);
         }
         for &slot in self.output.iter().map(|(slot, _)| slot).chain(&self.print) {
             bound.allocation(slot, "is asked for afterwards")?;
@@ -234,7 +252,7 @@ fn check_uniform(binding: &Binding, bytes: usize) -> Result<()> {
     match binding.views.iter().find(|view| bytes < view.size as usize) {
         Some(view) if binding.is_uniform => Err(Failure::Refused(format!(
             "the uniform buffer {} ({}) takes {} bytes, but is given only {bytes}\n  help: give every member",
-            Slot(binding.set, binding.binding),
+            Slot::of(binding),
             describe(view),
             view.size
         ))),
@@ -244,7 +262,25 @@ fn check_uniform(binding: &Binding, bytes: usize) -> Result<()> {
 
 impl Bound<'_> {
     fn binding(&self, slot: Slot) -> Option<&Binding> {
-        self.interface.bindings.iter().find(|binding| Slot(binding.set, binding.binding) == slot)
+        self.interface.bindings.iter().find(|binding| Slot::of(binding) == slot)
+    }
+
+    /// Binds the number of ranges, and then each. Those that are left out are empty.
+    fn lend_ranges(&self, launch: &mut Launch) {
+        let count = match self.allocations.last_key_value() {
+            Some((&Slot::Range(last), _)) => usize::from(last) + 1,
+            _ => 0,
+        };
+        if count == 0 {
+            warn("the kernel follows addresses, but is lent no memory\n  help: give some with `--buffer range:0=FILE`");
+        }
+        launch.bind_zeros(count);
+        for number in 0..count {
+            match self.allocations.get(&Slot::Range(number as u16)) {
+                Some(&allocation) => launch.bindings.push(allocation),
+                None => launch.bind_zeros(0),
+            }
+        }
     }
 
     /// The memory that holds `numbers`. Of several views of the buffer, the first that is most like them decides.
@@ -253,13 +289,17 @@ impl Bound<'_> {
         let is_float = |ty: Option<ScalarType>| ty.map(|ty| matches!(ty, ScalarType::Float(_)));
         let unlikeness =
             |view: &Block| given.map(|_| (view.element != given, is_float(view.element) != is_float(given)));
-        let views = self.binding(slot).into_iter().flat_map(|binding| &binding.views);
-        let view = views.zip(shader.buffer_layouts(slot.0, slot.1)).min_by_key(|(view, _)| unlikeness(view));
+        let views = self.binding(slot.first()).into_iter().flat_map(|binding| &binding.views);
+        let view = views.zip(layouts(shader, slot)).min_by_key(|(view, _)| unlikeness(view));
         let (name, layout) = match view {
             Some((view, layout)) => {
                 let layout =
                     Layout::of_block(layout).map_err(|fault| Failure::Refused(format!("buffer {slot} {fault}")))?;
                 (format!("buffer {slot} ({})", describe(view)), layout)
+            }
+            None if given.is_none() && matches!(slot, Slot::Range(_)) => {
+                let help = "give a `.npy` file or raw bytes";
+                return Err(Failure::Refused(format!("{slot} has no type to read numbers as\n  help: {help}")));
             }
             // The kernel does not use it, so the numbers only pass through.
             None => (format!("buffer {slot}"), Layout::flat(given.unwrap_or(ScalarType::Float(64)))),
@@ -273,13 +313,14 @@ impl Bound<'_> {
     /// numbers or the bytes end within one.
     fn settle_layout(&mut self, shader: &Shader, slot: Slot, bytes: usize) {
         let is_whole = |layout: &Layout| layout.packed().is_none_or(|ty| bytes.is_multiple_of(ty.bytes() as usize));
-        let first_view = || Layout::of_block(shader.buffer_layouts(slot.0, slot.1).next()?).ok().filter(is_whole);
+        let first_view = || Layout::of_block(layouts(shader, slot).into_iter().next()?).ok().filter(is_whole);
         let appearance = self.appearances.entry(slot).or_default();
         appearance.layout = appearance.layout.take().or_else(first_view);
     }
 
     fn assign(&mut self, slot: Slot, allocation: usize) -> Result<()> {
-        if self.binding(slot).is_none() {
+        let is_range = matches!(slot, Slot::Range(_)) && self.interface.addresses.is_some();
+        if self.binding(slot).is_none() && !is_range {
             warn(format_args!("the kernel does not use a buffer at {slot}"));
         }
         match self.allocations.insert(slot, allocation) {

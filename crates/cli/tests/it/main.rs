@@ -1,5 +1,6 @@
 //! Drives the program as a user would.
 
+mod bindless;
 mod compile;
 mod data;
 mod entry_points;

@@ -271,7 +271,7 @@ impl Opcode {
             _ if self.is_division() => Flags::NOTRAP | Flags::SAFE_OPERANDS,
             Opcode::Sextend => Flags::NOWRAP,
             Opcode::Iadd => Flags::COUNTS_DOWN,
-            Opcode::RegionLoad | Opcode::RegionStore => Flags::VOLATILE,
+            Opcode::RegionLoad | Opcode::RegionStore | Opcode::ElementLoad | Opcode::ElementStore => Flags::VOLATILE,
             _ if self.has_any(Props::VARIADIC | Props::KERNEL) || !self.has(Props::TRAPS) => Flags::NONE,
             _ if self.has(Props::WRITES) => access,
             _ if self.has(Props::READS) => access | Flags::READONLY | Flags::CAN_MOVE | Flags::EARLY,

@@ -515,6 +515,16 @@ macro_rules! opcode_table { ($reader:ident) => { $reader! {
     RegionAtomicRmw = region_atomic_rmw[update: Update](offset: Word, x: T) -> [T] for Scalar, KERNEL, READS, WRITES;
     /// `atomic_cas` on a region. Out of range, it gives zero.
     RegionAtomicCas = region_atomic_cas[at: Access](offset: Word, expected: T, x: T) -> [T] for ScalarInt, KERNEL, READS, WRITES;
+    /// `region_bytes` for one element of a region that stands for several buffers.
+    ElementBytes = element_bytes[region: Region](element: Word) -> [Word] for Untyped, KERNEL;
+    /// `region_load` from such an element.
+    ElementLoad = element_load<ty>[at: Access](offset: Word, element: Word) -> [T] for Scalar, KERNEL, READS;
+    /// `region_store` to such an element.
+    ElementStore = element_store[at: Access](x: T, offset: Word, element: Word) -> [] for Scalar, KERNEL, WRITES;
+    /// `region_atomic_rmw` on such an element.
+    ElementAtomicRmw = element_atomic_rmw[update: Update](offset: Word, x: T, element: Word) -> [T] for Scalar, KERNEL, READS, WRITES;
+    /// `region_atomic_cas` on such an element.
+    ElementAtomicCas = element_atomic_cas[at: Access](offset: Word, expected: T, x: T, element: Word) -> [T] for ScalarInt, KERNEL, READS, WRITES;
     /// Waits for the rest of the workgroup.
     Barrier = barrier() -> [] for Untyped, KERNEL, READS, WRITES, CONVERGENT;
     /// Orders the subgroup's accesses to memory.

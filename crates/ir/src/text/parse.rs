@@ -226,6 +226,10 @@ impl<'s, 'a> FunctionParser<'s, 'a> {
             }
             (_, Some(kernel)) => {
                 let region = kernel.regions.push(scanner.region()?);
+                let is_buffer = matches!(kernel.regions[region], RegionData::Buffer { .. });
+                if crate::HAS_BINDLESS && is_buffer && scanner.eat_word("of") {
+                    kernel.choices[region] = Some(scanner.choice()?);
+                }
                 self.regions.define(scanner, offset, number, region)
             }
             (_, None) => Err(scanner.error_at(offset, "a region needs a line like `kernel 64, 1, 1` before it".into())),
@@ -386,6 +390,22 @@ impl Scanner<'_> {
         let z = self.expect(",").and_then(|()| self.count())?;
         let subgroup_size = self.eat_word("subgroup").then(|| self.count()).transpose()?;
         Ok(Kernel { subgroup_size, ..Kernel::new([x, y, z]) })
+    }
+
+    fn choice(&mut self) -> Result<Choice> {
+        let among = if self.eat_word("ranges") { Among::Ranges } else { Among::Array(self.count()?) };
+        let selector = if !self.eat_word("at") {
+            Selector::Operand
+        } else if self.eat_word("push") {
+            let offset = self.count()?;
+            if !offset.is_multiple_of(4) {
+                return Err(self.error_at(self.previous_end - 1, "the offset must be a multiple of 4".into()));
+            }
+            Selector::Push(offset)
+        } else {
+            Selector::Constant(self.count()?)
+        };
+        Ok(Choice { among, selector })
     }
 
     fn region(&mut self) -> Result<RegionData> {

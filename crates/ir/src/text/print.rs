@@ -130,7 +130,7 @@ impl<'a> Printer<'a> {
 
     fn declarations(&mut self) -> fmt::Result {
         let (func, out) = (self.func, &mut *self.out);
-        if let Some(Kernel { workgroup_size: [x, y, z], subgroup_size, regions }) = &func.kernel {
+        if let Some(Kernel { workgroup_size: [x, y, z], subgroup_size, regions, choices }) = &func.kernel {
             write!(out, "    kernel {x}, {y}, {z}")?;
             subgroup_size.iter().try_for_each(|size| write!(out, " subgroup {size}"))?;
             for (region, data) in regions {
@@ -143,6 +143,17 @@ impl<'a> Printer<'a> {
                     RegionData::Private { bytes } => write!(out, "private {bytes}"),
                     RegionData::Table { data } => write!(out, "table {}", format_value(types::I8X16, data)),
                 }?;
+                if let Some(Choice { among, selector }) = choices[region] {
+                    match among {
+                        Among::Array(length) => write!(out, " of {length}"),
+                        Among::Ranges => write!(out, " of ranges"),
+                    }?;
+                    match selector {
+                        Selector::Operand => Ok(()),
+                        Selector::Constant(element) => write!(out, " at {element}"),
+                        Selector::Push(offset) => write!(out, " at push {offset}"),
+                    }?;
+                }
             }
             writeln!(out)?;
         }

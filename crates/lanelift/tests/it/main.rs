@@ -5,6 +5,8 @@
 
 #[cfg(feature = "all-backends")]
 mod api;
+#[cfg(feature = "bindless")]
+mod bindless;
 mod builder;
 mod debugging;
 #[cfg(any(target_arch = "x86_64", target_arch = "aarch64"))]

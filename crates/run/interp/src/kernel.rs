@@ -11,7 +11,7 @@ use core::ops::Range;
 
 use lanelift_ir::cfg::{Cfg, Dominators, Loops};
 use lanelift_ir::entity::EntityRef;
-use lanelift_ir::{Builtin, Function, InstData, Kernel, Opcode, Props, Region, RegionData};
+use lanelift_ir::{Among, Builtin, Choice, Function, InstData, Kernel, Opcode, Props, RegionData, Selector};
 
 use crate::frame::{Frame, Program, burn};
 use crate::lanewise::update;
@@ -126,7 +126,7 @@ struct Workgroup<'a> {
     scratch: Vec<u64>,
 }
 
-impl Workgroup<'_> {
+impl<'a> Workgroup<'a> {
     fn run(&mut self, invocations: &mut [Invocation]) -> Result<(), Error> {
         for (region, storage) in self.kernel.regions.values().zip(&mut self.storage) {
             if matches!(region, RegionData::Workgroup { zeroed: true, .. }) {
@@ -190,7 +190,10 @@ impl Workgroup<'_> {
                 }
                 opcode if opcode.has(Props::CONVERGENT) => return Ok(None),
                 Opcode::Builtin => frame.finish(&[self.builtin(data.imm.builtin(), *index).into()]),
-                Opcode::RegionBytes => frame.finish(&[self.region(data.imm.region(), *index).len() as u64]),
+                Opcode::RegionBytes | Opcode::ElementBytes => {
+                    let bytes = self.region(data, frame, *index).len();
+                    frame.finish(&[bytes as u64]);
+                }
                 _ if data.imm.region_access().is_some() => {
                     let old = self.access(data, frame, *index).unwrap_or(0);
                     frame.finish(&[old]);
@@ -227,8 +230,31 @@ impl Workgroup<'_> {
         }
     }
 
-    /// A region as invocation number `index` sees it.
-    fn region(&mut self, region: Region, index: u32) -> &[Cell<u8>] {
+    /// The buffer that a choice takes among those from number `first` on.
+    fn chosen(&self, choice: Choice, first: u32, data: &InstData, frame: &Frame) -> Option<&'a [Cell<u8>]> {
+        let element = match choice.selector {
+            Selector::Operand => frame.scalar(data.args.len() - 1) as u32,
+            Selector::Constant(element) => element,
+            Selector::Push(offset) => {
+                u32::from_le_bytes(*self.dispatch.push_constants.get(offset as usize..)?.first_chunk()?)
+            }
+        };
+        let buffers = self.dispatch.buffers.get(first as usize..)?;
+        let exists = match choice.among {
+            Among::Array(length) => element < length,
+            Among::Ranges => (1..=buffers.first()?.len()).contains(&(element as usize)),
+        };
+        if exists { buffers.get(element as usize).copied() } else { None }
+    }
+
+    /// The region that an instruction names, as invocation number `index` sees it.
+    fn region(&mut self, data: &InstData, frame: &Frame, index: u32) -> &[Cell<u8>] {
+        let region = data.region().expect("the instruction names a region");
+        if let (Some(choice), &RegionData::Buffer { index }) =
+            (self.kernel.choice(region), &self.kernel.regions[region])
+        {
+            return self.chosen(choice, index, data, frame).unwrap_or_default();
+        }
         let storage = Cell::from_mut(&mut self.storage[region.index()][..]).as_slice_of_cells();
         match self.kernel.regions[region] {
             RegionData::Buffer { index } => self.dispatch.buffers.get(index as usize).copied().unwrap_or_default(),
@@ -239,12 +265,12 @@ impl Workgroup<'_> {
 
     /// Runs a load, store or atomic, and gives what memory held, or `None` if it is out of range.
     fn access(&mut self, data: &InstData, frame: &Frame, index: u32) -> Option<u64> {
-        let access = data.imm.region_access()?;
-        let offset = frame.scalar(usize::from(data.opcode == Opcode::RegionStore)) + u64::from(access.offset);
-        let rest = self.region(access.region, index).get(usize::try_from(offset).ok()?..)?;
+        let (access, opcode) = (data.imm.region_access()?, data.opcode.without_element());
+        let offset = frame.scalar(usize::from(opcode == Opcode::RegionStore)) + u64::from(access.offset);
+        let rest = self.region(data, frame, index).get(usize::try_from(offset).ok()?..)?;
         let bytes = rest.get(..data.ty.bytes() as usize)?;
         let old = bytes.iter().rev().fold(0, |bits, byte| bits << 8 | u64::from(byte.get()));
-        let new = match data.opcode {
+        let new = match opcode {
             Opcode::RegionStore => frame.scalar(0),
             Opcode::RegionAtomicRmw => update(data.imm.update().op, data.ty, old, frame.scalar(1)),
             Opcode::RegionAtomicCas if old == frame.scalar(1) => frame.scalar(2),

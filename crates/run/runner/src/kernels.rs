@@ -67,6 +67,12 @@ impl Launch {
             is_cancelled: false,
         }
     }
+
+    /// Binds one more buffer, of so many zeros. Its size is also how a kernel is told the number of its ranges.
+    pub fn bind_zeros(&mut self, bytes: usize) {
+        self.bindings.push(self.allocations.len());
+        self.allocations.push(Allocation { bytes: vec![0; bytes], fence: Fence::After(0) });
+    }
 }
 
 /// An allocation's place, and the stretch around it that is written before and read after.

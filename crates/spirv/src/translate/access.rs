@@ -6,7 +6,7 @@
 use alloc::vec::Vec;
 
 use lanelift_ir::types::I32;
-use lanelift_ir::{Access, Args, Flags, IntCC, Region, Type, Value, Variable as Register};
+use lanelift_ir::{Access, Args, Flags, HAS_BINDLESS, IntCC, Region, Type, Value, Variable as Register};
 use spirv::{Decoration, MemoryAccess, Op, StorageClass};
 
 use super::{Class, Data, Item, Translator};
@@ -30,6 +30,10 @@ pub enum Home {
     Zeros,
     /// The region of this class that the value names.
     Chosen(StorageClass, Value),
+    /// An array of buffers, before an index has picked one.
+    Array(Region),
+    /// That element of an array of buffers, or the range that an address with that high word names.
+    Element(Region, Value),
 }
 
 #[derive(Clone, Copy)]
@@ -53,9 +57,13 @@ impl<'m> Translator<'_, 'm> {
             Item::Nothing | Item::Large(_) => return Err(invalid!("%{id} is not a pointer")),
         };
         let (class, pointee) = self.globals.pointee(ty)?;
+        let (home, offset) = if self.globals.types.is_address(ty) {
+            (Home::Element(self.ranges(), scalars[1]), scalars[0])
+        } else {
+            (Home::Chosen(class, scalars[0]), scalars[1])
+        };
         // One that was read from unwritten memory may hold anything, and must still be aligned.
-        let varying = Some(self.b.band(scalars[1], self.globals.types[pointee].align.wrapping_neg()));
-        let home = Home::Chosen(class, scalars[0]);
+        let varying = Some(self.b.band(offset, self.globals.types[pointee].align.wrapping_neg()));
         Ok(Pointer { ty, home, view: pointee.into(), varying, fixed: 0, is_writable: true, is_volatile: false })
     }
 
@@ -64,6 +72,9 @@ impl<'m> Translator<'_, 'm> {
         let name = match pointer.home {
             Home::Region(region) if pointer.is_writable => self.b.bits(I32, u64::from(region.as_u32()) + 1),
             Home::Chosen(_, name) => name,
+            Home::Element(region, element) if HAS_BINDLESS && pointer.is_writable => {
+                return Ok(self.flatten_element(pointer, region, element));
+            }
             _ => return Err(invalid!("only a pointer into a storage buffer or workgroup memory can be a value")),
         };
         Ok(Data { ty: pointer.ty, scalars: Args::from_slice(&[name, self.offset(pointer)]) })
@@ -111,14 +122,21 @@ impl<'m> Translator<'_, 'm> {
         if inst.op == Op::PtrAccessChain {
             ensure!(!counts_scalars, "the base must point into a storage buffer or workgroup memory");
             let element = self.index(inst.operand(1)?)?;
-            self.step(&mut pointer, element);
+            if types.is_address(pointer.ty) {
+                self.step_address(&mut pointer, element);
+            } else {
+                self.step(&mut pointer, element);
+            }
         }
         for &id in inst.operands_from(1 + usize::from(inst.op == Op::PtrAccessChain))? {
             let whole = types[pointer.view.ty].id;
             if let Some(elements) = types.elements(pointer.view) {
                 let stride = if counts_scalars { types[elements.view.ty].scalars } else { elements.stride };
                 let index = self.index(id)?;
-                self.advance(&mut pointer, index, stride);
+                match pointer.home {
+                    Home::Array(region) => pointer.home = Home::Element(region, index),
+                    _ => self.advance(&mut pointer, index, stride),
+                }
                 pointer.view = elements.view;
                 continue;
             }
@@ -157,10 +175,11 @@ impl<'m> Translator<'_, 'm> {
     pub(super) fn compare_pointers(&mut self, inst: &Instruction<'m>) -> Result<()> {
         let ([x, y], b) = (inst.exactly()?, self.b);
         let (x, y) = (self.pointer(x)?, self.pointer(y)?);
+        let offset = usize::from(!self.globals.types.is_address(x.ty));
         let stride = self.globals.types.pointer_stride(x.ty, x.view.ty).max(1);
         let (x, y) = (self.flatten(x)?.scalars, self.flatten(y)?.scalars);
         let result = if inst.op == Op::PtrDiff {
-            let elements = b.with(Flags::NOTRAP, || b.sdiv(b.isub(x[1], y[1]), stride));
+            let elements = b.with(Flags::NOTRAP, || b.sdiv(b.isub(x[offset], y[offset]), stride));
             b.sresize(self.result_element(inst, Class::Int)?, elements)
         } else {
             let same = b.band(b.icmp(IntCC::Eq, x[0], y[0]), b.icmp(IntCC::Eq, x[1], y[1]));
@@ -194,6 +213,8 @@ impl<'m> Translator<'_, 'm> {
         let (class, name) = match pointer.home {
             Home::Region(region) | Home::Table(region) => return Ok(access(region)),
             Home::Chosen(class, name) => (class, name),
+            Home::Element(region, element) if HAS_BINDLESS => return Ok(self.in_element(region, element, access)),
+            Home::Array(_) | Home::Element(..) => return Err(invalid!("an array of buffers is used without an index")),
             Home::Zeros => return Ok(types.iter().map(|&ty| b.bits(ty, 0)).collect()),
             Home::Registers { .. } => {
                 return Err(unsupported!("this instruction on a Function, Private or Input variable"));
@@ -204,6 +225,11 @@ impl<'m> Translator<'_, 'm> {
         self.budget.spend(self.pointees.len() + candidates.len() * types.len())?;
         let Some((&last, others)) = candidates.split_last() else {
             return Ok(types.iter().map(|&ty| b.bits(ty, 0)).collect());
+        };
+        let (name, element) = self.split_name(name, &candidates);
+        let access = |region| match element {
+            Some(element) if HAS_BINDLESS && self.has_elements(region) => self.in_element(region, element, access),
+            _ => access(region),
         };
         // Using a null pointer is undefined, so the last candidate needs no test.
         let mut taken = Vec::new();

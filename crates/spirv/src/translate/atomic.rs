@@ -30,7 +30,7 @@ impl<'m> Translator<'_, 'm> {
     /// Notes that a load through `pointer` may see what other workgroups write.
     pub(super) fn note_coherent(&mut self, pointer: Pointer) {
         match pointer.home {
-            Home::Region(region) => self.sharing[region].is_coherent = true,
+            Home::Region(region) | Home::Element(region, _) => self.sharing[region].is_coherent = true,
             Home::Chosen(..) => self.pointees.iter().for_each(|&(_, region)| self.sharing[region].is_coherent = true),
             _ => {}
         }
@@ -86,8 +86,9 @@ impl<'m> Translator<'_, 'm> {
 
 /// Makes volatile the coherent loads that a loop may be waiting on. The others may be merged and moved as usual.
 pub fn mark_polls(func: &mut Function, sharing: &SecondaryMap<Region, Sharing>) {
-    let is_coherent =
-        |data: &InstData| data.opcode == Opcode::RegionLoad && sharing[data.imm.access().region].is_coherent;
+    let is_coherent = |data: &InstData| {
+        data.opcode.without_element() == Opcode::RegionLoad && sharing[data.imm.access().region].is_coherent
+    };
     for load in lanelift_ir::polls(func, is_coherent) {
         func[load].flags = Flags::VOLATILE;
     }

@@ -6,6 +6,7 @@
 mod access;
 mod arithmetic;
 mod atomic;
+mod bindless;
 mod builtins;
 mod composite;
 mod control;
@@ -98,6 +99,8 @@ struct Translator<'a, 'm> {
     frames: Vec<Frame<'m>>,
     /// The regions that a variable pointer may name.
     pointees: Vec<(StorageClass, Region)>,
+    /// The region of all the ranges that addresses may name.
+    ranges: Option<Region>,
     /// The regions of private variables by their id, and of tables by their constant's.
     regions: BTreeMap<Id, Region>,
     /// The memory for large values, by the position of the instruction that it belongs to.
@@ -129,6 +132,7 @@ impl Shader<'_> {
             items: vec![Item::Nothing; self.globals.module.instruction_count()],
             frames: Vec::new(),
             pointees: Vec::new(),
+            ranges: None,
             regions: BTreeMap::new(),
             temporaries: BTreeMap::new(),
             transfers: Transfers::new(),
@@ -142,6 +146,7 @@ impl Shader<'_> {
         translator.declare_globals()?;
         translator.run()?;
         translator.finish_copies()?;
+        translator.place_ranges();
         let Translator { variables, in_loops, sharing, .. } = translator;
         variables.finish_within(&mut func, &self.globals.limits)?;
         atomic::mark_polls(&mut func, &sharing);
@@ -181,6 +186,7 @@ impl<'m> Translator<'_, 'm> {
             Op::ControlBarrier | Op::MemoryBarrier => self.barrier(inst)?,
             Op::ExtInst | Op::ExtInstWithForwardRefsKHR => self.extended(inst)?,
             op if is_atomic(op) => self.atomic(inst)?,
+            _ if lanelift_ir::HAS_BINDLESS && self.convert_address(inst)? => {}
             _ if self.large_composite(inst)? => {}
             op => {
                 // Each family declines the opcodes of the others.

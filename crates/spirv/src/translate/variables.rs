@@ -4,7 +4,7 @@ use alloc::vec;
 use alloc::vec::Vec;
 
 use lanelift_ir::entity::SecondaryMap;
-use lanelift_ir::{Region, RegionData, Variable as Register};
+use lanelift_ir::{HAS_BINDLESS, Region, RegionData, Variable as Register};
 use spirv::{Decoration, StorageClass};
 
 use super::access::{Home, Pointer};
@@ -15,7 +15,7 @@ use super::{Item, Translator};
 use crate::binary::{Id, Instruction};
 use crate::error::{Result, ensure, invalid};
 use crate::globals::Constant;
-use crate::shader::{Buffer, Variable};
+use crate::shader::{Buffer, Variable, length_of};
 use crate::types::View;
 use crate::usage::Content;
 use crate::{Limit, Limits};
@@ -40,10 +40,16 @@ fn grow(total: &mut u32, bytes: u32, limit: Limit, limits: &Limits) -> Result<u3
 impl<'m> Translator<'_, 'm> {
     pub(super) fn declare_globals(&mut self) -> Result<()> {
         let (shader, types) = (self.shader, &self.globals.types);
-        for (index, buffers) in (0..).zip(shader.bindings()) {
+        let mut index = 0;
+        for buffers in shader.bindings() {
             let region = self.add_region(RegionData::Buffer { index });
             self.sharing[region] = self.sharing_of(buffers);
-            buffers.iter().for_each(|buffer| self.bind(&buffer.variable, Home::Region(region), !buffer.is_uniform));
+            if HAS_BINDLESS && buffers.iter().any(|buffer| buffer.block != buffer.variable.ty) {
+                self.declare_buffer_array(region, buffers);
+            } else {
+                buffers.iter().for_each(|buffer| self.bind(&buffer.variable, Home::Region(region), !buffer.is_uniform));
+            }
+            index += length_of(buffers);
         }
         if let Some(push) = &shader.push {
             let region = self.add_region(RegionData::Push { bytes: types.size(push.ty.into()) });
@@ -73,7 +79,7 @@ impl<'m> Translator<'_, 'm> {
     fn sharing_of(&self, buffers: &[Buffer]) -> Sharing {
         let (annotations, types) = (&self.globals.module.annotations, &self.globals.types);
         let has = |decoration| {
-            buffers.iter().any(|&Buffer { variable: Variable { inst, ty, .. }, .. }| {
+            buffers.iter().any(|&Buffer { variable: Variable { inst, .. }, block: ty, .. }| {
                 let of_member = |member| annotations.of_member(types[ty].id, member, decoration).is_some();
                 annotations.has(inst.id, decoration) || (0..types.part_count(ty)).any(of_member)
             })
@@ -130,9 +136,9 @@ impl<'m> Translator<'_, 'm> {
         })
     }
 
-    fn bind(&mut self, variable: &Variable, home: Home, is_writable: bool) {
+    pub(super) fn bind(&mut self, variable: &Variable, home: Home, is_writable: bool) {
         let Variable { inst, class, ty, pointer_type } = *variable;
-        if let Home::Region(region) = home
+        if let Home::Region(region) | Home::Array(region) | Home::Element(region, _) = home
             && self.shader.usage.of(&inst).escapes
             && is_writable
             && !self.pointees.contains(&(class, region))

@@ -63,7 +63,7 @@ impl Address {
         let (region, size) = (access.region, data.ty.bytes());
         let mut indices = Terms::new();
         let (mut offset, mut fixed) =
-            (data.args[usize::from(data.opcode == Opcode::RegionStore)], u64::from(access.offset));
+            (data.args[usize::from(data.opcode.without_element() == Opcode::RegionStore)], u64::from(access.offset));
         let mut add = |index: Value, scale: u32| match func.constant(index) {
             Some(index) => fixed = fixed.saturating_add(index * u64::from(scale)),
             None => indices.extend((scale > 0).then_some((index, scale))),

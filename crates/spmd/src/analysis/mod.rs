@@ -264,7 +264,8 @@ fn invariants(
     let writes = |inst: Inst| orders_memory(inst) && func[inst].opcode != Barrier;
     let follows_write = (!barriers.is_empty()).then(|| aftermath(func, nest, follows_barrier, &writes));
     let follows_write = follows_write.filter(|follows| !barriers.iter().any(|&barrier| follows[barrier]));
-    let is_plain_store = |inst: Inst| func[inst].opcode == RegionStore && !func[inst].flags.has(Flags::VOLATILE);
+    let is_plain_store =
+        |inst: Inst| func[inst].opcode.without_element() == RegionStore && !func[inst].flags.has(Flags::VOLATILE);
     let communicates = func.layout_insts().any(|inst| writes(inst) && !is_plain_store(inst))
         || !barriers.is_empty() && follows_write.is_none();
     let (mut is_invariant, mut is_early) = (SecondaryMap::new(), SecondaryMap::new());

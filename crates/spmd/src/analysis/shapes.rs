@@ -180,7 +180,10 @@ impl<'a> Shapes<'a> {
         if let Some(address) = &source.addresses[inst] {
             let is_shared = !matches!(source.region(address), RegionData::Private { .. });
             let is_one_place = address.terms.iter().all(|&(term, _)| self.at(term, block).is_uniform());
-            return uniform_if(data.opcode == RegionLoad && is_shared && is_one_place);
+            let is_one_buffer = data.element().is_none_or(|element| self.at(element, block).is_uniform());
+            return uniform_if(
+                data.opcode.without_element() == RegionLoad && is_shared && is_one_place && is_one_buffer,
+            );
         }
         let constant = data.args.get(1).and_then(|&arg| source.func.constant(arg)).map(|bits| bits as u32);
         let opaque = || Shape::opaque((0..data.args.len()).fold(0, |bits, index| bits | arg(index).changing()));

@@ -125,6 +125,7 @@ fn hazards(source: &Source, block: Block, steady: &Shapes) -> Option<Vec<[Inst; 
         match &source.addresses[inst] {
             _ if func.results(inst).any(|result| source.is_invariant[result]) => {}
             _ if data.flags.has(Flags::VOLATILE) || data.opcode.has(Props::READS | Props::WRITES) => return None,
+            _ if data.opcode.takes_element() => return None,
             Some(address) if matches!(source.region(address), RegionData::Private { bytes: ..=SHORT_ARRAY_BYTES }) => {
                 return None;
             }

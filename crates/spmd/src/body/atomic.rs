@@ -1,7 +1,7 @@
 //! Atomics. Each lane takes its turn, unless all update one place and none looks at the old value.
 
 use lanelift_ir::types::I32;
-use lanelift_ir::{Args, AtomicOp, Flags, Imm, Inst, IntCC, ReduceOp, RegionData, Type, Value};
+use lanelift_ir::{Args, AtomicOp, Flags, Imm, InstData, IntCC, ReduceOp, RegionData, Type, Value};
 
 use super::memory::Access;
 use super::{Body, Lanes, both};
@@ -13,9 +13,15 @@ fn reduction(op: AtomicOp) -> Option<ReduceOp> {
     ReduceOp::gathering(op.opcode()?).filter(|op| !op.is_float())
 }
 
+/// The operands between the offset and any element.
+fn operands_of(atomic: &InstData) -> &[Value] {
+    &atomic.args[1..atomic.args.len() - usize::from(atomic.opcode.takes_element())]
+}
+
 impl Body<'_, '_> {
-    pub(super) fn atomic(&self, inst: Inst) -> Lanes {
-        let (b, data, access) = (self.b, &self.source.func[inst], self.describe(inst));
+    pub(super) fn atomic(&self, access: Access) -> Lanes {
+        let (b, inst) = (self.b, access.inst);
+        let data = &self.source.func[inst];
         let is_private = matches!(self.source.region(access.address), RegionData::Private { .. });
         let is_one_place = self.shapes.of_terms_at(&access.address.terms, self.block.get()).is_uniform() && !is_private;
         let is_unused = self.uses[self.source.func.result(inst)] == 0;
@@ -30,7 +36,7 @@ impl Body<'_, '_> {
         let combines = if let Imm::Update(update) = data.imm { reduction(update.op) } else { None };
         match combines {
             _ if self.lane_count() == 1 => {
-                Lanes::Affine(once(&|| data.args[1..].iter().map(|&arg| self.scalar(arg)).collect()), Steps::NONE)
+                Lanes::Affine(once(&|| operands_of(data).iter().map(|&arg| self.scalar(arg)).collect()), Steps::NONE)
             }
             Some(op) if is_one_place && is_unused => {
                 let total = || {
@@ -67,7 +73,7 @@ impl Body<'_, '_> {
         // No offset in range is negative, so that marks the lanes which are off.
         let valid = self.valid_lanes(access, I32);
         let offsets = spill(b.vselect(valid, self.offsets(access), -1));
-        let operands: Args = data.args[1..].iter().map(|&arg| spill(self.vector(arg))).collect();
+        let operands: Args = operands_of(data).iter().map(|&arg| spill(self.vector(arg))).collect();
         let (ty, base) = (self.vector_type(data.ty), self.frame.base(access.address.region));
         let results = (!is_unused).then(|| spill(b.bits(ty, 0)));
         let take_turn = |lane, offset| {

@@ -52,12 +52,16 @@ impl Frame<'_, '_> {
 
     /// Where a region is, and its length.
     pub fn extent(&self, region: Region) -> (Value, Value) {
+        if let Some(Base::Elements) = self.dispatch.base(region) {
+            return (self.base(region), self.b.operand(self.dispatch.pointer, -1));
+        }
         (self.base(region), self.b.uresize(self.dispatch.pointer, self.dispatch.bytes(region)))
     }
 
     pub(super) fn base(&self, region: Region) -> Value {
         match self.dispatch.base(region).expect("the region is in use") {
             Base::Address(base) => base,
+            Base::Elements => self.b.bits(self.dispatch.pointer, 0),
             Base::Private(offset) => self.b.iadd(self.private.get(), offset),
         }
     }

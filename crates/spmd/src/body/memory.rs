@@ -119,7 +119,7 @@ impl<'a> Body<'a, '_> {
         let is_steady = is_reached
             && self.is_proven_throughout.get()
             && (self.is_guarded(inst) || address.terms.iter().any(changes) && self.runs_steadily(block));
-        let stored = (data.opcode == Opcode::RegionStore).then(|| data.args[0]);
+        let stored = (data.opcode.without_element() == Opcode::RegionStore).then(|| data.args[0]);
         Access { inst, address, lane: data.ty, stored, flags, proof, is_steady }
     }
 
@@ -132,17 +132,20 @@ impl<'a> Body<'a, '_> {
         if let Form::Grouped(number) = self.accesses.forms[inst] {
             return self.access_with_group(inst, number);
         }
-        let access = self.describe(inst);
-        let loaded = match self.accesses.forms[inst] {
-            Form::Uniform => self.uniform(&access).map(|value| Lanes::Affine(value, Steps::NONE)),
-            Form::Private => self.private(&access).map(Lanes::Vector),
-            Form::Contiguous => self.contiguous(&access).map(Lanes::Vector),
-            Form::Reversed => self.reversed(&access).map(Lanes::Vector),
-            Form::Clamped => self.clamped(&access).map(Lanes::Vector),
-            Form::LookedUp(length) => Some(Lanes::Vector(self.looked_up(&access, length))),
-            Form::Scattered | Form::Grouped(_) => self.scattered(&access).map(Lanes::Vector),
-        };
+        let loaded = self.load_or_store(&self.describe(inst));
         loaded.into_iter().for_each(|lanes| self.define(self.source.func.result(inst), lanes));
+    }
+
+    pub(super) fn load_or_store(&self, access: &Access) -> Option<Lanes> {
+        match self.accesses.forms[access.inst] {
+            Form::Uniform => self.uniform(access).map(|value| Lanes::Affine(value, Steps::NONE)),
+            Form::Private => self.private(access).map(Lanes::Vector),
+            Form::Contiguous => self.contiguous(access).map(Lanes::Vector),
+            Form::Reversed => self.reversed(access).map(Lanes::Vector),
+            Form::Clamped => self.clamped(access).map(Lanes::Vector),
+            Form::LookedUp(length) => Some(Lanes::Vector(self.looked_up(access, length))),
+            Form::Scattered | Form::Grouped(_) => self.scattered(access).map(Lanes::Vector),
+        }
     }
 
     /// The lanes that are on and in range.

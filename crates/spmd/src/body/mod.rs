@@ -2,6 +2,7 @@
 
 mod atomic;
 mod bounds;
+mod element;
 mod flow;
 mod group;
 mod jam;

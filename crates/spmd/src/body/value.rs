@@ -13,6 +13,7 @@ impl Frame<'_, '_> {
     pub fn scalar(&self, inst: Inst, operand: &dyn Fn(Value) -> Value, flags: Flags, is_checked: bool) -> Args {
         let data = &self.source.func[inst];
         let value = match (data.imm, &self.source.addresses[inst]) {
+            _ if data.opcode.takes_element() => self.scalar_from_element(inst, operand),
             (Imm::Builtin(id), _) => self.id(id),
             (Imm::Region(region), _) => self.dispatch.bytes(region),
             (_, Some(address)) => {
@@ -47,7 +48,8 @@ impl Body<'_, '_> {
         b.set_flags(data.flags & Flags::FLOAT);
         match (data.opcode, func.results(inst).next()) {
             (RegionLoad | RegionStore, _) => self.access(inst),
-            (RegionAtomicRmw | RegionAtomicCas, Some(result)) => self.define(result, self.atomic(inst)),
+            (RegionAtomicRmw | RegionAtomicCas, Some(result)) => self.define(result, self.atomic(self.describe(inst))),
+            (opcode, _) if opcode.takes_element() => self.access_element(inst),
             (Barrier, _) => self.barrier(),
             (Fence, _) => _ = b.fence(),
             (_, Some(result)) => self.compute(inst, result),

@@ -36,7 +36,7 @@ pub fn uses(func: &Function, id: Builtin) -> bool {
 /// The axis along which the first store that has one writes neighbouring elements. The kernel has only local ids.
 pub fn of_results(func: &mut Function) -> Option<usize> {
     let source = Source::new(func);
-    let stores = source.insts().filter(|&(_, inst)| source.func[inst].opcode == Opcode::RegionStore);
+    let stores = source.insts().filter(|&(_, inst)| source.func[inst].opcode.without_element() == Opcode::RegionStore);
     stores.filter_map(|(_, inst)| source.addresses[inst].as_ref()).find_map(|address| {
         let terms = Index::over(source.func, &address.terms, &|_| false).terms;
         let mut steps = terms.iter().filter(|term| term.factor == address.size);

@@ -225,7 +225,7 @@ impl<'a> Model<'a> {
             false => "is a gather or scatter: neighbouring invocations do not use neighbouring elements",
             true => "is a gather or scatter: its index is not the invocation's id plus something that all share",
         };
-        let is_atomic = matches!(data.opcode, RegionAtomicRmw | RegionAtomicCas);
+        let is_atomic = matches!(data.opcode.without_element(), RegionAtomicRmw | RegionAtomicCas);
         let (cost, reason) = match self.accesses.forms[inst] {
             Form::Uniform => (if is_atomic { ATOMIC } else { 1 }, None),
             _ if is_atomic => (lanes * (ATOMIC + TURN), Some("runs lane by lane: atomics have no vector form")),
@@ -242,9 +242,16 @@ impl<'a> Model<'a> {
                 let group = &self.accesses.groups[number];
                 (group.cost.div_ceil(group.members.len() as u64), group.is_lane_by_lane.then_some(reason))
             }
-            Form::Scattered => (lanes * lane_cost(self.machine, data.opcode != RegionLoad, data.ty), Some(reason)),
+            Form::Scattered => {
+                (lanes * lane_cost(self.machine, data.opcode.without_element() != RegionLoad, data.ty), Some(reason))
+            }
         };
-        (cost + check, reason)
+        let look_up = match data.element() {
+            None => 0,
+            Some(element) if self.shapes.at(element, block).is_uniform() => CHECK * 2,
+            Some(_) => CHECK * (2 + self.registers(I32.bytes())),
+        };
+        (cost + check + look_up, reason)
     }
 }
 

@@ -46,6 +46,7 @@ use proof::{Conditions, RANGE_TEST};
 use rewrite::Rewritten;
 pub use split::Stage;
 
+use crate::choices::are_likely_to_overlap;
 use crate::prepare::{self, Usage, kernel};
 
 /// The code between barriers as loops over the workgroup.
@@ -146,7 +147,7 @@ impl Plan {
         let mut best: Option<(Rewritten, Box<Version>)> = None;
         let mut product = None;
         for rewritten in rewrite::alternatives(&func, context).into_iter().take(if is_small { usize::MAX } else { 1 }) {
-            if product.is_none() && planner.tries(product::PRODUCTS) {
+            if product.is_none() && planner.tries(product::PRODUCTS) && !are_likely_to_overlap(&func) {
                 product = planner.product(&rewritten, checks_bounds);
             }
             let version = planner.version(&rewritten, checks_bounds, &[]);
@@ -233,6 +234,7 @@ impl Planner<'_> {
         if let Some(rolled) = rolled {
             func = *rolled;
             prepare::fix_subgroup_size(&mut func, self.subgroup_size);
+            crate::choices::prepare(&mut func);
             lanelift_opt::compact_kernel(&mut func, self.context);
             prepare::normalize(&mut func);
         }

@@ -29,6 +29,9 @@ pub struct Shadow {
 
 /// The first buffer whose only accesses are updates of words with one operation, at places that vary.
 pub fn find(func: &mut Function) -> Option<Shadow> {
+    if crate::choices::are_likely_to_overlap(func) {
+        return None;
+    }
     let (uses, source) = (func.use_counts(), Source::new(func));
     let (func, used) = (source.func, source.regions_of(|_| true));
     let buffers = || used.iter().copied().filter(|&region| source.is_buffer(region));

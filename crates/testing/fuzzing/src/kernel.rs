@@ -6,6 +6,7 @@
 mod arrays;
 mod blocks;
 mod dispatch;
+mod elements;
 mod floats;
 mod shapes;
 
@@ -74,6 +75,8 @@ struct Generator<'a, 'f> {
 /// A valid kernel.
 pub struct Generated {
     pub func: Function,
+    /// The same, before any access was made to choose its buffer.
+    plain: Function,
     /// Present if it works on an array.
     grid: Option<Grid>,
     /// It has a matrix product, which takes many rows and buffers that fit.
@@ -125,7 +128,11 @@ pub fn generate(choices: &Choices, target: &Target) -> Generated {
         }
     }
     generator.variables.into_inner().finish(&mut func);
-    Generated { func, grid, is_product }
+    let plain = func.clone();
+    if choices.one_in(5) {
+        elements::choose_buffers(&mut func, choices, grid.is_none() && !is_product);
+    }
+    Generated { func, plain, grid, is_product }
 }
 
 impl Generator<'_, '_> {

@@ -102,7 +102,7 @@ impl Chooser<'_> {
             _ if source.is_hoisted(inst) || self.lanes == 1 => Form::Uniform,
             Some(0) if is_private => Form::Private,
             Some(0) => Form::Uniform,
-            _ if is_private || !matches!(data.opcode, RegionLoad | RegionStore) => Form::Scattered,
+            _ if is_private || !matches!(data.opcode.without_element(), RegionLoad | RegionStore) => Form::Scattered,
             Some(stride) if stride == address.size as i32 => Form::Contiguous,
             Some(stride) if stride == -(address.size as i32) && self.machine.permutes_in_registers() => Form::Reversed,
             _ if is_clamped().is_some() => Form::Clamped,

@@ -65,8 +65,9 @@ const MAX_TABLE_BYTES: u64 = 64;
 /// they may then pass. Such a buffer is hardly one that is also bound for those. Gives the buffers that must be apart.
 pub fn mark_fixed_loads(func: &mut Function) -> Vec<[Region; 2]> {
     let (usage, mut apart, mut marked) = (Usage::of(func), Vec::new(), Vec::new());
+    let most_apart = if crate::choices::are_likely_to_overlap(func) { 0 } else { MAX_APART };
     let source = Source::new(func);
-    let (func_ref, written) = (source.func, source.regions_of(|data| data.opcode != RegionLoad));
+    let (func_ref, written) = (source.func, source.regions_of(|data| data.opcode.without_element() != RegionLoad));
     let written = || written.iter().filter(|&&region| source.is_buffer(region));
     let loads = || source.insts().map(|(_, inst)| inst).filter(|&inst| func_ref[inst].opcode == RegionLoad);
     let mut is_read_early = SecondaryMap::<Region, bool>::new();
@@ -89,7 +90,7 @@ pub fn mark_fixed_loads(func: &mut Function) -> Vec<[Region; 2]> {
         if !source.is_hoisted(inst) {
             let pairs = written().map(|&other| [address.region, other]).filter(|pair| !apart.contains(pair));
             let pairs: Vec<_> = pairs.collect();
-            if written().any(|&other| other == address.region) || apart.len() + pairs.len() > MAX_APART {
+            if written().any(|&other| other == address.region) || apart.len() + pairs.len() > most_apart {
                 continue;
             }
             apart.extend(pairs);
@@ -203,7 +204,7 @@ fn families(ranges: &Ranges) -> Vec<Family> {
     let (source, mut families) = (ranges.source, Vec::<Family>::new());
     for (block, inst) in source.insts() {
         let Some(address) = source.addresses[inst].as_ref().filter(|it| !it.terms.is_empty()) else { continue };
-        if matches!(source.region(address), RegionData::Private { .. }) {
+        if matches!(source.region(address), RegionData::Private { .. }) || source.func[inst].opcode.takes_element() {
             continue;
         }
         let context = ranges.contexts.of_block[block];

@@ -1,4 +1,5 @@
 mod aggregates;
+mod bindless;
 mod c_calls;
 mod cancel;
 mod edges;

@@ -47,7 +47,7 @@ pub const PARAMS: usize = Param::Shift as usize + 1;
 
 /// A filetest line that runs the kernel, on buffers that may fit exactly or be empty, short or shared.
 pub fn dispatch_line(choices: &Choices, generated: &Generated) -> String {
-    let Generated { func, grid, is_product } = generated;
+    let Generated { plain: func, grid, is_product, .. } = generated;
     let size = func.kernel.as_ref().expect("it is a kernel").workgroup_size;
     let invocations: u32 = size.iter().product();
     let counts = match grid {
