@@ -122,7 +122,7 @@ def cases() -> Iterator[tuple[str, bytes | str, str]]:
     yield "deep-loops.clif", nest(50_000), "loop_depth"
     yield "workgroup.clif", kernel("region0 = workgroup 4000000000", ""), "workgroup_bytes"
     yield "private.clif", kernel("region0 = private 4000000000", ""), "private_bytes"
-    yield "bindings.clif", kernel("region0 = buffer 4000000000", ""), "buffer variables"
+    yield "bindings.clif", kernel("region0 = buffer 4000000000", ""), "buffers and images"
     yield "barriers.clif", barriers(10_000), "compile_bytes"
 
     yield "long.wgsl", wgsl("", "x += 1;" * 1_000_000), "bytes of WGSL"

@@ -36,6 +36,17 @@ typedef enum lanelift_status {
   LANELIFT_LIMIT = 9,
 } lanelift_status;
 
+// The shape of an image, as a shader declares it.
+typedef enum lanelift_dimension {
+  LANELIFT_1D,
+  LANELIFT_2D,
+  LANELIFT_3D,
+  // Six square layers, in the order +x, -x, +y, -y, +z, -z.
+  LANELIFT_CUBE,
+  // One row, with no layers or levels.
+  LANELIFT_TEXEL_BUFFER,
+} lanelift_dimension;
+
 // Compiles for one target with one set of options.
 typedef struct lanelift_compiler lanelift_compiler;
 
@@ -75,6 +86,86 @@ typedef struct lanelift_import {
   lanelift_function function;
 } lanelift_import;
 
+// An image that a kernel uses. Each element of an array is one. Later releases may add fields at the end.
+typedef struct lanelift_image_binding {
+  // Its name in the source, which may be empty.
+  const char *name;
+  // Its descriptor set.
+  uint32_t set;
+  // Its number in that set.
+  uint32_t binding;
+  // Its index, if the binding is an array; otherwise 0.
+  uint32_t element;
+  // The `VkFormat` that the kernel was compiled for.
+  uint32_t format;
+  // The size of a texel.
+  uint32_t texel_bytes;
+  // Its memory must start at a multiple of this.
+  uint32_t alignment;
+  // Its shape.
+  enum lanelift_dimension dimension;
+  // Whether the shader names a layer, or one of several cubes.
+  bool has_layers;
+  // Whether the kernel may write to it.
+  bool is_written;
+  // Whether its format or the length of its array is a default.
+  bool is_assumed;
+  // For callers of the kernel ABI: where in the push constants the record of its layout is.
+  uint32_t record_offset;
+  // The size of that record.
+  uint32_t record_bytes;
+} lanelift_image_binding;
+
+// A sampler that is compiled into a kernel. Each element of an array is one. Later releases may add fields at the end.
+typedef struct lanelift_sampler_binding {
+  // Its name in the source, which may be empty.
+  const char *name;
+  // Its descriptor set.
+  uint32_t set;
+  // Its number in that set.
+  uint32_t binding;
+  // Its index, if the binding is an array; otherwise 0.
+  uint32_t element;
+  // Its state, as `lanelift_compiler_set_samplers` takes it.
+  const char *state;
+  // Whether that is the default, since none was given.
+  bool is_assumed;
+} lanelift_sampler_binding;
+
+// Memory that is lent to a kernel.
+typedef struct lanelift_buffer {
+  // The first byte, aligned as its binding says.
+  void *data;
+  // The size, at most 2040 MiB. `lanelift_executable_run` refuses more.
+  size_t bytes;
+} lanelift_buffer;
+
+// Where a mip level lies. All three are bytes, and multiples of the size of a texel.
+typedef struct lanelift_mip_level {
+  // From the start of the image's memory to the level's first texel.
+  size_t offset;
+  // From one row to the next.
+  size_t row_pitch;
+  // From one layer, or one slice of a 3-D image, to the next.
+  size_t slice_pitch;
+} lanelift_mip_level;
+
+// An image or a texel buffer that is lent to a kernel. Nothing is copied.
+typedef struct lanelift_image {
+  // Its memory.
+  struct lanelift_buffer memory;
+  // Its `VkFormat`, which must be the one that the kernel was compiled for.
+  uint32_t format;
+  // The width, height and depth of level 0. An axis that it lacks has 1. With a width of 0 it reads as zeros.
+  uint32_t extent[3];
+  // Its array layers: 1 if it has none, and 6 for each cube.
+  uint32_t layers;
+  // From 1 to 16.
+  uint32_t level_count;
+  // One for each level. Null means that they follow each other with no gaps.
+  const struct lanelift_mip_level *levels;
+} lanelift_image;
+
 // What a kernel needs of its caller. Later releases may add fields at the end.
 typedef struct lanelift_kernel_info {
   // The invocations in a workgroup along x, y and z.
@@ -97,6 +188,10 @@ typedef struct lanelift_kernel_info {
   uint32_t range_alignment;
   // Whether it may write through an address.
   bool writes_ranges;
+  // How many images it uses.
+  size_t image_count;
+  // How many samplers are compiled into it.
+  size_t sampler_count;
 } lanelift_kernel_info;
 
 // A buffer that a kernel uses. Later releases may add fields at the end.
@@ -122,14 +217,6 @@ typedef struct lanelift_bytes {
   // How many there are.
   size_t size;
 } lanelift_bytes;
-
-// Memory that is lent to a kernel.
-typedef struct lanelift_buffer {
-  // The first byte, aligned as its binding says.
-  void *data;
-  // The size, at most 2040 MiB. `lanelift_executable_run` refuses more.
-  size_t bytes;
-} lanelift_buffer;
 
 // Where a byte of code came from.
 typedef struct lanelift_location {
@@ -158,10 +245,10 @@ typedef struct lanelift_place {
 // `end`, numbered with x varying fastest. Such a caller must see that the float environment is the default one
 // (round to nearest, no flushing, no traps), and that no buffer is larger than 2040 MiB.
 typedef struct lanelift_dispatch {
-  // One for each binding. If the kernel follows addresses, the next has a number of ranges as its size, and those
-  // come after it.
+  // One for each binding, then the memory of each image. If the kernel follows addresses, the next has a number of
+  // ranges as its size, and those come after it.
   const struct lanelift_buffer *buffers;
-  // The push constants, aligned to their widest scalar.
+  // The push constants, aligned to their widest scalar. The records of images follow them; see docs/images.md.
   const void *push_constants;
   // This thread's scratch memory, aligned to 128 bytes.
   void *scratch;
@@ -219,6 +306,44 @@ enum lanelift_status lanelift_compile_text(const struct lanelift_compiler *compi
                                            const struct lanelift_import *imports,
                                            size_t import_count,
                                            struct lanelift_library **result);
+
+// Gives the `VkFormat` number of a format such as "rgba8unorm" or "R8G8B8A8_UNORM".
+enum lanelift_status lanelift_format_named(const char *name, uint32_t *result);
+
+// Gives formats to the image at a binding, in the kernels that are compiled from now on. Each is a name, perhaps with
+// a swizzle: "rgba16float", "r8unorm,rrr1". An array takes one for each element, or repeats the last. With none, the
+// image has the shader's format or a default again.
+enum lanelift_status lanelift_compiler_set_formats(struct lanelift_compiler *compiler,
+                                                   uint32_t set,
+                                                   uint32_t binding,
+                                                   const char *const *formats,
+                                                   size_t count);
+
+// Gives states to the sampler at a binding, as `lanelift_compiler_set_formats` gives formats. Each is spelled as in
+// docs/images.md: "nearest,repeat". The default is "linear,clamp-to-edge".
+enum lanelift_status lanelift_compiler_set_samplers(struct lanelift_compiler *compiler,
+                                                    uint32_t set,
+                                                    uint32_t binding,
+                                                    const char *const *states,
+                                                    size_t count);
+
+// Describes image number `index`, for as long as the kernel lives. It gives null if there is none.
+const struct lanelift_image_binding *lanelift_kernel_image(const struct lanelift_kernel *kernel, size_t index);
+
+// Describes sampler number `index`, for as long as the kernel lives. It gives null if there is none.
+const struct lanelift_sampler_binding *lanelift_kernel_sampler(const struct lanelift_kernel *kernel, size_t index);
+
+// `lanelift_executable_run` for a kernel with images. `images` has one for each that `lanelift_kernel_image` describes.
+enum lanelift_status lanelift_executable_run_with_images(const struct lanelift_executable *executable,
+                                                         const struct lanelift_buffer *buffers,
+                                                         size_t buffer_count,
+                                                         const struct lanelift_image *images,
+                                                         size_t image_count,
+                                                         const void *push_constants,
+                                                         size_t push_bytes,
+                                                         const uint32_t *group_count,
+                                                         size_t threads,
+                                                         const uint32_t *cancel);
 
 // Describes a kernel, for as long as that lives. It gives null if `kernel` is null.
 const struct lanelift_kernel_info *lanelift_kernel_describe(const struct lanelift_kernel *kernel);

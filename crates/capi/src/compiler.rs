@@ -11,7 +11,7 @@ use crate::running::{lanelift_function, lanelift_library};
 use crate::status::*;
 
 /// Compiles for one target with one set of options.
-pub struct lanelift_compiler(Compiler, Vec<ArrayLength>);
+pub struct lanelift_compiler(Compiler, pub(crate) Specialization);
 
 /// The value of a specialisation constant.
 #[repr(C)]
@@ -50,7 +50,7 @@ pub unsafe extern "C" fn lanelift_compiler_new(
     giving(result, || {
         // SAFETY: the caller's pointers are valid.
         let target = unsafe { string(target, "target") }?.parse()?;
-        Ok(Box::new(lanelift_compiler(Compiler::new(target, Options::default())?, Vec::new())))
+        Ok(Box::new(lanelift_compiler(Compiler::new(target, Options::default())?, Specialization::default())))
     })
 }
 
@@ -105,7 +105,7 @@ pub extern "C" fn lanelift_compiler_set_array_length(
     length: u32,
 ) -> lanelift_status {
     guarded(|| {
-        let lengths = &mut given(compiler, "compiler")?.1;
+        let lengths = &mut given(compiler, "compiler")?.1.array_lengths;
         lengths.retain(|old| (old.set, old.binding) != (set, binding));
         lengths.push(ArrayLength { set, binding, length });
         Ok(())
@@ -135,8 +135,7 @@ pub unsafe extern "C" fn lanelift_compile_spirv(
             let entry_point = (!entry_point.is_null()).then(|| string(entry_point, "entry_point")).transpose()?;
             (elements(spirv.cast(), bytes, "spirv")?, entry_point, elements(constants, constant_count, "constants")?)
         };
-        let mut choice = Specialization::default();
-        choice.array_lengths.clone_from(&given(compiler, "compiler")?.1);
+        let mut choice = given(compiler, "compiler")?.1.clone();
         choice.entry_point = entry_point.map(String::from);
         choice.constants = constants.iter().map(|constant| (constant.id, constant.bits)).collect();
         Ok(lanelift_kernel::new(given(compiler, "compiler")?.0.compile_kernel(&Shader::parse(spirv)?, &choice)?))
@@ -164,9 +163,7 @@ pub unsafe extern "C" fn lanelift_compile_wgsl(
             (string(text, "text")?, entry_point, overrides.collect::<Result<Vec<_>>>()?)
         };
         let (compiler, shader) = (given(compiler, "compiler")?, Shader::parse_wgsl(text, entry_point, &overrides)?);
-        let mut choice = Specialization::default();
-        choice.array_lengths.clone_from(&compiler.1);
-        Ok(lanelift_kernel::new(compiler.0.compile_kernel(&shader, &choice)?))
+        Ok(lanelift_kernel::new(compiler.0.compile_kernel(&shader, &compiler.1)?))
     })
 }
 

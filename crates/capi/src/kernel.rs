@@ -6,6 +6,7 @@ use std::sync::OnceLock;
 
 use lanelift::{Binding, Kernel};
 
+use crate::images::Descriptions;
 use crate::status::*;
 
 /// One compiled entry point.
@@ -14,6 +15,7 @@ pub struct lanelift_kernel {
     info: lanelift_kernel_info,
     /// Each binding, with the string that its `name` points to.
     bindings: Vec<(lanelift_binding, CString)>,
+    pub(crate) descriptions: Descriptions,
     saved: OnceLock<Vec<u8>>,
 }
 
@@ -49,6 +51,10 @@ pub struct lanelift_kernel_info {
     pub range_alignment: u32,
     /// Whether it may write through an address.
     pub writes_ranges: bool,
+    /// How many images it uses.
+    pub image_count: usize,
+    /// How many samplers are compiled into it.
+    pub sampler_count: usize,
 }
 
 /// A buffer that a kernel uses. Later releases may add fields at the end.
@@ -71,6 +77,7 @@ pub struct lanelift_binding {
 impl lanelift_kernel {
     pub(crate) fn new(kernel: Kernel) -> Box<lanelift_kernel> {
         let (interface, symbol) = (kernel.interface(), kernel.symbol());
+        let descriptions = Descriptions::of(interface);
         let info = lanelift_kernel_info {
             workgroup_size: interface.workgroup_size,
             subgroup_size: symbol.subgroup_size.unwrap_or(0),
@@ -82,6 +89,8 @@ impl lanelift_kernel {
             entry_offset: symbol.offset,
             range_alignment: interface.addresses.map_or(0, |addresses| addresses.align),
             writes_ranges: interface.addresses.is_some_and(|addresses| addresses.is_written),
+            image_count: descriptions.images.len(),
+            sampler_count: descriptions.samplers.len(),
         };
         let describe = |&Binding { set, binding, element, is_written, ref views, .. }: &Binding| {
             let name = c_string(views.first().map_or("", |view| &view.name));
@@ -89,7 +98,7 @@ impl lanelift_kernel {
             (lanelift_binding { name: name.as_ptr(), set, binding, alignment, is_written, element }, name)
         };
         let bindings = interface.bindings.iter().map(describe).collect();
-        Box::new(lanelift_kernel { kernel, info, bindings, saved: OnceLock::new() })
+        Box::new(lanelift_kernel { kernel, info, bindings, descriptions, saved: OnceLock::new() })
     }
 }
 

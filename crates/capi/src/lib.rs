@@ -5,6 +5,7 @@
 #![allow(clippy::missing_safety_doc, reason = "the header opens with the one contract that all functions share")]
 
 mod compiler;
+mod images;
 mod kernel;
 pub mod running;
 mod status;

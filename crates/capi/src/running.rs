@@ -5,6 +5,7 @@ use std::ffi::{c_char, c_void};
 use std::mem::{MaybeUninit, transmute};
 use std::sync::atomic::AtomicU32;
 
+use lanelift::image::Image;
 use lanelift::{Buffer, Dispatch, Executable, Library};
 
 use crate::kernel::lanelift_kernel;
@@ -36,10 +37,10 @@ pub struct lanelift_buffer {
 /// (round to nearest, no flushing, no traps), and that no buffer is larger than 2040 MiB.
 #[repr(C)]
 pub struct lanelift_dispatch {
-    /// One for each binding. If the kernel follows addresses, the next has a number of ranges as its size, and those
-    /// come after it.
+    /// One for each binding, then the memory of each image. If the kernel follows addresses, the next has a number of
+    /// ranges as its size, and those come after it.
     pub buffers: *const lanelift_buffer,
-    /// The push constants, aligned to their widest scalar.
+    /// The push constants, aligned to their widest scalar. The records of images follow them; see docs/images.md.
     pub push_constants: *const c_void,
     /// This thread's scratch memory, aligned to 128 bytes.
     pub scratch: *mut c_void,
@@ -90,28 +91,47 @@ pub unsafe extern "C" fn lanelift_executable_run(
     threads: usize,
     cancel: *const u32,
 ) -> lanelift_status {
-    guarded(|| {
-        // SAFETY: the caller's pointers are valid. Cells may overlap, and an atomic word is laid out as a plain one.
-        let (buffers, push_constants, group_count, cancel) = unsafe {
-            let cells = |buffer: &lanelift_buffer| {
-                elements(buffer.data.cast::<Cell<u8>>(), buffer.bytes, "data").map(Buffer::cells)
-            };
-            (
-                elements(buffers, buffer_count, "buffers")?.iter().map(cells).collect::<Result<Vec<_>>>()?,
-                elements(push_constants.cast(), push_bytes, "push_constants")?,
-                given(group_count.cast::<[u32; 3]>().as_ref(), "group_count")?,
-                cancel.cast::<AtomicU32>().as_ref(),
-            )
-        };
-        let executable = &given(executable, "executable")?.0;
-        let mut dispatch = Dispatch::of(&buffers, *group_count);
-        if executable.interface().addresses.is_some() {
-            (dispatch.buffers, dispatch.ranges) =
-                buffers.split_at(executable.interface().bindings.len().min(buffers.len()));
-        }
-        (dispatch.push_constants, dispatch.threads, dispatch.cancel) = (push_constants, threads, cancel);
-        Ok(executable.dispatch(&dispatch)?)
+    // SAFETY: the caller's pointers are valid.
+    guarded(|| unsafe {
+        let (buffers, push_constants) = (
+            elements(buffers, buffer_count, "buffers")?,
+            elements(push_constants.cast(), push_bytes, "push_constants")?,
+        );
+        run(executable, buffers, &[], push_constants, group_count, threads, cancel)
     })
+}
+
+/// # Safety
+/// The pointers must be valid, those in `buffers` too.
+pub(crate) unsafe fn run(
+    executable: Option<&lanelift_executable>,
+    buffers: &[lanelift_buffer],
+    images: &[Image],
+    push_constants: &[u8],
+    group_count: *const u32,
+    threads: usize,
+    cancel: *const u32,
+) -> Result<()> {
+    // SAFETY: the caller vouches for the pointers. Cells may overlap, and an atomic word is laid out as a plain one.
+    let (buffers, group_count, cancel) = unsafe {
+        let cells = |buffer: &lanelift_buffer| {
+            elements(buffer.data.cast::<Cell<u8>>(), buffer.bytes, "data").map(Buffer::cells)
+        };
+        (
+            buffers.iter().map(cells).collect::<Result<Vec<_>>>()?,
+            given(group_count.cast::<[u32; 3]>().as_ref(), "group_count")?,
+            cancel.cast::<AtomicU32>().as_ref(),
+        )
+    };
+    let executable = &given(executable, "executable")?.0;
+    let mut dispatch = Dispatch::of(&buffers, *group_count);
+    if executable.interface().addresses.is_some() {
+        (dispatch.buffers, dispatch.ranges) =
+            buffers.split_at(executable.interface().bindings.len().min(buffers.len()));
+    }
+    (dispatch.images, dispatch.push_constants) = (images, push_constants);
+    (dispatch.threads, dispatch.cancel) = (threads, cancel);
+    Ok(executable.dispatch(&dispatch)?)
 }
 
 /// The address by which a kernel knows the first byte of range number `range`, wherever that lies.

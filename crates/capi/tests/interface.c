@@ -78,6 +78,60 @@ static lanelift_kernel *reopened(lanelift_kernel *kernel) {
     return opened;
 }
 
+static void arrays(lanelift_compiler *compiler) {
+    const char *text = "enable wgpu_binding_array; struct Term { k: u32 }\n"
+                       "@group(1) @binding(0) var<storage, read_write> terms: binding_array<Term>;\n"
+                       "@compute @workgroup_size(1) fn main() { terms[0].k = terms[1].k; }";
+    lanelift_kernel *kernel;
+    WORKS(lanelift_compiler_set_array_length(compiler, 1, 0, 3));
+    WORKS(lanelift_compile_wgsl(compiler, text, NULL, NULL, 0, &kernel));
+    assert(lanelift_kernel_describe(kernel)->binding_count == 3 && lanelift_kernel_binding(kernel, 2)->element == 2);
+    assert(!lanelift_kernel_describe(kernel)->range_alignment && lanelift_address_of(1) == 0x200000000);
+    lanelift_kernel_free(kernel);
+}
+
+static void images(lanelift_compiler *compiler) {
+    const char *text = "@group(2) @binding(0) var source: texture_2d<f32>;\n"
+                       "@group(2) @binding(1) var state: sampler;\n"
+                       "@group(2) @binding(2) var result: texture_storage_2d<r32float, write>;\n"
+                       "@compute @workgroup_size(1) fn main() {\n"
+                       "  textureStore(result, vec2(0), textureSampleLevel(source, state, vec2(1.25, 0.75), 0));\n}";
+    const char *formats[] = {"r32float", "r8uint", "bc1-rgba-unorm"}, *states[] = {"nearest,repeat", "cubic"};
+    lanelift_kernel *kernel;
+    FAILS(lanelift_compiler_set_formats(compiler, 2, 0, formats + 2, 1), LANELIFT_ARGUMENT, "compressed");
+    FAILS(lanelift_compiler_set_samplers(compiler, 2, 1, states + 1, 1), LANELIFT_ARGUMENT, "`cubic`");
+    WORKS(lanelift_compiler_set_formats(compiler, 2, 0, formats + 1, 1));
+    FAILS(lanelift_compile_wgsl(compiler, text, NULL, NULL, 0, &kernel), LANELIFT_ARGUMENT, "2:0 cannot be r8uint");
+    WORKS(lanelift_compiler_set_formats(compiler, 2, 0, formats, 1));
+    WORKS(lanelift_compiler_set_samplers(compiler, 2, 1, states, 1));
+    WORKS(lanelift_compile_wgsl(compiler, text, NULL, NULL, 0, &kernel));
+    kernel = reopened(kernel);
+
+    uint32_t format, groups[] = {1, 1, 1};
+    WORKS(lanelift_format_named("R32_SFLOAT", &format));
+    const lanelift_image_binding *second = lanelift_kernel_image(kernel, 1);
+    assert(lanelift_kernel_describe(kernel)->image_count == 2 && !lanelift_kernel_image(kernel, 2));
+    assert(second->format == format && second->dimension == LANELIFT_2D && second->is_written);
+    assert(!strcmp(lanelift_kernel_sampler(kernel, 0)->state, states[0]) && !lanelift_kernel_sampler(kernel, 1));
+
+    lanelift_executable *executable;
+    WORKS(lanelift_kernel_load(kernel, &executable));
+    lanelift_kernel_free(kernel);
+    float texels[] = {1, 2, -1, 3, 4}, result = 0;
+    lanelift_mip_level level = {0, 12, 0};
+    lanelift_image lent[] = {{{texels, sizeof texels}, format, {2, 2, 1}, 1, 1, &level},
+                             {{&result, sizeof result}, format, {1, 1, 1}, 1, 1, NULL}};
+#define RUN(count) lanelift_executable_run_with_images(executable, NULL, 0, lent, count, NULL, 0, groups, 1, NULL)
+    WORKS(RUN(2));
+    assert(result == 3);
+    FAILS(RUN(1), LANELIFT_ARGUMENT, "uses 2 images");
+    level.row_pitch = 4;
+    FAILS(RUN(2), LANELIFT_ARGUMENT, "2:0 has a row pitch of 4 bytes");
+    lent[0].format = 145;
+    FAILS(RUN(2), LANELIFT_ARGUMENT, "(BC) is compressed");
+    lanelift_executable_free(executable);
+}
+
 static void running(const lanelift_executable *executable) {
     float a = 2, x[] = {1, 2}, y[] = {10, 20};
     lanelift_buffer buffers[] = {{x, sizeof x}, {y, sizeof y}}, empty[] = {{NULL, 0}, {NULL, 0}};
@@ -130,6 +184,8 @@ int main(int argc, char **argv) {
     functions(compiler);
     traps(compiler);
     wgsl(compiler);
+    arrays(compiler);
+    images(compiler);
 
     lanelift_kernel *kernel;
     lanelift_constant width = {0, 16};

@@ -155,7 +155,7 @@ impl Compile {
         let Some(text) = source::as_ir_text(&self.file, bytes) else {
             let source = Source::new(&self.file, bytes, &self.compiling)?;
             let (func, interface) = source.translate(&self.compiling.options())?;
-            source.note_assumed_lengths(&interface);
+            crate::assumptions::note_assumptions(&interface, &source.choice);
             return Ok(self.only(func));
         };
         let in_file = |error| Failure::in_file(&self.file, error);

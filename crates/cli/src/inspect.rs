@@ -4,6 +4,7 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use clap::Args;
+use lanelift::image::{Dimension, ImageBinding, SamplerBinding};
 use lanelift::{Block, Interface, Kernel};
 use serde_json::{Value, json};
 
@@ -82,6 +83,7 @@ fn entry_text((interface, kernel): &Entry) -> String {
             );
         }
     }
+    text.extend(interface.images.iter().map(image_text).chain(interface.samplers.iter().map(sampler_text)));
     if let Some(addresses) = interface.addresses {
         let access = if addresses.is_written { "written" } else { "only read" };
         text += &format!("  ranges for addresses: {access}, aligned to {}\n", addresses.align);
@@ -97,6 +99,83 @@ fn entry_text((interface, kernel): &Entry) -> String {
         text += &format!("    code: {} bytes\n", code_bytes(kernel));
     }
     text
+}
+
+fn dimension(image: &ImageBinding) -> String {
+    let name = match image.dimension {
+        Dimension::D1 => "1d",
+        Dimension::D2 => "2d",
+        Dimension::D3 => "3d",
+        Dimension::Cube => "cube",
+        Dimension::Buffer => "buffer",
+    };
+    format!("{name}{}", if image.has_layers { "-array" } else { "" })
+}
+
+fn views(image: &ImageBinding) -> Vec<String> {
+    image.views.iter().map(ToString::to_string).collect()
+}
+
+fn states(sampler: &SamplerBinding) -> Vec<String> {
+    sampler.states.iter().map(ToString::to_string).collect()
+}
+
+/// What the elements of a binding are compiled for. It is said once if they are alike.
+fn elements_text(all: &[String], is_runtime_array: bool, is_assumed: bool) -> String {
+    let each = if all.iter().all(|own| *own == all[0]) { all[0].clone() } else { all.join("; ") };
+    let length = match all.len() {
+        length if is_runtime_array => format!(", a run-time sized array compiled for {length}"),
+        1 => String::new(),
+        length => format!(", an array of {length}"),
+    };
+    format!("{each}{length}{}", if is_assumed { " (assumed)" } else { "" })
+}
+
+fn image_text(image: &ImageBinding) -> String {
+    let ImageBinding { set, binding, name, record_offset, .. } = image;
+    let (kind, access) =
+        (if image.is_storage { "storage" } else { "sampled" }, if image.is_written { "written" } else { "only read" });
+    let formats = elements_text(&views(image), image.is_runtime_array, image.is_assumed);
+    format!(
+        "  image {set}:{binding} {name}: {} {kind}, {access}, {formats}\n    layout record at {record_offset}, {} bytes\n",
+        dimension(image),
+        image.record_bytes()
+    )
+}
+
+fn sampler_text(sampler: &SamplerBinding) -> String {
+    let SamplerBinding { set, binding, name, .. } = sampler;
+    format!(
+        "  sampler {set}:{binding} {name}: {}\n",
+        elements_text(&states(sampler), sampler.is_runtime_array, sampler.is_assumed)
+    )
+}
+
+fn image_json(image: &ImageBinding) -> Value {
+    json!({
+        "set": image.set,
+        "binding": image.binding,
+        "name": image.name,
+        "dimension": dimension(image),
+        "kind": if image.is_storage { "storage" } else { "sampled" },
+        "written": image.is_written,
+        "formats": views(image),
+        "runtime_array": image.is_runtime_array,
+        "assumed": image.is_assumed,
+        "record_offset": image.record_offset,
+        "record_bytes": image.record_bytes(),
+    })
+}
+
+fn sampler_json(sampler: &SamplerBinding) -> Value {
+    json!({
+        "set": sampler.set,
+        "binding": sampler.binding,
+        "name": sampler.name,
+        "states": states(sampler),
+        "runtime_array": sampler.is_runtime_array,
+        "assumed": sampler.is_assumed,
+    })
 }
 
 /// The elements of each binding.
@@ -140,6 +219,8 @@ fn entry_json((interface, kernel): &Entry) -> Value {
         "name": interface.entry,
         "workgroup_size": interface.workgroup_size,
         "bindings": arrays(interface).map(binding).collect::<Vec<_>>(),
+        "images": interface.images.iter().map(image_json).collect::<Vec<_>>(),
+        "samplers": interface.samplers.iter().map(sampler_json).collect::<Vec<_>>(),
         "addresses": interface.addresses.map(|it| json!({"written": it.is_written, "align": it.align})),
         "push_constants": interface.push.as_ref().map(block_json),
         "subgroup_size": symbol.and_then(|symbol| symbol.subgroup_size),

@@ -1,5 +1,6 @@
 //! The `lanelift` program.
 
+mod assumptions;
 mod compile;
 mod data;
 mod failure;
@@ -38,7 +39,7 @@ struct Arguments {
 #[command(defer = true)]
 enum Command {
     /// Compile a kernel and run it: on this processor, in an emulator, or in the interpreter
-    Run(run::Run),
+    Run(Box<run::Run>),
     /// Compile a kernel, or every function in IR text
     Compile(compile::Compile),
     /// Show what a kernel expects: entry points, buffers, push constants, specialisation constants, scratch and stack

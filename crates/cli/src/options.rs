@@ -7,6 +7,7 @@ use clap::builder::PossibleValuesParser;
 use lanelift::{Allocator, ArrayLength, Compiler, Level, Module, Options, internal};
 use lanelift_ir::limits::Limit;
 
+use crate::data::image::state::States;
 use crate::data::{Slot, at_slot};
 use crate::failure::{Result, tell};
 
@@ -27,9 +28,11 @@ pub struct Compiling {
     /// Fix a push constant, by name or byte offset, so that what depends on it folds
     #[arg(long, value_name = "NAME=VALUE", value_parser = assignment)]
     pub fix_push: Vec<(String, String)>,
-    /// The length of a run-time sized array of buffers [default: 16, or for `run` as many as are given]
+    /// The length of a run-time sized array of buffers, images or samplers [default: 16, or for `run` as many as are given]
     #[arg(long, value_name = "SET:BINDING=N", value_parser = array_length)]
     pub array_length: Vec<ArrayLength>,
+    #[command(flatten)]
+    pub states: States,
     /// `relaxed` may fuse and approximate as Vulkan allows; `strict` is IEEE; `fast` also uses Hexagon's qfloat
     #[arg(long, value_name = "MODE", default_value = "relaxed", value_parser = ["relaxed", "strict", "fast"])]
     float: String,

@@ -9,6 +9,7 @@ use std::thread;
 use std::time::{Duration, Instant};
 
 use clap::Args;
+use lanelift::image::{Image, Layout};
 use lanelift::{Buffer, Dispatch, Executable};
 use lanelift_runner::{Launch, Runner};
 
@@ -66,8 +67,10 @@ impl Run {
         self.data.check_outputs(&self.kernel)?;
         let bytes = files::read_program(&self.kernel)?;
         let start = Instant::now();
-        let mut source = Source::new(&self.kernel, &bytes, &self.compiling)?;
-        source.choice.array_lengths.splice(..0, self.data.array_lengths());
+        let mut source = Source::with_lengths(&self.kernel, &bytes, &self.compiling, self.data.array_lengths())?;
+        let (declared, loading) = (source.specialise(&options)?.interface(), Instant::now());
+        let images = self.data.images.load(&declared, &self.compiling.states, &mut source.choice)?;
+        let start = start + loading.elapsed();
         // A kernel without bounds checks gets a process of its own, so that a stray access is an error, not a crash.
         let runs_here =
             runner.compiler().is_some_and(|compiler| compiler.target().runs_here()) && options.bounds_checks;
@@ -88,11 +91,11 @@ impl Run {
         kernel.iter().for_each(|kernel| self.compiling.show_remarks(kernel.module()));
 
         let (func, interface) = source.translate(&options)?;
-        let (bound, mut launch) = self.data.bind(&source.specialise(&options)?, &interface, self.groups)?;
+        let (bound, mut launch) = self.data.bind(&source.specialise(&options)?, &interface, self.groups, images)?;
         source.fix_push(&mut launch.push_constants);
         let (contents, run_time, place) = match executable {
             Some(executable) => {
-                let (contents, elapsed) = self.watched(|| self.run_here(&executable, launch))?;
+                let (contents, elapsed) = self.watched(|| self.run_here(&executable, launch, &bound.images.layouts))?;
                 (contents, elapsed, "")
             }
             None => {
@@ -117,7 +120,12 @@ impl Run {
     }
 
     /// Gives the content of each allocation afterwards, and the time that the dispatch took.
-    fn run_here(&self, executable: &Executable, launch: Launch) -> Result<(Vec<Vec<u8>>, Duration)> {
+    fn run_here(
+        &self,
+        executable: &Executable,
+        launch: Launch,
+        layouts: &[Layout],
+    ) -> Result<(Vec<Vec<u8>>, Duration)> {
         const ALIGN: usize = 128;
         let mut contents: Vec<_> = launch.allocations.into_iter().map(|allocation| allocation.bytes).collect();
         // Shift each buffer within its vector until it is aligned.
@@ -134,11 +142,11 @@ impl Run {
             .map(|(bytes, &gap)| Cell::from_mut(&mut bytes[gap..]).as_slice_of_cells())
             .collect();
         let buffers: Vec<_> = launch.bindings.iter().map(|&index| Buffer::cells(cells[index])).collect();
-        let mut dispatch = Dispatch::of(&buffers, launch.group_count);
-        if executable.interface().addresses.is_some() {
-            let count = executable.interface().bindings.len();
-            (dispatch.buffers, dispatch.ranges) = (&buffers[..count], &buffers[count + 1..]);
-        }
+        // The images follow the buffers. Then may come the number of ranges, and those.
+        let (buffers, rest) = buffers.split_at(executable.interface().bindings.len());
+        let images: Vec<_> = rest.iter().zip(layouts).map(|(&memory, layout)| Image::new(memory, layout)).collect();
+        let mut dispatch = Dispatch::of(buffers, launch.group_count);
+        (dispatch.images, dispatch.ranges) = (&images, rest.get(images.len() + 1..).unwrap_or_default());
         dispatch.push_constants = &launch.push_constants;
         dispatch.threads = self.threads.or_else(|| thread::available_parallelism().ok()).map_or(1, usize::from);
         let start = Instant::now();

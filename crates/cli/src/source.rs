@@ -3,7 +3,7 @@
 use std::fmt::Display;
 use std::path::Path;
 
-use lanelift::{Compiler, Interface, Kernel, Options, ScalarType, Shader, Specialization, Wgsl, internal};
+use lanelift::{ArrayLength, Compiler, Interface, Kernel, Options, ScalarType, Shader, Specialization, Wgsl, internal};
 use lanelift_ir::Function;
 
 use crate::data::layout::Layout;
@@ -57,8 +57,23 @@ pub fn entry_points(path: &Path, bytes: &[u8]) -> Result<Vec<String>> {
 
 impl<'a> Source<'a> {
     pub fn new(path: &'a Path, bytes: &[u8], compiling: &Compiling) -> Result<Source<'a>> {
-        let source = Source::of_entry(path, bytes, compiling, compiling.entry.as_deref())?;
+        Source::with_lengths(path, bytes, compiling, Vec::new())
+    }
+
+    /// As [`Source::new`], with `lengths` for the arrays that `--array-length` leaves out.
+    pub fn with_lengths(
+        path: &'a Path,
+        bytes: &[u8],
+        compiling: &Compiling,
+        lengths: Vec<ArrayLength>,
+    ) -> Result<Source<'a>> {
+        let mut source = Source::read(path, bytes, compiling, compiling.entry.as_deref())?;
+        source.choice.array_lengths.splice(..0, lengths);
+        source.settle(compiling)?;
         source.warn_of_unknown_ids(compiling);
+        if !compiling.states.is_empty() {
+            compiling.states.warn_of_unused(&source.specialise(&compiling.options())?.interface());
+        }
         Ok(source)
     }
 
@@ -107,8 +122,17 @@ impl<'a> Source<'a> {
     /// The kernel of `entry`, whatever `--entry` says.
     pub fn of_entry(path: &'a Path, bytes: &[u8], compiling: &Compiling, entry: Option<&str>) -> Result<Source<'a>> {
         let mut source = Source::read(path, bytes, compiling, entry)?;
-        source.choice.push_words = source.push_words(compiling)?;
-        Ok(source)
+        source.settle(compiling).map(|()| source)
+    }
+
+    /// Applies the options that depend on the kernel's interface.
+    fn settle(&mut self, compiling: &Compiling) -> Result<()> {
+        if !compiling.states.is_empty() {
+            let interface = self.specialise(&compiling.options())?.interface();
+            compiling.states.choose(&interface, &mut self.choice)?;
+        }
+        self.choice.push_words = self.push_words(compiling)?;
+        Ok(())
     }
 
     fn read(path: &'a Path, bytes: &[u8], compiling: &Compiling, entry: Option<&str>) -> Result<Source<'a>> {
@@ -143,19 +167,6 @@ impl<'a> Source<'a> {
     pub fn warn_of_unknown_ids(&self, compiling: &Compiling) {
         for (key, _) in compiling.spec.iter().filter(|(key, _)| find(&self.constants, key).is_none()) {
             warn(format_args!("{} declares no specialisation constant {key}", self.path.display()));
-        }
-    }
-
-    /// Says which arrays of buffers got the default length.
-    pub fn note_assumed_lengths(&self, interface: &Interface) {
-        for array in interface.bindings.iter().filter(|binding| binding.is_runtime_array && binding.element == 0) {
-            let (set, binding, length) = (array.set, array.binding, lanelift::ArrayLength::DEFAULT);
-            if !self.choice.array_lengths.iter().any(|given| (given.set, given.binding) == (set, binding)) {
-                crate::failure::tell(format_args!(
-                    "note: the array of buffers {set}:{binding} is assumed to have {length} elements\n  \
-                    help: give its length with `--array-length {set}:{binding}=N`"
-                ));
-            }
         }
     }
 

@@ -1,5 +1,6 @@
 //! What a shader says of its images and samplers, and what the caller adds when it compiles.
 
+use alloc::format;
 use alloc::string::String;
 use alloc::vec::Vec;
 
@@ -37,6 +38,18 @@ pub enum SampledType {
     Sint64,
 }
 
+impl SampledType {
+    fn description(self) -> &'static str {
+        match self {
+            SampledType::Float => "floats",
+            SampledType::Uint => "unsigned integers",
+            SampledType::Sint => "signed integers",
+            SampledType::Uint64 => "64-bit unsigned integers",
+            SampledType::Sint64 => "64-bit signed integers",
+        }
+    }
+}
+
 /// An image, a texel buffer or an array of either that an entry point uses.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
@@ -62,7 +75,7 @@ pub struct ImageBinding {
     pub sampled_type: SampledType,
     /// The format that the shader declares, if any.
     pub declared_format: Option<Format>,
-    /// Whether it is an array whose length the shader leaves open.
+    /// Whether it is an array whose length the shader leaves open, or declares as more than 256.
     pub is_runtime_array: bool,
     /// What the kernel is compiled for: a view for each element of an array, or else one.
     pub views: Vec<View>,
@@ -70,6 +83,17 @@ pub struct ImageBinding {
     pub is_assumed: bool,
     /// For callers of the kernel ABI: where in the push constants the [records](crate::record) of its layouts start.
     pub record_offset: u32,
+}
+
+impl ImageBinding {
+    /// Says why it cannot have `format`, if that gives another kind of number than the shader takes.
+    pub fn check_type(&self, format: Format) -> Result<(), String> {
+        if self.is_aliased || format.sampled_type() == self.sampled_type {
+            return Ok(());
+        }
+        let [given, wanted] = [format.sampled_type(), self.sampled_type].map(SampledType::description);
+        Err(format!("cannot be {format}, since that gives {given}, and the shader takes {wanted}"))
+    }
 }
 
 /// A sampler or an array of them that an entry point uses. A combined image and sampler is both this and an
@@ -98,8 +122,8 @@ pub struct ImageChoice {
     pub set: u32,
     /// Its number in that set.
     pub binding: u32,
-    /// One for each element. They give a runtime array its length. For any other binding the last is repeated if
-    /// there are too few, and those past the end are ignored.
+    /// One for each element. They give a runtime array its length, unless that is stated. Otherwise the last is
+    /// repeated if there are too few, and those past the end are ignored.
     pub views: Vec<View>,
 }
 

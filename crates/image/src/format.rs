@@ -213,9 +213,9 @@ impl Format {
         self.channels().iter().any(|channel| channel.bits < 8 || !channel.bits.is_power_of_two())
     }
 
-    /// An image must start at a multiple of this: the size of a channel, or of a packed texel.
+    /// An image must start at a multiple of this: the size of a texel, but at most 4 unless a channel is larger.
     pub fn align(self) -> usize {
-        if self.is_packed() { self.bytes() } else { self.channels()[0].bits as usize / 8 }
+        self.bytes().min(4).max(self.channels()[0].bits as usize / 8)
     }
 
     /// Whether it holds depth.

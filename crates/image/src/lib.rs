@@ -12,6 +12,7 @@ mod format;
 mod layout;
 mod sampler;
 mod texel;
+mod text;
 mod view;
 
 pub use binding::{Dimension, ImageBinding, ImageChoice, SampledType, SamplerBinding, SamplerChoice};

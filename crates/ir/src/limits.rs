@@ -82,7 +82,7 @@ limits! {
         WgslMemory: 192 << 20, "bytes of memory taken by reading WGSL";
         Blocks: 1 << 16, "blocks in a SPIR-V function";
         Invocations: crate::Kernel::MAX_INVOCATIONS, "invocations in a workgroup";
-        Bindings: 1024, "buffer variables used by an entry point";
+        Bindings: 1024, "buffers and images used by an entry point";
         PushBytes: 1 << 16, "bytes of push constants";
         TableBytes: 1 << 22, "bytes of constant tables";
         ScratchBytes: crate::Kernel::MAX_BUFFER_BYTES, "bytes of scratch memory for a workgroup";

@@ -9,12 +9,13 @@
 //! | Compiling | `Specialization::images` gives [`View`]s, and `Specialization::samplers` gives [`Sampler`]s. What they leave out gets the shader's format, or a default. |
 //! | Dispatching | [`Dispatch::images`] lends an [`Image`] for each view: memory and its [`Layout`]. Samplers are not bound. |
 
+use alloc::borrow::Cow;
 use alloc::format;
-use alloc::vec::Vec;
+use alloc::string::String;
 
 pub use lanelift_image::{
     Address, Border, Channel, Compare, Dimension, Filter, Format, ImageBinding, ImageChoice, Layout, MipLevel, Numeric,
-    Reduction, SampledType, Sampler, SamplerBinding, SamplerChoice, Swizzle, View, record,
+    Reduction, SampledType, Sampler, SamplerBinding, SamplerChoice, Swizzle, View, record, srgb_to_linear,
 };
 
 use crate::error::argument;
@@ -35,9 +36,12 @@ impl<'a> Image<'a> {
         Image { memory, layout }
     }
 
-    fn check(&self, binding: &ImageBinding, view: View) -> Result<(), alloc::string::String> {
+    fn check(&self, binding: &ImageBinding, view: View) -> Result<(), String> {
+        if self.layout.is_empty() {
+            return Ok(());
+        }
         let (format, raw) = (self.layout.format, self.memory.raw);
-        if format != view.format && !self.layout.is_empty() {
+        if format != view.format {
             let help = "compile the kernel for this format, or convert the image";
             return Err(format!("is {format}, but the kernel was compiled for {}\n  help: {help}", view.format));
         }
@@ -55,25 +59,29 @@ impl<'a> Image<'a> {
     }
 }
 
-/// Checks the images of a dispatch, and gives the buffers and the push constants of the kernel ABI: the images'
-/// memory follows the buffers, and their records follow the shader's own push constants.
-pub(crate) fn bind<'a>(interface: &Interface, dispatch: &Dispatch<'a>) -> Result<(Vec<Buffer<'a>>, Vec<u8>), Error> {
-    let (wanted, given) =
-        (interface.images.iter().map(|image| image.views.len()).sum::<usize>(), dispatch.images.len());
+/// The buffers and the push constants of the kernel ABI.
+type Arguments<'a> = (Cow<'a, [Buffer<'a>]>, Cow<'a, [u8]>);
+
+/// Checks the images of a dispatch. Their memory follows the buffers, and their records follow the shader's own push
+/// constants.
+pub(crate) fn bind<'a>(interface: &Interface, dispatch: &Dispatch<'a>) -> Result<Arguments<'a>, Error> {
+    let wanted: usize = interface.images.iter().map(|image| image.views.len()).sum();
+    let given = dispatch.images.len();
     if wanted != given {
         return Err(argument(format!("the kernel uses {wanted} images, but was given {given}")));
     }
-    let (mut buffers, mut push_constants) = (dispatch.buffers.to_vec(), dispatch.push_constants.to_vec());
+    let (mut buffers, mut push_constants) = (Cow::from(dispatch.buffers), Cow::from(dispatch.push_constants));
     let mut images = dispatch.images.iter();
     for binding in &interface.images {
-        push_constants.resize(binding.record_offset as usize, 0);
+        push_constants.to_mut().resize(binding.record_offset as usize, 0);
         for (element, (&view, image)) in binding.views.iter().zip(&mut images).enumerate() {
             image.check(binding, view).map_err(|cause| {
                 let element = if binding.views.len() > 1 { format!("[{element}]") } else { "".into() };
                 argument(format!("image {}:{}{element} {cause}", binding.set, binding.binding))
             })?;
-            buffers.push(image.memory);
-            image.layout.write_record(binding, &mut push_constants);
+            // An empty image reads zeros whatever memory comes with it.
+            buffers.to_mut().push(if image.layout.is_empty() { Buffer::write::<u8>(&mut []) } else { image.memory });
+            image.layout.write_record(binding, push_constants.to_mut());
         }
     }
     Ok((buffers, push_constants))

@@ -1,5 +1,8 @@
 //! Kernels as files. `docs/saved-kernels.md` describes the format.
 
+#[cfg(feature = "images")]
+mod images;
+
 use alloc::format;
 use alloc::string::String;
 use alloc::vec::Vec;
@@ -11,8 +14,8 @@ use crate::target::backend;
 use crate::{Addresses, Binding, Block, Error, ErrorKind, Field, Interface, Kernel, Module, ScalarType, Target};
 
 const MAGIC: &[u8; 8] = b"LANELIFT";
-/// The latest format. A kernel that needs none of its additions is saved in format 1, which older releases read.
-const VERSION: u32 = 2;
+/// The latest format that this build reads.
+const VERSION: u32 = if cfg!(feature = "images") { 3 } else { 2 };
 /// The magic, the version and the length. Every version starts with these and ends with the checksum.
 const HEADER_BYTES: usize = 16;
 
@@ -42,7 +45,7 @@ impl Kernel {
                 ..MachineCode::default()
             },
         };
-        let version = if has_additions(self.interface()) { VERSION } else { 1 };
+        let version = format_for(self.interface());
         let mut file = [&MAGIC[..], &version.to_le_bytes(), &[0; 4]].concat();
         contents.transfer_as(version, &mut Stream::Writing(&mut file)).expect("only reading can fail");
         let length = file.len() as u32 + 4;
@@ -87,8 +90,14 @@ fn damaged(cause: &str) -> Error {
     Error::new(ErrorKind::Damaged, format!("the saved kernel is damaged: {cause}\n  help: compile it again"))
 }
 
-fn has_additions(interface: &Interface) -> bool {
-    interface.addresses.is_some() || interface.bindings.iter().any(|it| it.element > 0 || it.is_runtime_array)
+/// The earliest format that holds the interface, so that older releases and smaller builds read what they can run.
+fn format_for(interface: &Interface) -> u32 {
+    #[cfg(feature = "images")]
+    if !interface.images.is_empty() || !interface.samplers.is_empty() {
+        return 3;
+    }
+    let has_arrays = interface.bindings.iter().any(|it| it.element > 0 || it.is_runtime_array);
+    if has_arrays || interface.addresses.is_some() { 2 } else { 1 }
 }
 
 /// The format, and what lies between the header and the checksum, if those are right.
@@ -108,7 +117,10 @@ fn payload(bytes: &[u8]) -> Result<(u32, &[u8]), Error> {
         return Err(damaged("its checksum is wrong"));
     }
     if !(1..=VERSION).contains(&version) {
-        let help = "compile it again, or use the release that saved it";
+        let help = match version {
+            3 => "build Lanelift with the feature `images`",
+            _ => "compile it again, or use the release that saved it",
+        };
         let message =
             format!("the saved kernel has format {version}, and this release reads 1 to {VERSION}\n  help: {help}");
         return Err(Error::new(ErrorKind::Unsupported, message));
@@ -137,13 +149,23 @@ impl Contents {
             binding.element.transfer(stream)?;
             binding.is_runtime_array.transfer(stream)?;
         }
-        self.interface.addresses.transfer(stream)
+        self.interface.addresses.transfer(stream)?;
+        #[cfg(feature = "images")]
+        if version == 3 {
+            self.interface.images.transfer(stream)?;
+            self.interface.samplers.transfer(stream)?;
+        }
+        Some(())
     }
 
     /// Whether the fields satisfy the invariants that the rest of the library relies on.
     fn is_consistent(&self) -> bool {
         let MachineCode { bytes, align, pools, lines, .. } = &self.code;
         let views = self.interface.bindings.iter().flat_map(|binding| &binding.views);
+        #[cfg(feature = "images")]
+        if !images::are_consistent(&self.interface) {
+            return false;
+        }
         !self.features.is_empty()
             && !self.name.is_empty()
             && !self.name.contains('\0')

@@ -37,6 +37,10 @@ pub struct Specialization {
     /// The states of samplers. Bindings that the entry point does not use are ignored.
     #[cfg(feature = "images")]
     pub samplers: Vec<crate::image::SamplerChoice>,
+    /// Lets an image have a format that does not suit the shader, as GPUs do: compilers of HLSL only guess the format
+    /// that they declare. If one of the two holds floats and the other integers, the bits are taken as they are.
+    #[cfg(feature = "images")]
+    pub allows_any_format: bool,
     /// The lengths of arrays of buffers that the shader leaves open. One that is left out has [`ArrayLength::DEFAULT`].
     pub array_lengths: Vec<ArrayLength>,
 }
@@ -98,6 +102,12 @@ impl Shader {
             constants,
             base_group_offset,
             array_lengths: &choice.array_lengths,
+            #[cfg(feature = "images")]
+            images: &choice.images,
+            #[cfg(feature = "images")]
+            samplers: &choice.samplers,
+            #[cfg(feature = "images")]
+            allows_any_format: choice.allows_any_format,
             limits: options.limits,
         };
         floats::with_defaults(|| self.module.specialise(&options))

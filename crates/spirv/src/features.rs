@@ -78,6 +78,34 @@ pub const BINDLESS_CAPABILITIES: &[spirv::Capability] = &[
     C::PhysicalStorageBufferAddresses,
 ];
 
+/// Those that the feature `images` adds.
+pub const IMAGE_CAPABILITIES: &[spirv::Capability] = &[
+    C::Sampled1D,
+    C::Image1D,
+    C::SampledCubeArray,
+    C::ImageCubeArray,
+    C::SampledBuffer,
+    C::ImageBuffer,
+    C::ImageQuery,
+    C::ImageGatherExtended,
+    C::MinLod,
+    C::StorageImageExtendedFormats,
+    C::StorageImageReadWithoutFormat,
+    C::StorageImageWriteWithoutFormat,
+    C::Int64ImageEXT,
+    C::SampledImageArrayDynamicIndexing,
+    C::StorageImageArrayDynamicIndexing,
+    C::UniformTexelBufferArrayDynamicIndexing,
+    C::StorageTexelBufferArrayDynamicIndexing,
+    C::SampledImageArrayNonUniformIndexing,
+    C::StorageImageArrayNonUniformIndexing,
+    C::UniformTexelBufferArrayNonUniformIndexing,
+    C::StorageTexelBufferArrayNonUniformIndexing,
+    C::DerivativeControl,
+    C::ComputeDerivativeGroupQuadsKHR,
+    C::ComputeDerivativeGroupLinearKHR,
+];
+
 /// A family of features that is refused as a whole.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Missing {
@@ -95,7 +123,10 @@ impl Missing {
     pub fn error(self, thing: core::fmt::Arguments<'_>) -> Error {
         let (family, help) = match self {
             Self::Graphics => ("graphics stages", "only compute shaders (GLCompute entry points) can be compiled"),
-            Self::Images => ("images and samplers", "pass the pixels in a storage buffer"),
+            Self::Images if !cfg!(feature = "images") => {
+                ("images and samplers", "build Lanelift with the feature `images`")
+            }
+            Self::Images => ("sparse, multisampled and vendors' own images", "use a plain image"),
             Self::BufferArrays => ("arrays of buffers", "build Lanelift with the feature `bindless`"),
             Self::PhysicalAddresses if !lanelift_ir::HAS_BINDLESS => {
                 ("physical addresses", "build Lanelift with the feature `bindless`")
@@ -114,6 +145,7 @@ impl Missing {
             (Missing::CooperativeMatrices, &["Cooperative"]),
             (Missing::RayTracing, &["Ray", "AccelerationStructure", "HitObject"]),
             (Missing::Images, &["Image", "Sampled", "Sampler", "Texel", "InputAttachment", "Sparse", "Lod"]),
+            (Missing::Images, &["Derivative", "DPd", "Fwidth"]),
             (Missing::BufferArrays, &["BufferArray", "DescriptorArray"]),
             (Missing::PhysicalAddresses, &["Addresses", "ForwardPointer", "PtrToU", "UToPtr"]),
             (Missing::OpenCl, &["Kernel", "Pipe", "Enqueue"]),
@@ -121,7 +153,7 @@ impl Missing {
                 Missing::Graphics,
                 &["Geometry", "Tessellation", "Fragment", "Mesh", "Vertex", "Distance", "View", "Draw"],
             ),
-            (Missing::Graphics, &["Derivative", "DPd", "Fwidth", "Kill", "Terminate", "Helper", "Interpolat"]),
+            (Missing::Graphics, &["Kill", "Terminate", "Helper", "Interpolat"]),
         ];
         CLUES.iter().find(|(_, clues)| clues.iter().any(|clue| name.contains(clue))).map(|&(family, _)| family)
     }
@@ -167,6 +199,7 @@ pub(crate) fn missing_capability(number: u32) -> Option<String> {
     match C::from_u32(number) {
         Some(capability) if CAPABILITIES.contains(&capability) => None,
         Some(capability) if lanelift_ir::HAS_BINDLESS && BINDLESS_CAPABILITIES.contains(&capability) => None,
+        Some(capability) if cfg!(feature = "images") && IMAGE_CAPABILITIES.contains(&capability) => None,
         _ => Some(names::CAPABILITIES.of(number)),
     }
 }

@@ -207,6 +207,11 @@ impl<'m> Globals<'m> {
                 Kind::Array { element, length, stride }
             }
             Op::TypeStruct => Kind::Struct(self.members(inst, &mut explicit)?),
+            #[cfg(feature = "images")]
+            Op::TypeImage | Op::TypeSampler | Op::TypeSampledImage => {
+                explicit = false;
+                crate::images::HandleType::read(self, inst).map(|_| Kind::Handle)?
+            }
             Op::TypePointer => {
                 use StorageClass::{Function, Input, Private, PushConstant, StorageBuffer, Uniform, Workgroup};
                 let [class, pointee] = inst.exactly()?;
@@ -221,7 +226,10 @@ impl<'m> Globals<'m> {
                     self.types.complete(forward, kind);
                     return Ok(forward);
                 }
-                if !matches!(class, Function | Input | Private | PushConstant | StorageBuffer | Uniform | Workgroup) {
+                let is_for_images = matches!(class, StorageClass::UniformConstant | StorageClass::Image);
+                let is_for_data =
+                    matches!(class, Function | Input | Private | PushConstant | StorageBuffer | Uniform | Workgroup);
+                if !(is_for_data || is_for_images && cfg!(feature = "images")) {
                     return Err(refuse_storage_class(class));
                 }
                 explicit = false;

@@ -20,6 +20,8 @@ mod constants;
 mod error;
 mod features;
 mod globals;
+#[cfg(feature = "images")]
+mod images;
 mod layout;
 mod modes;
 mod module;
@@ -35,7 +37,7 @@ use lanelift_ir::limits::{Limit, Limits};
 
 pub use binary::is_spirv;
 pub use error::{Error, ErrorKind, Place};
-pub use features::{BINDLESS_CAPABILITIES, CAPABILITIES};
+pub use features::{BINDLESS_CAPABILITIES, CAPABILITIES, IMAGE_CAPABILITIES};
 pub use layout::{Layout, Parts};
 pub use module::{EntryPoint, Module, SpecConstant, choose_entry_point};
 pub use reflect::{Addresses, Binding, Block, Field, Interface};

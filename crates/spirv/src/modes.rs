@@ -42,7 +42,19 @@ pub(crate) struct FloatControls {
     pub round_to_zero: bool,
 }
 
+/// Which four invocations make a quad.
+#[cfg(feature = "images")]
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Derivatives {
+    /// A square of them.
+    Quads,
+    /// Four with neighbouring indices.
+    Linear,
+}
+
 pub(crate) struct Modes {
+    #[cfg(feature = "images")]
+    pub derivatives: Option<Derivatives>,
     pub workgroup_size: [u32; 3],
     /// For 16, 32 and 64 bits.
     floats: [FloatControls; 3],
@@ -51,7 +63,12 @@ pub(crate) struct Modes {
 impl Modes {
     pub fn read(globals: &Globals<'_>, entry: &EntryPoint) -> Result<Self> {
         let module = globals.module;
-        let mut modes = Self { workgroup_size: [0; 3], floats: Default::default() };
+        let mut modes = Self {
+            #[cfg(feature = "images")]
+            derivatives: None,
+            workgroup_size: [0; 3],
+            floats: Default::default(),
+        };
         let mut size_given_by = None;
         for inst in module.execution_modes.iter().map(|&index| module.instruction(index)) {
             if inst.operand(0)? == entry.function && modes.apply(globals, &inst).map_err(|error| error.at(&inst))? {
@@ -104,6 +121,10 @@ impl Modes {
                 let controls = self.controls(bits)?;
                 controls.liberty = controls.liberty.min(Liberty::of_mask(globals.integer(mask)?));
             }
+            #[cfg(feature = "images")]
+            ExecutionMode::DerivativeGroupQuadsKHR => self.derivatives = Some(Derivatives::Quads),
+            #[cfg(feature = "images")]
+            ExecutionMode::DerivativeGroupLinearKHR => self.derivatives = Some(Derivatives::Linear),
             ExecutionMode::SubgroupUniformControlFlowKHR | ExecutionMode::MaximallyReconvergesKHR => {}
             _ => return Err(unsupported!("the execution mode {}", names::EXECUTION_MODES.of(mode as u32))),
         }
@@ -122,6 +143,12 @@ impl Modes {
             "the workgroup size is {x} x {y} x {z}, but none of them may be zero"
         );
         Limit::Invocations.check(x.saturating_mul(y).saturating_mul(z))?;
+        #[cfg(feature = "images")]
+        if let Some(derivatives) = self.derivatives {
+            let is_whole =
+                if derivatives == Derivatives::Quads { x % 2 == 0 && y % 2 == 0 } else { x * y * z % 4 == 0 };
+            ensure!(is_whole, "derivatives need whole quads, which a workgroup of {x} x {y} x {z} does not have");
+        }
         Ok(())
     }
 }

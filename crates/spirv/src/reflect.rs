@@ -107,9 +107,9 @@ impl Shader<'_> {
             push: self.push.map(|push| self.describe_block(&push, push.ty, true)),
             addresses: None,
             #[cfg(feature = "images")]
-            images: Vec::new(),
+            images: self.descriptors.images.clone(),
             #[cfg(feature = "images")]
-            samplers: Vec::new(),
+            samplers: self.descriptors.samplers.clone(),
         }
     }
 

@@ -87,7 +87,8 @@ impl ScalarType {
         }
     }
 
-    pub(crate) fn signed(self, bits: u64) -> i64 {
+    /// The number that `bits` stand for if they are a signed integer of this width.
+    pub fn signed(self, bits: u64) -> i64 {
         let spare = 64 - self.bits();
         (bits << spare) as i64 >> spare
     }

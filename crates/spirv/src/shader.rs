@@ -23,8 +23,17 @@ pub struct Options<'a> {
     pub constants: &'a [(u32, u64)],
     /// Where in the push constants three words give the id of the first workgroup.
     pub base_group_offset: Option<u32>,
-    /// The lengths of arrays of buffers that the shader leaves open.
+    /// The lengths of arrays of buffers, images or samplers that the shader leaves open.
     pub array_lengths: &'a [ArrayLength],
+    /// The formats and swizzles of images.
+    #[cfg(feature = "images")]
+    pub images: &'a [lanelift_image::ImageChoice],
+    /// The states of samplers.
+    #[cfg(feature = "images")]
+    pub samplers: &'a [lanelift_image::SamplerChoice],
+    /// Whether an image may have a format that does not suit its declaration.
+    #[cfg(feature = "images")]
+    pub allows_any_format: bool,
     /// The sizes past which the module is refused.
     pub limits: Limits,
 }
@@ -58,6 +67,8 @@ pub struct Shader<'m> {
     pub(crate) push: Option<Variable<'m>>,
     /// The other global variables in use.
     pub(crate) variables: Vec<Variable<'m>>,
+    #[cfg(feature = "images")]
+    pub(crate) descriptors: crate::images::Descriptors<'m>,
 }
 
 /// An `OpVariable`.
@@ -115,6 +126,8 @@ impl Module {
             buffers: Vec::new(),
             push: None,
             variables: Vec::new(),
+            #[cfg(feature = "images")]
+            descriptors: Default::default(),
         };
         for inst in self.instructions(self.globals()) {
             if inst.op == Op::Variable && shader.usage.of(&inst).used {
@@ -123,6 +136,8 @@ impl Module {
         }
         shader.buffers.sort_by_key(|buffer| buffer.slot);
         Limit::Bindings.check(shader.buffer_count())?;
+        #[cfg(feature = "images")]
+        shader.describe_descriptors(options)?;
         Ok(shader)
     }
 }
@@ -148,6 +163,10 @@ impl<'m> Shader<'m> {
                 Limit::PushBytes.check(self.globals.types.size(variable.ty.into()))?;
                 self.push = Some(variable);
             }
+            #[cfg(feature = "images")]
+            StorageClass::UniformConstant => self.add_descriptor(variable)?,
+            #[cfg(feature = "images")]
+            StorageClass::Image => return Err(invalid!("no variable has the class Image")),
             StorageClass::Function => return Err(invalid!("a Function variable is outside every function")),
             _ => self.variables.push(variable),
         }

@@ -38,6 +38,9 @@ pub(crate) enum Kind {
         stride: Option<u32>,
     },
     Struct(Vec<Member>),
+    /// An image, a sampler, or the two combined. As a value it is a word for each.
+    #[cfg(feature = "images")]
+    Handle,
     /// As a value, a pointer is two scalars: which region it names, and an offset in it. An address is its low and
     /// its high word.
     Pointer {
@@ -151,6 +154,8 @@ impl Types {
             Kind::Scalar(scalar) => {
                 (ty.scalars, ty.size, ty.align, ty.element) = (1, scalar.bytes(), scalar.bytes(), Some(scalar));
             }
+            #[cfg(feature = "images")]
+            Kind::Handle => (ty.scalars, ty.size, ty.align) = (2, 8, 4),
             Kind::Pointer { .. } => (ty.scalars, ty.size, ty.align) = (2, 8, 4),
             Kind::Vector { element, length } | Kind::Matrix { column: element, columns: length } => {
                 self.include(&mut ty, element, length)?;
@@ -289,10 +294,9 @@ impl Types {
         while let Some((view, offset)) = pending.pop() {
             match self[view.ty].kind {
                 Kind::Scalar(ty) => leaves.push(Leaf { ty, offset }),
-                Kind::Pointer { .. } => {
-                    leaves
-                        .extend([0, 4].map(|at| Leaf { ty: ScalarType::Uint(32), offset: offset.saturating_add(at) }));
-                }
+                Kind::Pointer { .. } => leaves.extend(two_words(offset)),
+                #[cfg(feature = "images")]
+                Kind::Handle => leaves.extend(two_words(offset)),
                 _ => pending
                     .extend(self.parts_with_scalars(view).rev().map(|(view, at)| (view, offset.saturating_add(at)))),
             }
@@ -315,6 +319,10 @@ impl Types {
         }
         parts.into_iter()
     }
+}
+
+fn two_words(offset: u32) -> [Leaf; 2] {
+    [0, 4].map(|at| Leaf { ty: ScalarType::Uint(32), offset: offset.saturating_add(at) })
 }
 
 /// The bytes that `length` elements of `size` bytes cover when `stride` apart.

@@ -130,6 +130,17 @@ impl Usage {
                 Op::AccessChain | Op::InBoundsAccessChain | Op::PtrAccessChain | Op::CopyObject => {
                     module.position(inst.operand(0)?).and_then(|base| self.roots[base])
                 }
+                #[cfg(feature = "images")]
+                Op::ImageTexelPointer => module.position(inst.operand(0)?).and_then(|base| self.roots[base]),
+                // An image is written through its value, which so stands for the variable.
+                #[cfg(feature = "images")]
+                Op::Load
+                    if globals
+                        .ty(inst.result_type)
+                        .is_ok_and(|ty| matches!(globals.types[ty].kind, crate::types::Kind::Handle)) =>
+                {
+                    module.position(inst.operand(0)?).and_then(|base| self.roots[base])
+                }
                 _ => None,
             };
         }
@@ -186,6 +197,10 @@ impl Usage {
                     note_all(&[inst.operand(3)?], Use::WRITE);
                 }
             }
+            #[cfg(feature = "images")]
+            Op::ImageTexelPointer => note_all(&inst.leading::<1>()?, Use::READ),
+            #[cfg(feature = "images")]
+            Op::ImageWrite => note_all(&inst.leading::<1>()?, Use::WRITE),
             op if is_atomic(op) => note_all(&inst.leading::<1>()?, Use::WRITE),
             Op::Store => self.note_store(globals, inst.operand(0)?, inst.operand(1)?),
             Op::Variable => self.note_initialiser(globals, inst),

@@ -1,6 +1,6 @@
 //! Any bytes give valid IR or an error that says where and what.
 
-use lanelift_spirv::{BINDLESS_CAPABILITIES, CAPABILITIES, Error, ErrorKind, Module, Options};
+use lanelift_spirv::{BINDLESS_CAPABILITIES, CAPABILITIES, Error, ErrorKind, IMAGE_CAPABILITIES, Module, Options};
 use lanelift_testkit::{Random, glsl, spirv_assembly};
 
 fn translate(bytes: &[u8]) -> Result<String, Error> {
@@ -57,7 +57,34 @@ fn a_module_cut_anywhere_is_refused() {
 
 #[test]
 fn damaged_modules_give_valid_ir_or_an_error() {
-    let Some(bytes) = glsl(VARIED) else { return };
+    damage(VARIED);
+}
+
+#[test]
+fn damaged_modules_with_images_and_addresses_give_valid_ir_or_an_error() {
+    damage(
+        "#version 460
+        #extension GL_EXT_nonuniform_qualifier : require
+        #extension GL_EXT_buffer_reference : require
+        layout(buffer_reference) buffer Node;
+        layout(buffer_reference) buffer Node { Node next; vec4 p; };
+        layout(binding = 0) buffer B { Node head; uint n; } b[];
+        layout(binding = 1) uniform texture2DArray layers[2];
+        layout(binding = 2) uniform sampler state;
+        layout(binding = 3) uniform samplerCubeShadow cube;
+        layout(binding = 4, r32ui) uniform uimage3D counts;
+        layout(binding = 5, rgba8) uniform imageBuffer row;
+        vec4 look(texture2DArray t, vec3 p) { return textureGatherOffset(sampler2DArray(t, state), p, ivec2(1), 2); }
+        void main() {
+            vec4 p = b[gl_LocalInvocationIndex].head.next.p;
+            p += look(layers[b[1].n], p.xyz) + textureGrad(cube, p, p.xyz, p.zyx) + imageLoad(row, imageSize(row));
+            imageStore(row, int(imageAtomicAdd(counts, ivec3(p), 1)), p);
+        }",
+    );
+}
+
+fn damage(source: &str) {
+    let Some(bytes) = glsl(source) else { return };
     let words: Vec<_> = bytes.as_chunks().0.iter().map(|&word| u32::from_le_bytes(word)).collect();
     let tries = if std::env::var_os("LANELIFT_THOROUGH").is_some() { 30_000 } else { 1500 };
     let (mut random, mut accepted) = (Random(1), 0);
@@ -121,10 +148,12 @@ fn a_feature_that_is_missing_is_named() {
     let shader = |rest: &str| glsl(&format!("#version 450\n{rest}"));
     for (bytes, phrase) in [
         (
-            shader("layout(binding = 0, r32f) uniform image2D i; void main() { imageStore(i, ivec2(0), vec4(0)); }"),
-            "images",
+            shader(
+                "layout(binding = 0, r32f) uniform image2DMS i; void main() { imageStore(i, ivec2(0), 0, vec4(0)); }",
+            ),
+            "multisampled images",
         ),
-        (module("Shader", "", "%x = OpDPdx %uint %one"), "OpDPdx"),
+        (module("Shader", "", "%x = OpImageSparseTexelsResident %bool %one"), "OpImageSparseTexelsResident"),
     ] {
         assert_refused(bytes, ErrorKind::Unsupported, &["unsupported", phrase]);
     }
@@ -135,9 +164,9 @@ fn a_feature_that_is_missing_is_named() {
 const UNSUPPORTED: [[&str; 4]; 8] = [
     [
         "ImageQuery",
-        "%t = OpTypeImage %float 2D 0 0 0 1 Unknown\n%p = OpTypePointer UniformConstant %t\n%v = OpVariable %p UniformConstant",
+        "%t = OpTypeImage %float 2D 0 0 1 1 Unknown\n%p = OpTypePointer UniformConstant %t\n%v = OpVariable %p UniformConstant",
         "%x = OpLoad %t %v",
-        "images",
+        "multisampled images",
     ],
     [
         "CooperativeMatrixNV",
@@ -208,8 +237,11 @@ fn the_docs_list_exactly_the_capabilities_that_are_supported() {
         .flat_map(|row| row.split('`').skip(1).step_by(2))
         .collect();
     listed.sort_unstable();
-    let mut supported: Vec<_> =
-        CAPABILITIES.iter().chain(BINDLESS_CAPABILITIES).map(|capability| format!("{capability:?}")).collect();
+    let mut supported: Vec<_> = [CAPABILITIES, BINDLESS_CAPABILITIES, IMAGE_CAPABILITIES]
+        .concat()
+        .iter()
+        .map(|capability| format!("{capability:?}"))
+        .collect();
     supported.sort_unstable();
     assert_eq!(supported, listed);
 }

@@ -1,6 +1,7 @@
 //! The data of a dispatch: where buffers and push constants come from, and where results go.
 
 mod dtype;
+pub mod image;
 mod input;
 pub mod layout;
 mod npy;
@@ -23,6 +24,7 @@ use crate::failure::{Failure, Result, show, warn};
 use crate::files;
 use crate::options::assignment;
 use crate::source::has_extension;
+use image::{ImageFiles, Images};
 use input::{Destination, Numbers};
 use layout::Layout;
 use output::{Form, Values};
@@ -51,6 +53,8 @@ pub struct Data {
     /// Bind the same memory as another binding has
     #[arg(long, value_name = "SET:BINDING=SET:BINDING", value_parser = at_slot::<Slot>)]
     alias: Vec<(Slot, Slot)>,
+    #[command(flatten)]
+    pub images: ImageFiles,
     /// The push constants
     #[arg(long, value_name = "FILE")]
     push: Option<PathBuf>,
@@ -60,10 +64,10 @@ pub struct Data {
     /// The push constants as numbers, one for each scalar in the order of declaration
     #[arg(long, value_name = "V,V...", conflicts_with = "push", allow_hyphen_values = true)]
     push_values: Option<String>,
-    /// Write a buffer afterwards
+    /// Write a buffer or an image afterwards
     #[arg(long, value_name = "SET:BINDING=FILE", value_parser = at_slot::<PathBuf>)]
     output: Vec<(Slot, PathBuf)>,
-    /// Print a buffer's numbers afterwards
+    /// Print a buffer's or an image's numbers afterwards
     #[arg(long, value_name = "SET:BINDING")]
     print: Vec<Slot>,
 }
@@ -84,6 +88,7 @@ pub struct Bound<'a> {
     interface: &'a Interface,
     allocations: BTreeMap<Slot, usize>,
     appearances: BTreeMap<Slot, Appearance>,
+    pub images: Images,
 }
 
 /// The types through which the shader sees a slot. A range has none.
@@ -121,7 +126,7 @@ fn check_size(slot: Slot, bytes: usize) -> Result<()> {
 impl Data {
     pub fn check_outputs(&self, kernel: &Path) -> Result<()> {
         let buffers = self.buffer.iter().chain(&self.bytes).map(|(_, path)| path);
-        let inputs = buffers.chain(&self.push).chain(&self.push_bytes).map(PathBuf::as_path);
+        let inputs = buffers.chain(self.images.paths()).chain(&self.push).chain(&self.push_bytes).map(PathBuf::as_path);
         let outputs: Vec<_> = self.output.iter().map(|(_, path)| path.as_path()).collect();
         files::check_outputs(&inputs.chain([kernel]).collect::<Vec<_>>(), &outputs)
     }
@@ -130,7 +135,7 @@ impl Data {
     fn slots(&self) -> impl Iterator<Item = Slot> {
         let files = self.buffer.iter().chain(&self.bytes).map(|given| given.0);
         let others = self.zeros.iter().map(|given| given.0).chain(self.values.iter().map(|given| given.0));
-        files.chain(others).chain(self.alias.iter().map(|given| given.0))
+        files.chain(others).chain(self.images.slots()).chain(self.alias.iter().map(|given| given.0))
     }
 
     /// For each binding that is given, a length that holds all its elements. A later entry overrides an earlier.
@@ -150,8 +155,10 @@ impl Data {
         shader: &Shader,
         interface: &'a Interface,
         groups: [u32; 3],
+        images: Images,
     ) -> Result<(Bound<'a>, Launch)> {
-        let mut bound = Bound { data: self, interface, allocations: BTreeMap::new(), appearances: BTreeMap::new() };
+        let mut bound =
+            Bound { data: self, interface, allocations: BTreeMap::new(), appearances: BTreeMap::new(), images };
         let mut launch = Launch::new(Vec::new(), self.push_constants(shader, interface)?, groups);
         launch.scratch_fill = 0;
         let mut add = |bound: &mut Bound, slot, (bytes, appearance): (Vec<u8>, Appearance)| {
@@ -194,15 +201,20 @@ impl Data {
             check_uniform(binding, launch.allocations[allocation].bytes.len())?;
             launch.bindings.push(allocation);
         }
+        bound.images.bind(interface, &mut launch)?;
         if interface.addresses.is_some() {
             bound.lend_ranges(&mut launch);
         }
         for &slot in self.output.iter().map(|(slot, _)| slot).chain(&self.print) {
-            bound.allocation(slot, "is asked for afterwards")?;
+            if !bound.images.has(slot) {
+                bound.allocation(slot, "is asked for afterwards")?;
+            }
         }
         let as_numbers = self.output.iter().filter(|(_, path)| is_npy(path) || table::separator(path).is_some());
         for &slot in as_numbers.map(|(slot, _)| slot).chain(&self.print) {
-            bound.settle_layout(shader, slot, launch.allocations[bound.allocations[&slot]].bytes.len());
+            if let Some(&allocation) = bound.allocations.get(&slot) {
+                bound.settle_layout(shader, slot, launch.allocations[allocation].bytes.len());
+            }
         }
         Ok((bound, launch))
     }
@@ -346,7 +358,13 @@ impl Bound<'_> {
             let Appearance { layout, form, .. } = &self.appearances[slot];
             Values::new(memory(slot), layout.as_ref().unwrap_or(&bytes), form)
         };
-        for (slot, path) in &self.data.output {
+        // Converting an image may fail, so that comes before any file is replaced.
+        let (images, buffers): (Vec<_>, Vec<_>) = self.data.output.iter().partition(|(slot, _)| self.images.has(*slot));
+        let converted = images.iter().map(|(slot, path)| Ok((path, self.images.file(*slot, path, contents)?)));
+        for (path, content) in converted.collect::<Result<Vec<_>>>()? {
+            files::write(path, &content)?;
+        }
+        for (slot, path) in buffers {
             match (is_npy(path), &self.appearances[slot].header, table::separator(path)) {
                 (true, Some(header), _) => files::write(path, &npy::write(header, memory(slot)))?,
                 (true, None, _) => files::write(path, &values(slot).to_npy())?,
@@ -355,7 +373,8 @@ impl Bound<'_> {
             }
         }
         for slot in &self.data.print {
-            show(format!("{slot} = [{}]\n", values(slot).to_list()))?;
+            let list = if self.images.has(*slot) { self.images.list(*slot, contents) } else { values(slot).to_list() };
+            show(format!("{slot} = [{list}]\n"))?;
         }
         Ok(())
     }

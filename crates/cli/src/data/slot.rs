@@ -26,6 +26,14 @@ impl Slot {
         }
     }
 
+    /// Its index, if it belongs to this set and binding.
+    pub fn element_of(self, place: (u32, u32)) -> Option<u32> {
+        match self {
+            Slot::Binding { set, binding, element } if (set, binding) == place => Some(element),
+            _ => None,
+        }
+    }
+
     fn parse(text: &str) -> Option<Slot> {
         let (set, rest) = text.split_once(':')?;
         if set == "range" {

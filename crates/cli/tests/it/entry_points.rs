@@ -47,8 +47,8 @@ fn another_entry_point_does_not_matter() {
             "graphics stages (`other` is a fragment shader)",
         ),
         (
-            "@group(1) @binding(0) var t: texture_2d<f32>; @compute @workgroup_size(1) fn other() { o[0] = textureDimensions(t).x; }",
-            "images and samplers",
+            "@group(1) @binding(0) var t: texture_multisampled_2d<f32>; @compute @workgroup_size(1) fn other() { o[0] = textureDimensions(t).x; }",
+            "multisampled images",
         ),
     ];
     for (other, phrase) in others.into_iter().chain(GAPS) {

@@ -5,6 +5,7 @@ mod compile;
 mod data;
 mod entry_points;
 mod hexagon;
+mod images;
 mod objects;
 mod reduce;
 mod run;

@@ -11,6 +11,8 @@ mod builder;
 mod debugging;
 #[cfg(any(target_arch = "x86_64", target_arch = "aarch64"))]
 mod float_environment;
+#[cfg(all(feature = "images", feature = "spirv"))]
+mod images;
 mod jit;
 mod places;
 mod running;

@@ -121,9 +121,9 @@ fn damage_is_refused_by_cause() {
     }
     assert!(refusal(&file[..100], "aarch64").1.contains("but has 100"));
     let mut later = file;
-    later[8] = 3;
+    later[8] = 4;
     let (kind, message) = refusal(&with_right_checksum(later), "aarch64");
-    assert!(kind == ErrorKind::Unsupported && message.contains("has format 3"), "{message}");
+    assert!(kind == ErrorKind::Unsupported && message.contains("has format 4"), "{message}");
 }
 
 #[cfg(feature = "all-backends")]

@@ -28,6 +28,9 @@ pub enum Home {
     Table(Region),
     /// As a table, for a value that is all zeros and so needs no memory.
     Zeros,
+    /// A variable of images or samplers, by its number among those. Offsets count elements.
+    #[cfg(feature = "images")]
+    Descriptor(u32),
     /// The region of this class that the value names.
     Chosen(StorageClass, Value),
     /// An array of buffers, before an index has picked one.
@@ -89,7 +92,7 @@ impl<'m> Translator<'_, 'm> {
     }
 
     /// An index as 32 bits. Indices are signed, and one that does not fit stays out of range.
-    fn index(&mut self, id: Id) -> Result<Value> {
+    pub(super) fn index(&mut self, id: Id) -> Result<Value> {
         let (index, b) = (self.scalar(id, Class::Int)?, self.b);
         let is_unsigned = matches!(self.globals.scalar_constant(id), Some((ScalarType::Uint(_), _)));
         Ok(match (b.ty(index), b.constant(index)) {
@@ -118,6 +121,10 @@ impl<'m> Translator<'_, 'm> {
     pub(super) fn access_chain(&mut self, inst: &Instruction<'m>) -> Result<()> {
         let (types, ty) = (&self.globals.types, self.result_type(inst)?);
         let mut pointer = self.pointer(inst.operand(0)?)?;
+        #[cfg(feature = "images")]
+        if let Home::Descriptor(_) = pointer.home {
+            return self.index_descriptors(inst, pointer);
+        }
         let counts_scalars = matches!(pointer.home, Home::Registers { .. });
         if inst.op == Op::PtrAccessChain {
             ensure!(!counts_scalars, "the base must point into a storage buffer or workgroup memory");
@@ -216,6 +223,8 @@ impl<'m> Translator<'_, 'm> {
             Home::Element(region, element) if HAS_BINDLESS => return Ok(self.in_element(region, element, access)),
             Home::Array(_) | Home::Element(..) => return Err(invalid!("an array of buffers is used without an index")),
             Home::Zeros => return Ok(types.iter().map(|&ty| b.bits(ty, 0)).collect()),
+            #[cfg(feature = "images")]
+            Home::Descriptor(_) => return Err(invalid!("an image or a sampler cannot be used as data")),
             Home::Registers { .. } => {
                 return Err(unsupported!("this instruction on a Function, Private or Input variable"));
             }
@@ -282,6 +291,10 @@ impl<'m> Translator<'_, 'm> {
     }
 
     pub(super) fn load(&mut self, pointer: Pointer) -> Result<Args> {
+        #[cfg(feature = "images")]
+        if let Home::Descriptor(number) = pointer.home {
+            return self.load_descriptor(pointer, number);
+        }
         let (leaves, b) = (self.leaves(pointer.view)?, self.b);
         let types: smallvec::SmallVec<[Type; 4]> = leaves.iter().map(|leaf| leaf.ty.ir()).collect();
         if let Home::Registers { .. } = pointer.home {

@@ -39,7 +39,8 @@ impl<'m> Translator<'_, 'm> {
     fn fence(&self, scope: Id, semantics: Id) -> Result<()> {
         let scope = Scope::from_u32(self.globals.integer(scope)?);
         let is_local = matches!(scope, Some(Scope::Workgroup | Scope::Subgroup | Scope::Invocation));
-        if !is_local && self.globals.integer(semantics)? & MemorySemantics::UNIFORM_MEMORY.bits() != 0 {
+        let shared = MemorySemantics::UNIFORM_MEMORY.bits() | MemorySemantics::IMAGE_MEMORY.bits();
+        if !is_local && self.globals.integer(semantics)? & shared != 0 {
             self.b.fence();
         }
         Ok(())

@@ -19,7 +19,7 @@ use crate::shader::{Buffer, length_of};
 const ELEMENT_SHIFT: u32 = 21;
 
 impl<'m> Translator<'_, 'm> {
-    fn choose_among(&self, region: Region, among: Among) {
+    pub(super) fn choose_among(&self, region: Region, among: Among) {
         let choice = Some(Choice { among, selector: Selector::Operand });
         self.b.edit(|func| func.kernel.as_mut().expect("the function is a kernel").choices[region] = choice);
     }

@@ -13,6 +13,10 @@ use crate::names;
 impl Translator<'_, '_> {
     pub(super) fn builtin(&self, number: u32) -> Result<Args> {
         let (b, size) = (self.b, self.shader.modes.workgroup_size);
+        #[cfg(feature = "images")]
+        if let Some(id) = BuiltIn::from_u32(number).and_then(|which| self.id_in_quads(which)) {
+            return Ok(id);
+        }
         let all = |which: &[Own]| which.iter().map(|&own| b.builtin(own)).collect();
         let one = |value| Args::from_slice(&[value]);
         let (subgroup_size, zero) = (|| b.builtin(Own::SubgroupSize), || b.bits(I32, 0));
@@ -40,7 +44,7 @@ impl Translator<'_, '_> {
     }
 
     /// Adds the base of the dispatch, if it may have one, to `ids`. Each workgroup counts for `steps`.
-    fn based(&self, mut ids: Args, steps: [u32; 3]) -> Args {
+    pub(super) fn based(&self, mut ids: Args, steps: [u32; 3]) -> Args {
         let Some(start) = self.shader.base_group_offset else { return ids };
         let (b, region) = (self.b, self.add_region(RegionData::Push { bytes: start + 12 }));
         for axis in 0..3 {

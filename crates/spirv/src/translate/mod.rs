@@ -14,6 +14,8 @@ mod copy;
 mod elide;
 mod float;
 mod glsl;
+#[cfg(feature = "images")]
+mod image;
 mod integer;
 mod large;
 mod linear;
@@ -114,6 +116,8 @@ struct Translator<'a, 'm> {
     footprint: Footprint<'m>,
     /// Each block with a subgroup operation, and the header of a loop whose construct holds it.
     in_loops: Vec<(Block, Block)>,
+    #[cfg(feature = "images")]
+    images: image::Images,
     budget: Budget,
 }
 
@@ -141,9 +145,13 @@ impl Shader<'_> {
             current: self.globals.module.definition(self.entry.function)?,
             footprint: Footprint::default(),
             in_loops: Vec::new(),
+            #[cfg(feature = "images")]
+            images: Default::default(),
             budget: Budget::new(self.globals.limits),
         };
         translator.declare_globals()?;
+        #[cfg(feature = "images")]
+        translator.declare_descriptors();
         translator.run()?;
         translator.finish_copies()?;
         translator.place_ranges();
@@ -187,6 +195,8 @@ impl<'m> Translator<'_, 'm> {
             Op::ExtInst | Op::ExtInstWithForwardRefsKHR => self.extended(inst)?,
             op if is_atomic(op) => self.atomic(inst)?,
             _ if lanelift_ir::HAS_BINDLESS && self.convert_address(inst)? => {}
+            #[cfg(feature = "images")]
+            _ if self.image_instruction(inst)? => {}
             _ if self.large_composite(inst)? => {}
             op => {
                 // Each family declines the opcodes of the others.

@@ -6,6 +6,7 @@
 mod choices;
 mod expression;
 mod function;
+mod images;
 mod kernel;
 /// The program's reader of NumPy files.
 #[path = "../../../cli/src/data"]
@@ -122,9 +123,13 @@ pub fn kernels(bytes: &[u8]) -> Result<(), Finding> {
     let choices = Choices::new(bytes);
     let target = Target::choose(&choices);
     let headers = target.headers(&choices);
-    let generated = kernel::generate(&choices, target);
-    let text = print(&generated.func)?;
-    let dispatches: String = (0..3).map(|_| kernel::dispatch_line(&choices, &generated)).collect();
+    let (text, dispatches): (_, String) = if choices.one_in(8) {
+        let generated = images::generate(&choices);
+        (print(&generated.func)?, (0..3).map(|_| images::dispatch_line(&choices, &generated)).collect())
+    } else {
+        let generated = kernel::generate(&choices, target);
+        (print(&generated.func)?, (0..3).map(|_| kernel::dispatch_line(&choices, &generated)).collect())
+    };
     run(&format!("{headers}\n{text}{dispatches}"))
 }
 

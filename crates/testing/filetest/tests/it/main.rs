@@ -5,6 +5,7 @@ mod cancel;
 mod edges;
 mod guards;
 mod hvx;
+mod images;
 mod language;
 mod large;
 mod maths;
