@@ -4,13 +4,17 @@ use std::cell::Cell;
 use std::sync::Arc;
 use std::time::Duration;
 
-use lanelift::{Buffer, Dispatch};
+use lanelift::Dispatch;
+use lanelift::image::Format;
 
+use crate::blit::Blit;
 use crate::error::Result;
 use crate::memory::{Held, Span};
-use crate::pipeline::Pipeline;
 use crate::query::{self, QueryPool, Reading};
+use crate::resources::{BoundSet, Resources};
 use crate::signal::{Signal, Signals};
+use crate::texels::Texels;
+use crate::variants::Variants;
 
 /// The stack that the queue's thread has for a kernel. It takes memory only once it is used.
 pub const KERNEL_STACK_BYTES: usize = 8 << 20;
@@ -21,10 +25,15 @@ pub enum Groups {
     Indirect(Span),
 }
 
+pub enum Operands {
+    Gathered(Resources),
+    /// A set may be updated until the commands are submitted, so it is read when they run.
+    Pending(Arc<Variants>, Vec<Option<BoundSet>>),
+}
+
 pub enum Command {
     Dispatch {
-        pipeline: Arc<Pipeline>,
-        buffers: Vec<Span>,
+        operands: Operands,
         push_constants: Vec<u8>,
         groups: Groups,
     },
@@ -40,6 +49,13 @@ pub enum Command {
         to: Span,
         bytes: Vec<u8>,
     },
+    /// From the first to the second.
+    CopyTexels(Box<[Texels; 2]>),
+    Clear {
+        to: Texels,
+        color: [u32; 4],
+    },
+    Blit(Box<Blit>),
     Set(Arc<Signal>, u64),
     /// Waits until the signal has at least this value.
     Wait(Arc<Signal>, u64),
@@ -66,6 +82,14 @@ pub enum Command {
     Execute(Arc<Vec<Command>>),
 }
 
+impl Command {
+    /// `value` is the words of a `VkClearValue`, where a stencil follows a depth.
+    pub fn clear(to: Texels, value: [u32; 4]) -> Command {
+        let color = if to.format == Format::Stencil8 { [value[1] & 0xff, 0, 0, 0] } else { value };
+        Command::Clear { to, color }
+    }
+}
+
 pub struct Executor {
     pub signals: Arc<Signals>,
     pub threads: usize,
@@ -81,15 +105,19 @@ impl Executor {
     fn run_one(&mut self, command: &Command) -> Result {
         let signals = &*self.signals;
         match command {
-            Command::Dispatch { pipeline, buffers, push_constants, groups } => {
-                let held: Vec<_> = buffers.iter().map(Span::hold).collect();
-                let buffers: Vec<_> = held.iter().map(|held| Buffer::cells(held.cells())).collect();
-                let mut dispatch = Dispatch::of(&buffers, groups.count());
+            Command::Dispatch { operands, push_constants, groups } => {
+                let mut dispatch = Dispatch::of(&[], groups.count());
                 dispatch.push_constants = push_constants;
                 dispatch.threads = self.threads;
                 dispatch.spare_stack_bytes = KERNEL_STACK_BYTES;
-                self.packets += pipeline.dispatch(&dispatch)?;
+                self.packets += match operands {
+                    Operands::Gathered(resources) => resources.run(dispatch),
+                    Operands::Pending(variants, sets) => Resources::gather(variants, sets)?.run(dispatch),
+                }?;
             }
+            Command::CopyTexels(texels) => texels[1].copy_from(&texels[0]),
+            Command::Clear { to, color } => to.clear(*color),
+            Command::Blit(blit) => blit.run(),
             Command::Copy { from, to } => to.hold().write(from.hold().cells().iter().map(Cell::get)),
             Command::Fill { to, word } => fill(&to.hold(), *word),
             Command::Update { to, bytes } => to.hold().write(bytes.iter().copied()),

@@ -10,6 +10,7 @@ use crate::memory::Heap;
 use crate::messages::Messages;
 use crate::offer::Extension;
 use crate::queue::Queue;
+use crate::ranges::Ranges;
 use crate::settings::Settings;
 use crate::signal::Signals;
 
@@ -38,6 +39,7 @@ pub struct Device {
     pub physical: Arc<PhysicalDevice>,
     pub extensions: Vec<&'static Extension>,
     pub signals: Arc<Signals>,
+    pub ranges: Arc<Ranges>,
     pub queue: Queue,
     pub dump: Option<Arc<Dump>>,
 }
@@ -47,6 +49,6 @@ impl Device {
         let signals = Arc::<Signals>::default();
         let dump = physical.settings.dump.clone().map(|folder| Arc::new(Dump::new(folder)));
         let queue = Queue::start(&physical.settings, signals.clone(), dump.clone())?;
-        Ok(Device { physical, extensions, signals, queue, dump })
+        Ok(Device { physical, extensions, signals, ranges: Arc::default(), queue, dump })
     }
 }

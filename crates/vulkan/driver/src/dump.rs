@@ -1,12 +1,13 @@
 //! `LANELIFT_DUMP`: for each pipeline, its SPIR-V and a report with a command that runs it.
 
 use std::collections::HashMap;
-use std::fmt::Write;
+use std::fmt::{Display, Write};
 use std::path::PathBuf;
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 use std::{fs, mem};
 
+use lanelift::image::Image;
 use lanelift::{Dispatch, Interface, Kernel};
 
 use crate::device::Device;
@@ -114,7 +115,11 @@ impl Report {
         let [x, y, z] = dispatch.group_count;
         let mut arguments = format!(" --groups {x},{y},{z}");
         for (binding, buffer) in interface.bindings.iter().zip(dispatch.buffers) {
-            _ = write!(arguments, " --zeros {}:{}={}", binding.set, binding.binding, buffer.bytes());
+            arguments += &option("zeros", (binding.set, binding.binding), binding.element as usize, buffer.bytes());
+        }
+        arguments += &image_options(interface, dispatch.images);
+        for (number, range) in dispatch.ranges.iter().enumerate() {
+            _ = write!(arguments, " --zeros range:{number}={}", range.bytes());
         }
         if interface.push.as_ref().is_some_and(|push| !push.fields.is_empty()) {
             _ = write!(arguments, " --push {}.push", self.name);
@@ -140,6 +145,40 @@ impl Report {
             tell(format_args!("lanelift: warning: LANELIFT_DUMP: cannot write {}: {error}", path.display()));
         }
     }
+}
+
+/// An option that gives a value to an element of a binding.
+fn option(name: &str, (set, binding): (u32, u32), element: usize, value: impl Display) -> String {
+    match element {
+        0 => format!(" --{name} {set}:{binding}={value}"),
+        _ => format!(" --{name} '{set}:{binding}[{element}]={value}'"),
+    }
+}
+
+/// The options for a kernel's samplers, and for images of zeros that are shaped like `images`.
+fn image_options(interface: &Interface, images: &[Image]) -> String {
+    let (mut options, mut images) = (String::new(), images.iter());
+    for own in &interface.images {
+        let place = (own.set, own.binding);
+        for (element, (view, image)) in own.views.iter().zip(&mut images).enumerate() {
+            if own.declared_format.is_none() {
+                options += &option("format", place, element, view);
+            }
+            for level in 0..image.layout.levels.len().max(1) {
+                let [width, height, slices] = image.layout.level_size(level);
+                let name = if level == 0 { "image" } else { "mip" };
+                options += &option(name, place, element, format_args!("{width}x{height}x{slices}"));
+            }
+        }
+    }
+    for own in &interface.samplers {
+        let place = (own.set, own.binding);
+        if own.is_runtime_array {
+            options += &option("array-length", place, 0, own.states.len());
+        }
+        options.extend(own.states.iter().enumerate().map(|(element, state)| option("sampler", place, element, state)));
+    }
+    options
 }
 
 fn milliseconds(time: Duration) -> f64 {

@@ -7,6 +7,7 @@
 #![cfg(target_pointer_width = "64")]
 
 mod api;
+mod blit;
 mod cache;
 mod command;
 mod descriptors;
@@ -21,10 +22,17 @@ mod pipeline;
 mod pool;
 mod query;
 mod queue;
+mod ranges;
 mod recorder;
+mod render_pass;
+mod resources;
+mod sampler;
 mod settings;
 mod signal;
+mod texels;
+mod variants;
 mod versions;
+mod view;
 
 use std::sync::{Mutex, MutexGuard, PoisonError};
 

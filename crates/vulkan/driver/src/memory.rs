@@ -11,6 +11,7 @@ use memmap2::{MmapMut, MmapRaw};
 use sysinfo::{MemoryRefreshKind, RefreshKind, System};
 
 use crate::error::{Error, Result};
+use crate::ranges::{self, Ranges};
 
 /// A buffer starts at the start of the widest vector.
 pub const ALIGNMENT: u64 = 128;
@@ -116,6 +117,7 @@ impl Held {
 pub struct Buffer {
     bytes: u64,
     span: OnceLock<Span>,
+    range: OnceLock<ranges::Range>,
 }
 
 impl Buffer {
@@ -123,7 +125,7 @@ impl Buffer {
         if bytes > heap.bytes {
             return Err(vk::Result::ERROR_OUT_OF_DEVICE_MEMORY.into());
         }
-        Ok(Buffer { bytes, span: OnceLock::new() })
+        Ok(Buffer { bytes, span: OnceLock::new(), range: OnceLock::new() })
     }
 
     pub fn requirements(&self) -> vk::MemoryRequirements {
@@ -131,14 +133,24 @@ impl Buffer {
     }
 
     pub fn bind(&self, memory: &Arc<Memory>, offset: u64) -> Result {
+        self.bind_as("a buffer", memory, offset)
+    }
+
+    pub fn bind_as(&self, what: &str, memory: &Arc<Memory>, offset: u64) -> Result {
         let span = Span::of(memory).part(offset, self.bytes);
         if span.bytes() < self.bytes {
             let (bytes, room) = (self.bytes, memory.bytes());
             return Err(Error::refusal(format!(
-                "a buffer of {bytes} bytes does not fit at {offset} in memory of {room}"
+                "{what} of {bytes} bytes does not fit at {offset} in memory of {room}"
             )));
         }
-        self.span.set(span).map_err(|_| Error::refusal("the buffer already has memory"))
+        self.span.set(span).map_err(|_| Error::refusal(format!("{what} already has memory")))
+    }
+
+    /// Lets shaders reach it, or as much of it as a kernel can. A buffer without memory has no address.
+    pub fn address(&self, ranges: &Arc<Ranges>) -> u64 {
+        let add = |span: &Span| self.range.get_or_init(|| ranges.add(span.part(0, lanelift::Buffer::MAX_BYTES as u64)));
+        self.span.get().map(add).map_or(0, ranges::Range::address)
     }
 
     /// As [`Span::part`]. A buffer without memory is empty.

@@ -10,12 +10,13 @@ use lanelift::{
 use sha2::{Digest, Sha256};
 
 use crate::cache::Cache;
-use crate::descriptors::PipelineLayout;
+use crate::descriptors::{Kind, PipelineLayout};
 use crate::device::Device;
 use crate::dump::Report;
 use crate::error::{Error, Result};
 use crate::lock;
 use crate::offer::limits::MAX_PUSH_BYTES;
+use crate::variants::Variant;
 use crate::versions::{Versions, Words};
 
 /// The base of a dispatch follows the program's own push constants.
@@ -26,6 +27,7 @@ pub struct ShaderModule {
 }
 
 /// All that decides a kernel's code, beside the target.
+#[derive(Clone)]
 pub struct Recipe {
     pub spirv: Arc<Vec<u8>>,
     pub entry_point: String,
@@ -33,6 +35,7 @@ pub struct Recipe {
     pub constants: Vec<(u32, u64)>,
     pub subgroup_size: u32,
     pub has_base: bool,
+    pub variant: Variant,
 }
 
 /// The hash of a recipe and a target.
@@ -40,8 +43,8 @@ pub type Key = [u8; 32];
 
 impl Recipe {
     pub fn key(&self, device: &Device) -> Key {
-        let Recipe { spirv, entry_point, constants, subgroup_size, has_base } = self;
-        let choice = format!("{entry_point:?} {constants:?} {subgroup_size} {has_base}\n");
+        let Recipe { spirv, entry_point, constants, subgroup_size, has_base, variant } = self;
+        let choice = format!("{entry_point:?} {constants:?} {subgroup_size} {has_base} {variant:?}\n");
         Sha256::new().chain_update(device.physical.uuid).chain_update(choice).chain_update(&**spirv).finalize().into()
     }
 
@@ -63,6 +66,7 @@ impl Recipe {
         options.subgroup_size = Some(self.subgroup_size);
         choice.entry_point = Some(self.entry_point.clone());
         choice.constants.clone_from(&self.constants);
+        self.variant.apply(&mut choice);
         choice.push_words = fixed;
         choice.base_group_offset = self.has_base.then_some(BASE_GROUP_OFFSET as u16);
         Compiler::new(target.clone(), options)?.compile_kernel(shader, &choice)
@@ -186,7 +190,7 @@ impl Pipeline {
 
 fn check_layout(interface: &Interface, layout: &PipelineLayout) -> Result {
     for lanelift::Binding { set, binding, .. } in &interface.bindings {
-        if !layout.sets.get(*set as usize).is_some_and(|layout| layout.has_buffer(*binding)) {
+        if !layout.sets.get(*set as usize).is_some_and(|layout| layout.has(Kind::Buffer, *binding)) {
             return Err(Error::refusal(format!(
                 "the shader uses buffer {set}:{binding}, which the pipeline's layout lacks"
             )));

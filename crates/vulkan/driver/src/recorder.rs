@@ -3,19 +3,13 @@
 use std::mem;
 use std::sync::Arc;
 
-use crate::command::{Command, Groups};
-use crate::descriptors::{PipelineLayout, Set, Write};
+use crate::command::{Command, Groups, Operands};
+use crate::descriptors::{Set, SetLayout, Write};
 use crate::error::{Error, Result, contain, try_collect};
-use crate::memory::Span;
 use crate::offer::limits::{MAX_PUSH_BYTES, MAX_SETS};
-use crate::pipeline::{BASE_GROUP_OFFSET, Pipeline};
-
-struct BoundSet {
-    set: Arc<Set>,
-    dynamic_offsets: Vec<u32>,
-    /// Whether the set is the recorder's own.
-    is_pushed: bool,
-}
+use crate::pipeline::BASE_GROUP_OFFSET;
+use crate::resources::{BoundSet, Resources};
+use crate::variants::Variants;
 
 #[derive(Default)]
 pub struct Recorder {
@@ -23,7 +17,7 @@ pub struct Recorder {
     /// The first failure. Recording calls give no result, so it waits for the end.
     failure: Option<Error>,
     finished: Option<Arc<Vec<Command>>>,
-    pipeline: Option<Arc<Pipeline>>,
+    pipeline: Option<Arc<Variants>>,
     sets: [Option<BoundSet>; MAX_SETS],
     push_constants: Vec<u8>,
 }
@@ -57,7 +51,7 @@ impl Recorder {
         Ok(())
     }
 
-    pub fn bind_pipeline(&mut self, pipeline: Option<Arc<Pipeline>>) {
+    pub fn bind_pipeline(&mut self, pipeline: Option<Arc<Variants>>) {
         self.pipeline = pipeline;
     }
 
@@ -76,9 +70,7 @@ impl Recorder {
     }
 
     /// What earlier pushes with the same layout wrote stays.
-    pub fn push_descriptors(&mut self, layout: &PipelineLayout, number: u32, writes: Vec<Write>) -> Result {
-        let layout = layout.sets.get(number as usize);
-        let layout = layout.ok_or_else(|| Error::refusal(format!("the pipeline's layout lacks set {number}")))?;
+    pub fn push_descriptors(&mut self, layout: &Arc<SetLayout>, number: u32, writes: Vec<Write>) -> Result {
         let bound = match self.slot(number)? {
             Some(bound) if bound.is_pushed && bound.set.layout == *layout => bound,
             slot => slot.insert(BoundSet {
@@ -100,13 +92,9 @@ impl Recorder {
     }
 
     pub fn dispatch(&mut self, base: [u32; 3], groups: Groups) -> Result {
-        let pipeline = self.pipeline.clone().ok_or_else(|| Error::refusal("a dispatch has no pipeline"))?;
+        let variants = self.pipeline.as_ref().ok_or_else(|| Error::refusal("a dispatch has no pipeline"))?;
+        let (operands, pipeline) = (self.operands(variants)?, &variants.first);
         let interface = pipeline.interface();
-        let mut buffers = Vec::new();
-        buffers.try_reserve_exact(interface.bindings.len())?;
-        for binding in &interface.bindings {
-            buffers.push(self.buffer(binding.set, binding.binding)?);
-        }
         let push_bytes = interface.push.as_ref().map_or(0, |push| push.size as usize);
         let mut push_constants = try_collect(std::iter::repeat_n(0, push_bytes))?;
         let given = push_bytes.min(self.push_constants.len());
@@ -116,12 +104,18 @@ impl Recorder {
         } else if base != [0; 3] {
             return Err(Error::refusal("a dispatch with a base needs VK_PIPELINE_CREATE_DISPATCH_BASE_BIT"));
         }
-        self.push(Command::Dispatch { pipeline, buffers, push_constants, groups })
+        self.push(Command::Dispatch { operands, push_constants, groups })
     }
 
-    fn buffer(&self, set: u32, binding: u32) -> Result<Span> {
-        let bound = self.sets.get(set as usize).and_then(Option::as_ref);
-        let buffer = bound.and_then(|bound| bound.set.buffer(binding, &bound.dynamic_offsets));
-        buffer.ok_or_else(|| Error::refusal(format!("the shader uses buffer {set}:{binding}, which no bound set has")))
+    fn operands(&self, variants: &Arc<Variants>) -> Result<Operands> {
+        if !self.sets.iter().flatten().any(|bound| bound.set.layout.is_updated_after_bind) {
+            return Resources::gather(variants, &self.sets).map(Operands::Gathered);
+        }
+        let mut sets = self.sets.to_vec();
+        // Later pushes must not show.
+        for bound in sets.iter_mut().flatten().filter(|bound| bound.is_pushed) {
+            bound.set = bound.set.duplicate()?.into();
+        }
+        Ok(Operands::Pending(variants.clone(), sets))
     }
 }

@@ -57,8 +57,11 @@ pub unsafe extern "system" fn push_descriptors(
     writes: *const vk::WriteDescriptorSet,
 ) {
     if point == PipelineBindPoint::COMPUTE {
-        let writes = array(writes, count).iter().map(|write| read_write(write));
-        record(buffer, |recorder| recorder.push_descriptors(layout.get(), set, writes.collect::<Result<_>>()?));
+        record(buffer, |recorder| {
+            let layout = layout.get().set(set)?;
+            let writes = array(writes, count).iter().map(|write| read_write(layout, write));
+            recorder.push_descriptors(layout, set, writes.collect::<Result<_>>()?)
+        });
     }
 }
 
@@ -71,7 +74,8 @@ pub unsafe extern "system" fn push_by_template(
 ) {
     record(buffer, |recorder| match template.get() {
         template if template.is_for_compute => {
-            recorder.push_descriptors(layout.get(), set, read_by_template(template, data)?)
+            let layout = layout.get().set(set)?;
+            recorder.push_descriptors(layout, set, read_by_template(layout, template, data)?)
         }
         _ => Ok(()),
     });

@@ -5,15 +5,23 @@ use std::ffi::c_void;
 use ash::vk;
 
 use super::handle::Handle;
-use super::pointers::{array, chain};
+use super::pointers::{array, chain, find};
 use super::{Allocator, create, on_device};
-use crate::descriptors::{Descriptor, PipelineLayout, Set, SetLayout, Template, Write, is_buffer};
+use crate::descriptors::{Descriptor, Kind, PipelineLayout, Set, SetLayout, Template, Write, is_texel_buffer};
 use crate::error::{Result, try_collect};
 use crate::memory::Buffer;
+use crate::offer::limits::MAX_BINDINGS;
 use crate::pool::Pool;
 
 unsafe fn set_layout(info: *const vk::DescriptorSetLayoutCreateInfo) -> Result<SetLayout> {
-    SetLayout::new(array((*info).p_bindings, (*info).binding_count))
+    let with_samplers = |binding: &vk::DescriptorSetLayoutBinding| {
+        // For other types the pointer may be anything.
+        let count = if Kind::Sampler.is_in(binding.descriptor_type) { binding.descriptor_count } else { 0 };
+        array(binding.p_immutable_samplers, count).iter().map(|sampler| *sampler.get()).collect()
+    };
+    let bindings = array((*info).p_bindings, (*info).binding_count).iter();
+    let is_updated_after_bind = (*info).flags.contains(vk::DescriptorSetLayoutCreateFlags::UPDATE_AFTER_BIND_POOL);
+    SetLayout::new(try_collect(bindings.map(|binding| (binding, with_samplers(binding))))?, is_updated_after_bind)
 }
 
 pub unsafe extern "system" fn create_set_layout(
@@ -31,7 +39,12 @@ pub unsafe extern "system" fn set_layout_support(
     out: *mut vk::DescriptorSetLayoutSupport,
 ) {
     (*out).supported = set_layout(info).is_ok().into();
-    chain(out).for_each(|link| link.fill(vk::DescriptorSetVariableDescriptorCountLayoutSupport::default()));
+    let flags = find::<vk::DescriptorSetLayoutBindingFlagsCreateInfo>((*info).p_next);
+    let flags = flags.map_or(&[][..], |flags| array(flags.p_binding_flags, flags.binding_count));
+    let is_variable = flags.iter().any(|flags| flags.contains(vk::DescriptorBindingFlags::VARIABLE_DESCRIPTOR_COUNT));
+    let variable = vk::DescriptorSetVariableDescriptorCountLayoutSupport::default()
+        .max_variable_descriptor_count(if is_variable { MAX_BINDINGS } else { 0 });
+    chain(out).for_each(|link| link.fill(variable));
 }
 
 pub unsafe extern "system" fn create_pipeline_layout(
@@ -82,37 +95,63 @@ pub unsafe extern "system" fn free(
     super::free(device, pool, array(sets, count))
 }
 
-/// Reads `count` descriptors of a type, whose structures lie `stride` bytes apart.
-unsafe fn descriptors(
-    ty: vk::DescriptorType,
-    first: *const c_void,
-    stride: usize,
-    count: u32,
-) -> Result<Vec<Descriptor>> {
-    try_collect((0..count as usize).map(|index| {
-        if !is_buffer(ty) {
-            return Descriptor::Null;
-        }
-        let info = first.byte_add(index * stride).cast::<vk::DescriptorBufferInfo>().read_unaligned();
+/// Reads the descriptor of a type at `place`. Handles that the type or the layout leaves unused may be anything.
+unsafe fn descriptor(ty: vk::DescriptorType, place: *const c_void, has_immutable_sampler: bool) -> Descriptor {
+    if Kind::Buffer.is_in(ty) {
+        let info = place.cast::<vk::DescriptorBufferInfo>().read_unaligned();
         let described =
             |buffer: &Buffer| Descriptor::Buffer { rest: buffer.part(info.offset, vk::WHOLE_SIZE), bytes: info.range };
-        info.buffer.get_unless_null().map_or(Descriptor::Null, described)
-    }))
+        return info.buffer.get_unless_null().map_or(Descriptor::Null, described);
+    }
+    if is_texel_buffer(ty) {
+        let view = place.cast::<vk::BufferView>().read_unaligned().share_unless_null();
+        return Descriptor::Image { view, sampler: None };
+    }
+    let (has_view, has_sampler) = (Kind::Image.is_in(ty), Kind::Sampler.is_in(ty) && !has_immutable_sampler);
+    if !has_view && !has_sampler {
+        return Descriptor::Null;
+    }
+    let info = place.cast::<vk::DescriptorImageInfo>().read_unaligned();
+    Descriptor::Image {
+        view: if has_view { info.image_view.share_unless_null() } else { None },
+        sampler: if has_sampler { info.sampler.get_unless_null().copied() } else { None },
+    }
 }
 
-pub unsafe fn read_write(write: &vk::WriteDescriptorSet) -> Result<Write> {
-    let stride = size_of::<vk::DescriptorBufferInfo>();
-    let descriptors = descriptors(write.descriptor_type, write.p_buffer_info.cast(), stride, write.descriptor_count)?;
-    Ok(Write { binding: write.dst_binding, element: write.dst_array_element, descriptors })
+/// Reads the descriptors of an entry, whose offset counts from `data`.
+unsafe fn read_entry(
+    layout: &SetLayout,
+    entry: &vk::DescriptorUpdateTemplateEntry,
+    data: *const c_void,
+) -> Result<Write> {
+    let has_immutable_sampler = layout.has_immutable_samplers(entry.dst_binding);
+    let descriptors = try_collect((0..entry.descriptor_count as usize).map(|index| {
+        let place = data.wrapping_byte_add(entry.offset + index * entry.stride);
+        descriptor(entry.descriptor_type, place, has_immutable_sampler)
+    }))?;
+    Ok(Write { binding: entry.dst_binding, element: entry.dst_array_element, descriptors })
 }
 
-pub unsafe fn read_by_template(template: &Template, data: *const c_void) -> Result<Vec<Write>> {
-    let read = |entry: &vk::DescriptorUpdateTemplateEntry| {
-        let first = data.wrapping_byte_add(entry.offset);
-        let descriptors = descriptors(entry.descriptor_type, first, entry.stride, entry.descriptor_count)?;
-        Ok(Write { binding: entry.dst_binding, element: entry.dst_array_element, descriptors })
+pub unsafe fn read_write(layout: &SetLayout, write: &vk::WriteDescriptorSet) -> Result<Write> {
+    let vk::WriteDescriptorSet { dst_binding, dst_array_element, descriptor_count, descriptor_type, .. } = *write;
+    let (data, stride) = match descriptor_type {
+        ty if Kind::Buffer.is_in(ty) => (write.p_buffer_info.cast(), size_of::<vk::DescriptorBufferInfo>()),
+        ty if is_texel_buffer(ty) => (write.p_texel_buffer_view.cast(), size_of::<vk::BufferView>()),
+        _ => (write.p_image_info.cast(), size_of::<vk::DescriptorImageInfo>()),
     };
-    template.entries.iter().map(read).collect()
+    let entry = vk::DescriptorUpdateTemplateEntry {
+        dst_binding,
+        dst_array_element,
+        descriptor_count,
+        descriptor_type,
+        offset: 0,
+        stride,
+    };
+    read_entry(layout, &entry, data)
+}
+
+pub unsafe fn read_by_template(layout: &SetLayout, template: &Template, data: *const c_void) -> Result<Vec<Write>> {
+    template.entries.iter().map(|entry| read_entry(layout, entry, data)).collect()
 }
 
 pub unsafe extern "system" fn update(
@@ -124,7 +163,7 @@ pub unsafe extern "system" fn update(
 ) {
     _ = on_device(device, |_| {
         for write in array(writes, write_count) {
-            write.dst_set.get().write(read_write(write)?)?;
+            write.dst_set.get().write(read_write(&write.dst_set.get().layout, write)?)?;
         }
         for copy in array(copies, copy_count) {
             let descriptors =
@@ -158,6 +197,8 @@ pub unsafe extern "system" fn update_by_template(
     data: *const c_void,
 ) {
     _ = on_device(device, |_| {
-        read_by_template(template.get(), data)?.into_iter().try_for_each(|write| set.get().write(write))
+        read_by_template(&set.get().layout, template.get(), data)?
+            .into_iter()
+            .try_for_each(|write| set.get().write(write))
     });
 }

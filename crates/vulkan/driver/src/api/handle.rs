@@ -14,10 +14,13 @@ use crate::device::{Device, PhysicalDevice};
 use crate::image::Image;
 use crate::memory::{Buffer, Memory};
 use crate::messages::Messenger;
-use crate::pipeline::{Pipeline, ShaderModule};
+use crate::pipeline::ShaderModule;
 use crate::pool::Pool;
 use crate::query::QueryPool;
+use crate::render_pass::{Framebuffer, RenderPass};
 use crate::signal::{Semaphore, Signal};
+use crate::variants::Variants;
+use crate::view::View;
 
 /// The unsafe methods need a handle that is alive, and for no longer than it stays so.
 pub trait Handle: vk::Handle + Copy {
@@ -124,15 +127,15 @@ handles! {
     ShaderModule => ShaderModule,
     PipelineLayout => PipelineLayout,
     PipelineCache => Cache,
-    Pipeline => Pipeline,
+    Pipeline => Variants,
     Fence => Signal,
     Event => Signal,
     Semaphore => Semaphore,
     QueryPool => QueryPool,
-    BufferView => (),
-    ImageView => (),
-    Sampler => (),
+    BufferView => View,
+    ImageView => View,
+    Sampler => lanelift::image::Sampler,
     SamplerYcbcrConversion => (),
-    RenderPass => (),
-    Framebuffer => (),
+    RenderPass => RenderPass,
+    Framebuffer => Framebuffer,
 }

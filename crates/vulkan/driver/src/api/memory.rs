@@ -97,7 +97,17 @@ pub unsafe extern "system" fn bind2(
     })
 }
 
-/// Device addresses are not offered.
+pub unsafe extern "system" fn address(device: vk::Device, info: *const vk::BufferDeviceAddressInfo) -> u64 {
+    let (device, buffer) = (device.get(), (*info).buffer.get());
+    let (bytes, most) = (buffer.requirements().size, lanelift::Buffer::MAX_BYTES as u64);
+    if bytes > most {
+        let message = format!("addresses reach only the first {most} bytes of a buffer of {bytes}");
+        device.physical.messages.send(vk::DebugUtilsMessageSeverityFlagsEXT::WARNING, &message);
+    }
+    buffer.address(&device.ranges)
+}
+
+/// Addresses cannot be captured and replayed.
 pub extern "system" fn no_address() -> u64 {
     0
 }

@@ -14,6 +14,7 @@ mod descriptors;
 mod device;
 mod graphics;
 mod handle;
+mod image_commands;
 mod images;
 mod instance;
 mod memory;

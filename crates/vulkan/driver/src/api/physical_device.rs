@@ -85,6 +85,8 @@ unsafe fn fill_properties(device: &PhysicalDevice, link: Link) {
     }));
     link.fill(vk::PhysicalDeviceDepthStencilResolveProperties::default());
     link.fill(part!(v1_2 => PhysicalDeviceDescriptorIndexingProperties {
+        robust_buffer_access_update_after_bind,
+        max_update_after_bind_descriptors_in_all_pools,
         max_per_stage_descriptor_update_after_bind_samplers,
         max_per_stage_descriptor_update_after_bind_uniform_buffers,
         max_per_stage_descriptor_update_after_bind_storage_buffers,
@@ -99,7 +101,9 @@ unsafe fn fill_properties(device: &PhysicalDevice, link: Link) {
         max_descriptor_set_update_after_bind_sampled_images,
         max_descriptor_set_update_after_bind_storage_images,
     }));
-    link.fill(vk::PhysicalDeviceSamplerFilterMinmaxProperties::default());
+    link.fill(part!(v1_2 => PhysicalDeviceSamplerFilterMinmaxProperties {
+        filter_minmax_single_component_formats, filter_minmax_image_component_mapping,
+    }));
 
     link.fill(properties::subgroup_size_control());
     link.fill(properties::dot_products());

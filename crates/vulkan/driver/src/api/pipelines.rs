@@ -1,6 +1,7 @@
 //! Shader modules, pipelines and their caches.
 
 use std::ffi::{CStr, c_void};
+use std::sync::Arc;
 
 use ash::vk::{self, PipelineCreateFlags as Flags};
 
@@ -10,7 +11,8 @@ use super::{Allocator, create, on_device};
 use crate::cache::Cache;
 use crate::device::Device;
 use crate::error::{Error, Result, try_collect};
-use crate::pipeline::{Pipeline, Recipe, ShaderModule};
+use crate::pipeline::{Recipe, ShaderModule};
+use crate::variants::{Variant, Variants};
 
 pub unsafe extern "system" fn create_module(
     device: vk::Device,
@@ -34,10 +36,10 @@ unsafe fn constants(info: &vk::SpecializationInfo) -> Result<Vec<(u32, u64)>> {
 }
 
 unsafe fn pipeline(
-    device: &Device,
+    device: &Arc<Device>,
     cache: vk::PipelineCache,
     info: &vk::ComputePipelineCreateInfo,
-) -> Result<Pipeline> {
+) -> Result<Variants> {
     let required = find::<vk::PipelineShaderStageRequiredSubgroupSizeCreateInfo>(info.stage.p_next);
     let module =
         info.stage.module.get_unless_null().ok_or_else(|| Error::refusal("the pipeline has no shader module"))?;
@@ -48,9 +50,10 @@ unsafe fn pipeline(
         subgroup_size: required
             .map_or(device.physical.settings.target.subgroup_size(), |size| size.required_subgroup_size),
         has_base: info.flags.contains(Flags::DISPATCH_BASE),
+        variant: Variant::of_layout(info.layout.get()),
     };
     let may_compile = !info.flags.contains(Flags::FAIL_ON_PIPELINE_COMPILE_REQUIRED);
-    Pipeline::new(device, recipe, info.layout.get(), cache.get_unless_null(), may_compile)
+    Variants::new(device, recipe, info.layout.share(), cache.share_unless_null(), may_compile)
 }
 
 /// One that fails is null, and the others are still made.
@@ -65,7 +68,7 @@ pub unsafe extern "system" fn create_compute(
     out.write_bytes(0, count as usize);
     let mut worst = vk::Result::SUCCESS;
     for (index, info) in array(infos, count).iter().enumerate() {
-        let result = create(device, out.add(index), |device| pipeline(device, cache, info));
+        let result = create(device, out.add(index), |_| pipeline(&device.get().object, cache, info));
         // Errors are negative, and come before `VK_PIPELINE_COMPILE_REQUIRED`.
         if result != vk::Result::SUCCESS && worst >= vk::Result::SUCCESS {
             worst = result;

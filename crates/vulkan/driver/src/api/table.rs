@@ -8,8 +8,8 @@ use ash::vk::{self, PFN_vkVoidFunction};
 use super::handle::Handle;
 use super::synchronisation as sync;
 use super::{
-    command_buffers, commands, create_inert, descriptors, destroy, device, graphics, images, instance, memory,
-    physical_device, pipelines, queries,
+    command_buffers, commands, create_inert, descriptors, destroy, device, graphics, image_commands, images, instance,
+    memory, physical_device, pipelines, queries,
 };
 use crate::offer::{DEVICE_EXTENSIONS, Extension};
 
@@ -103,12 +103,18 @@ fn of_device(name: &str) -> PFN_vkVoidFunction {
         PFN_vkGetBufferMemoryRequirements2 => memory::requirements2,
         PFN_vkBindBufferMemory => memory::bind,
         PFN_vkBindBufferMemory2 => memory::bind2,
+        PFN_vkGetBufferDeviceAddress => memory::address,
 
         PFN_vkCreateImage => images::create,
         PFN_vkDestroyImage => destroy,
         PFN_vkGetImageSubresourceLayout => images::layout,
         PFN_vkGetImageMemoryRequirements => images::requirements,
         PFN_vkGetImageMemoryRequirements2 => images::requirements2,
+        PFN_vkBindImageMemory => images::bind,
+        PFN_vkBindImageMemory2 => images::bind2,
+        PFN_vkCreateImageView => images::create_view,
+        PFN_vkCreateBufferView => images::create_buffer_view,
+        PFN_vkCreateSampler => images::create_sampler,
         PFN_vkDestroyImageView => destroy,
         PFN_vkDestroyBufferView => destroy,
         PFN_vkDestroySampler => destroy,
@@ -154,6 +160,12 @@ fn of_device(name: &str) -> PFN_vkVoidFunction {
         PFN_vkCmdCopyBuffer => commands::copy,
         PFN_vkCmdFillBuffer => commands::fill,
         PFN_vkCmdUpdateBuffer => commands::update,
+        PFN_vkCmdCopyBufferToImage => image_commands::copy_to_image,
+        PFN_vkCmdCopyImageToBuffer => image_commands::copy_to_buffer,
+        PFN_vkCmdCopyImage => image_commands::copy,
+        PFN_vkCmdBlitImage => image_commands::blit,
+        PFN_vkCmdClearColorImage => image_commands::clear_color,
+        PFN_vkCmdClearDepthStencilImage => image_commands::clear_depth_stencil,
         PFN_vkCmdExecuteCommands => commands::execute,
 
         PFN_vkCreateFence => sync::create_fence,
@@ -184,6 +196,9 @@ fn of_device(name: &str) -> PFN_vkVoidFunction {
 
         PFN_vkCreateGraphicsPipelines => graphics::create_pipelines,
         PFN_vkGetRenderAreaGranularity => graphics::granularity,
+        PFN_vkCreateRenderPass => graphics::create_render_pass,
+        PFN_vkCreateRenderPass2 => graphics::create_render_pass2,
+        PFN_vkCreateFramebuffer => graphics::create_framebuffer,
         PFN_vkDestroyRenderPass => destroy,
         PFN_vkDestroyFramebuffer => destroy,
 
@@ -198,29 +213,21 @@ fn of_device(name: &str) -> PFN_vkVoidFunction {
         ~ PFN_vkQueueBeginDebugUtilsLabelEXT | PFN_vkQueueInsertDebugUtilsLabelEXT | PFN_vkQueueEndDebugUtilsLabelEXT
             | PFN_vkCmdBeginDebugUtilsLabelEXT | PFN_vkCmdInsertDebugUtilsLabelEXT | PFN_vkCmdEndDebugUtilsLabelEXT
             => ignore,
-        ~ PFN_vkGetBufferDeviceAddress | PFN_vkGetBufferOpaqueCaptureAddress
-            | PFN_vkGetDeviceMemoryOpaqueCaptureAddress => memory::no_address,
+        ~ PFN_vkGetBufferOpaqueCaptureAddress | PFN_vkGetDeviceMemoryOpaqueCaptureAddress => memory::no_address,
 
-        ~ PFN_vkBindImageMemory | PFN_vkBindImageMemory2 => succeed,
         ~ PFN_vkGetImageSparseMemoryRequirements | PFN_vkGetImageSparseMemoryRequirements2 => images::nothing_sparse,
-        ~ PFN_vkCreateImageView => create_inert::<vk::ImageView>,
-        ~ PFN_vkCreateBufferView => create_inert::<vk::BufferView>,
-        ~ PFN_vkCreateSampler => create_inert::<vk::Sampler>,
         ~ PFN_vkCreateSamplerYcbcrConversion => create_inert::<vk::SamplerYcbcrConversion>,
-        ~ PFN_vkCmdCopyImage | PFN_vkCmdBlitImage | PFN_vkCmdCopyBufferToImage | PFN_vkCmdCopyImageToBuffer
-            | PFN_vkCmdClearColorImage | PFN_vkCmdClearDepthStencilImage | PFN_vkCmdResolveImage
-            => graphics::refuse_image_command,
+        ~ PFN_vkCmdResolveImage => image_commands::refuse_resolving,
 
-        ~ PFN_vkCreateRenderPass | PFN_vkCreateRenderPass2 => create_inert::<vk::RenderPass>,
-        ~ PFN_vkCreateFramebuffer => create_inert::<vk::Framebuffer>,
+        ~ PFN_vkCmdBeginRenderPass | PFN_vkCmdBeginRenderPass2 => graphics::begin_render_pass,
+        ~ PFN_vkCmdNextSubpass | PFN_vkCmdNextSubpass2 | PFN_vkCmdEndRenderPass | PFN_vkCmdEndRenderPass2 => ignore,
         ~ PFN_vkCmdSetViewport | PFN_vkCmdSetScissor | PFN_vkCmdSetLineWidth | PFN_vkCmdSetDepthBias
             | PFN_vkCmdSetBlendConstants | PFN_vkCmdSetDepthBounds | PFN_vkCmdSetStencilCompareMask
             | PFN_vkCmdSetStencilWriteMask | PFN_vkCmdSetStencilReference | PFN_vkCmdBindIndexBuffer
             | PFN_vkCmdBindVertexBuffers | PFN_vkCmdBeginQuery => ignore,
-        ~ PFN_vkCmdBeginRenderPass | PFN_vkCmdNextSubpass | PFN_vkCmdEndRenderPass | PFN_vkCmdBeginRenderPass2
-            | PFN_vkCmdNextSubpass2 | PFN_vkCmdEndRenderPass2 | PFN_vkCmdClearAttachments | PFN_vkCmdDraw
-            | PFN_vkCmdDrawIndexed | PFN_vkCmdDrawIndirect | PFN_vkCmdDrawIndexedIndirect | PFN_vkCmdDrawIndirectCount
-            | PFN_vkCmdDrawIndexedIndirectCount => graphics::refuse_drawing,
+        ~ PFN_vkCmdClearAttachments | PFN_vkCmdDraw | PFN_vkCmdDrawIndexed | PFN_vkCmdDrawIndirect
+            | PFN_vkCmdDrawIndexedIndirect | PFN_vkCmdDrawIndirectCount | PFN_vkCmdDrawIndexedIndirectCount
+            => graphics::refuse_drawing,
     }
 }
 

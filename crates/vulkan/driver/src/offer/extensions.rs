@@ -32,12 +32,12 @@ impl Extension {
 }
 
 macro_rules! extensions {
-    ($($vendor:ident::$name:ident $([$($function:ident),*])?,)*) => {
+    ($($vendor:ident::$name:ident $([$($function:ident),*])?,)* $(+ $other:expr,)*) => {
         &[$(Extension {
             name: ash::$vendor::$name::NAME,
             version: ash::$vendor::$name::SPEC_VERSION,
             functions: &[$($(stringify!($function)),*)?],
-        }),*]
+        },)* $($other),*]
     };
 }
 
@@ -52,25 +52,34 @@ pub const INSTANCE_EXTENSIONS: &[Extension] = extensions! {
 
 /// Many are part of Vulkan 1.2, but programs still ask for them by name.
 pub const DEVICE_EXTENSIONS: &[Extension] = extensions! {
+    ext::_4444_formats,
+    ext::descriptor_indexing,
     ext::host_query_reset [vkResetQueryPool],
+    ext::image_robustness,
     ext::pipeline_creation_cache_control,
     ext::robustness2,
+    ext::sampler_filter_minmax,
     ext::scalar_block_layout,
     ext::shader_atomic_float,
     ext::shader_atomic_float2,
+    ext::shader_image_atomic_int64,
     ext::shader_subgroup_ballot,
     ext::shader_subgroup_vote,
     ext::subgroup_size_control,
     khr::_16bit_storage,
     khr::_8bit_storage,
     khr::bind_memory2 [vkBindBufferMemory2, vkBindImageMemory2],
+    khr::buffer_device_address
+        [vkGetBufferDeviceAddress, vkGetBufferOpaqueCaptureAddress, vkGetDeviceMemoryOpaqueCaptureAddress],
     khr::dedicated_allocation,
     khr::descriptor_update_template
         [vkCreateDescriptorUpdateTemplate, vkDestroyDescriptorUpdateTemplate, vkUpdateDescriptorSetWithTemplate],
     khr::device_group [vkGetDeviceGroupPeerMemoryFeatures, vkCmdSetDeviceMask, vkCmdDispatchBase],
     khr::driver_properties,
+    khr::format_feature_flags2,
     khr::get_memory_requirements2
         [vkGetBufferMemoryRequirements2, vkGetImageMemoryRequirements2, vkGetImageSparseMemoryRequirements2],
+    khr::image_format_list,
     khr::maintenance1 [vkTrimCommandPool],
     khr::maintenance2,
     khr::maintenance3 [vkGetDescriptorSetLayoutSupport],
@@ -80,6 +89,7 @@ pub const DEVICE_EXTENSIONS: &[Extension] = extensions! {
     ],
     khr::push_descriptor [vkCmdPushDescriptorSet, vkCmdPushDescriptorSetWithTemplate],
     khr::relaxed_block_layout,
+    khr::sampler_mirror_clamp_to_edge,
     khr::shader_atomic_int64,
     khr::shader_expect_assume,
     khr::shader_float16_int8,
@@ -98,4 +108,7 @@ pub const DEVICE_EXTENSIONS: &[Extension] = extensions! {
     khr::vulkan_memory_model,
     khr::workgroup_memory_explicit_layout,
     khr::zero_initialize_workgroup_memory,
+    nv::compute_shader_derivatives,
+    // It is newer than `ash`, and shares its features with the one before.
+    + Extension { name: c"VK_KHR_compute_shader_derivatives", version: 1, functions: &[] },
 };

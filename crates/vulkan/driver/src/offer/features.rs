@@ -53,6 +53,11 @@ macro_rules! structures {
 const STRUCTURES: &[Features] = structures! {
     PhysicalDeviceFeatures2 {
         features.robust_buffer_access, features.shader_float64, features.shader_int16, features.shader_int64,
+        features.image_cube_array, features.shader_image_gather_extended,
+        features.shader_storage_image_extended_formats, features.shader_storage_image_read_without_format,
+        features.shader_storage_image_write_without_format,
+        features.shader_uniform_buffer_array_dynamic_indexing, features.shader_storage_buffer_array_dynamic_indexing,
+        features.shader_sampled_image_array_dynamic_indexing, features.shader_storage_image_array_dynamic_indexing,
     }
     PhysicalDeviceVulkan11Features {
         storage_buffer16_bit_access, uniform_and_storage_buffer16_bit_access, storage_push_constant16,
@@ -63,7 +68,16 @@ const STRUCTURES: &[Features] = structures! {
         shader_buffer_int64_atomics, shader_shared_int64_atomics, shader_float16, shader_int8, scalar_block_layout,
         uniform_buffer_standard_layout, shader_subgroup_extended_types, host_query_reset, timeline_semaphore,
         vulkan_memory_model, vulkan_memory_model_device_scope, vulkan_memory_model_availability_visibility_chains,
-        subgroup_broadcast_dynamic_id,
+        subgroup_broadcast_dynamic_id, buffer_device_address, sampler_mirror_clamp_to_edge, sampler_filter_minmax,
+        shader_uniform_texel_buffer_array_dynamic_indexing, shader_storage_texel_buffer_array_dynamic_indexing,
+        shader_uniform_buffer_array_non_uniform_indexing, shader_storage_buffer_array_non_uniform_indexing,
+        shader_sampled_image_array_non_uniform_indexing, shader_storage_image_array_non_uniform_indexing,
+        shader_uniform_texel_buffer_array_non_uniform_indexing, shader_storage_texel_buffer_array_non_uniform_indexing,
+        descriptor_binding_uniform_buffer_update_after_bind, descriptor_binding_storage_buffer_update_after_bind,
+        descriptor_binding_sampled_image_update_after_bind, descriptor_binding_storage_image_update_after_bind,
+        descriptor_binding_uniform_texel_buffer_update_after_bind,
+        descriptor_binding_storage_texel_buffer_update_after_bind, descriptor_binding_update_unused_while_pending,
+        descriptor_binding_partially_bound, descriptor_binding_variable_descriptor_count, runtime_descriptor_array,
     }
 
     PhysicalDevice16BitStorageFeatures {
@@ -72,8 +86,18 @@ const STRUCTURES: &[Features] = structures! {
     PhysicalDevice8BitStorageFeatures {
         storage_buffer8_bit_access, uniform_and_storage_buffer8_bit_access, storage_push_constant8,
     }
-    PhysicalDeviceBufferDeviceAddressFeatures {}
-    PhysicalDeviceDescriptorIndexingFeatures {}
+    PhysicalDeviceBufferDeviceAddressFeatures { buffer_device_address }
+    PhysicalDeviceDescriptorIndexingFeatures {
+        shader_uniform_texel_buffer_array_dynamic_indexing, shader_storage_texel_buffer_array_dynamic_indexing,
+        shader_uniform_buffer_array_non_uniform_indexing, shader_storage_buffer_array_non_uniform_indexing,
+        shader_sampled_image_array_non_uniform_indexing, shader_storage_image_array_non_uniform_indexing,
+        shader_uniform_texel_buffer_array_non_uniform_indexing, shader_storage_texel_buffer_array_non_uniform_indexing,
+        descriptor_binding_uniform_buffer_update_after_bind, descriptor_binding_storage_buffer_update_after_bind,
+        descriptor_binding_sampled_image_update_after_bind, descriptor_binding_storage_image_update_after_bind,
+        descriptor_binding_uniform_texel_buffer_update_after_bind,
+        descriptor_binding_storage_texel_buffer_update_after_bind, descriptor_binding_update_unused_while_pending,
+        descriptor_binding_partially_bound, descriptor_binding_variable_descriptor_count, runtime_descriptor_array,
+    }
     PhysicalDeviceHostQueryResetFeatures { host_query_reset }
     PhysicalDeviceImagelessFramebufferFeatures {}
     PhysicalDeviceMultiviewFeatures {}
@@ -92,20 +116,25 @@ const STRUCTURES: &[Features] = structures! {
         vulkan_memory_model, vulkan_memory_model_device_scope, vulkan_memory_model_availability_visibility_chains,
     }
 
+    PhysicalDevice4444FormatsFeaturesEXT { format_a4r4g4b4, format_a4b4g4r4 }
+    PhysicalDeviceComputeShaderDerivativesFeaturesNV { compute_derivative_group_quads, compute_derivative_group_linear }
+    PhysicalDeviceImageRobustnessFeatures { robust_image_access }
     PhysicalDeviceMaintenance4Features { maintenance4 }
     PhysicalDevicePipelineCreationCacheControlFeatures { pipeline_creation_cache_control }
-    PhysicalDeviceRobustness2FeaturesEXT { robust_buffer_access2, null_descriptor }
+    PhysicalDeviceRobustness2FeaturesEXT { robust_buffer_access2, robust_image_access2, null_descriptor }
     PhysicalDeviceShaderAtomicFloatFeaturesEXT {
         shader_buffer_float32_atomics, shader_buffer_float32_atomic_add, shader_buffer_float64_atomics,
         shader_buffer_float64_atomic_add, shader_shared_float32_atomics, shader_shared_float32_atomic_add,
-        shader_shared_float64_atomics, shader_shared_float64_atomic_add,
+        shader_shared_float64_atomics, shader_shared_float64_atomic_add, shader_image_float32_atomics,
+        shader_image_float32_atomic_add,
     }
     PhysicalDeviceShaderAtomicFloat2FeaturesEXT {
         shader_buffer_float16_atomics, shader_buffer_float16_atomic_add, shader_buffer_float16_atomic_min_max,
         shader_buffer_float32_atomic_min_max, shader_buffer_float64_atomic_min_max, shader_shared_float16_atomics,
         shader_shared_float16_atomic_add, shader_shared_float16_atomic_min_max, shader_shared_float32_atomic_min_max,
-        shader_shared_float64_atomic_min_max,
+        shader_shared_float64_atomic_min_max, shader_image_float32_atomic_min_max,
     }
+    PhysicalDeviceShaderImageAtomicInt64FeaturesEXT { shader_image_int64_atomics }
     PhysicalDeviceShaderExpectAssumeFeaturesKHR { shader_expect_assume }
     PhysicalDeviceShaderIntegerDotProductFeatures { shader_integer_dot_product }
     PhysicalDeviceShaderSubgroupRotateFeaturesKHR { shader_subgroup_rotate, shader_subgroup_rotate_clustered }

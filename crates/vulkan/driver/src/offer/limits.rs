@@ -1,4 +1,4 @@
-//! The limits. Those of graphics are zero.
+//! The limits. Those of drawing are zero.
 
 use ash::vk;
 
@@ -56,7 +56,6 @@ pub fn limits() -> vk::PhysicalDeviceLimits {
         // Some programs take this to bound storage buffers in every stage.
         max_fragment_combined_output_resources: MAX_BINDINGS,
 
-        // A layout may name images and samplers that its shaders leave alone.
         max_per_stage_descriptor_samplers: MAX_BINDINGS,
         max_per_stage_descriptor_sampled_images: MAX_BINDINGS,
         max_per_stage_descriptor_storage_images: MAX_BINDINGS,
@@ -64,7 +63,15 @@ pub fn limits() -> vk::PhysicalDeviceLimits {
         max_descriptor_set_sampled_images: MAX_BINDINGS,
         max_descriptor_set_storage_images: MAX_BINDINGS,
         max_sampler_allocation_count: u32::MAX,
-        max_sampler_lod_bias: 2.0,
+        max_sampler_lod_bias: 16.0,
+        // Offsets and weights are not limited. These are the figures of most devices.
+        min_texel_offset: -32,
+        max_texel_offset: 31,
+        min_texel_gather_offset: -32,
+        max_texel_gather_offset: 31,
+        sub_texel_precision_bits: 8,
+        mipmap_precision_bits: 8,
+        max_texel_buffer_elements: (lanelift::Buffer::MAX_BYTES / size_of::<[f32; 4]>()) as u32,
         max_sampler_anisotropy: 1.0,
         max_image_dimension1_d: MAX_IMAGE_SIDE,
         max_image_dimension2_d: MAX_IMAGE_SIDE,
@@ -74,6 +81,20 @@ pub fn limits() -> vk::PhysicalDeviceLimits {
         sampled_image_color_sample_counts: one_sample,
         sampled_image_integer_sample_counts: one_sample,
         storage_image_sample_counts: one_sample,
+        sampled_image_depth_sample_counts: one_sample,
+        sampled_image_stencil_sample_counts: one_sample,
+
+        // A render pass can clear its attachments.
+        max_framebuffer_width: MAX_IMAGE_SIDE,
+        max_framebuffer_height: MAX_IMAGE_SIDE,
+        max_framebuffer_layers: MAX_IMAGE_LAYERS,
+        max_color_attachments: 8,
+        max_viewports: 1,
+        max_viewport_dimensions: [MAX_IMAGE_SIDE; 2],
+        viewport_bounds_range: [-2.0 * MAX_IMAGE_SIDE as f32, 2.0 * MAX_IMAGE_SIDE as f32 - 1.0],
+        framebuffer_color_sample_counts: one_sample,
+        framebuffer_depth_sample_counts: one_sample,
+        framebuffer_stencil_sample_counts: one_sample,
         ..Default::default()
     }
 }

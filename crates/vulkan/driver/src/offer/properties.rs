@@ -84,6 +84,10 @@ pub fn vulkan_1_2() -> vk::PhysicalDeviceVulkan12Properties<'static> {
         shader_rounding_mode_rtz_float32: vk::TRUE,
         shader_rounding_mode_rtz_float64: vk::TRUE,
         max_timeline_semaphore_value_difference: u64::MAX,
+        filter_minmax_single_component_formats: vk::TRUE,
+        filter_minmax_image_component_mapping: vk::TRUE,
+        robust_buffer_access_update_after_bind: vk::TRUE,
+        max_update_after_bind_descriptors_in_all_pools: u32::MAX,
         // Despite their names, these count every descriptor of a layout.
         max_per_stage_descriptor_update_after_bind_samplers: MAX_BINDINGS,
         max_per_stage_descriptor_update_after_bind_uniform_buffers: MAX_BINDINGS,

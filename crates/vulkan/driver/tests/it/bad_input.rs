@@ -5,15 +5,15 @@ use ash::{Device, vk};
 use crate::support::*;
 
 const UNKNOWN: vk::Result = vk::Result::ERROR_UNKNOWN;
-const IMAGE_SHADER: &str =
-    "layout(binding = 0, r32f) uniform image2D picture; void main() { imageStore(picture, ivec2(0), vec4(1)); }";
+const MULTISAMPLED: &str =
+    "layout(binding = 0, r32f) uniform image2DMS picture; void main() { imageStore(picture, ivec2(0), 0, vec4(1)); }";
 
 #[test]
 fn a_refused_shader_fails_its_pipeline_with_the_compilers_message() {
-    on_ours(Checks::Validated, |gpu| {
+    on_ours(Checks::None, |gpu| {
         let set = gpu.set_layout(Default::default(), &[binding(0, vk::DescriptorType::STORAGE_IMAGE)]);
-        assert_eq!(gpu.try_pipeline(&spirv(IMAGE_SHADER), gpu.layout(&[set]), &Choices::default()), Err(UNKNOWN));
-        gpu.session.expect_message("unsupported: images");
+        assert_eq!(gpu.try_pipeline(&spirv(MULTISAMPLED), gpu.layout(&[set]), &Choices::default()), Err(UNKNOWN));
+        gpu.session.expect_message("unsupported: multisampled images");
         assert_eq!(gpu.scale(gpu.kernel(SCALE, 2)), [2, 4, 6, 8]);
     });
 }
@@ -23,10 +23,10 @@ fn without_a_messenger_the_message_goes_to_standard_error() {
     let body = || {
         let mut gpu = Gpu::open("Lanelift", Checks::None).unwrap();
         gpu.session.stop_listening();
-        assert!(gpu.try_pipeline(&spirv(IMAGE_SHADER), gpu.pushed_layout(1), &Choices::default()).is_err());
+        assert!(gpu.try_pipeline(&spirv(MULTISAMPLED), gpu.pushed_layout(1), &Choices::default()).is_err());
     };
     with_variables(&[], body, |said| {
-        assert!(said.contains("lanelift: error: ") && said.contains("unsupported: images"), "{said}")
+        assert!(said.contains("lanelift: error: ") && said.contains("unsupported: multisampled images"), "{said}")
     });
 }
 
@@ -105,7 +105,7 @@ fn unknown_structures_are_skipped_and_left_alone() {
 fn a_feature_that_is_not_offered_cannot_be_enabled() {
     on_ours(Checks::None, |gpu| {
         let core = vk::PhysicalDeviceFeatures::default().inherited_queries(true);
-        let mut v1_2 = vk::PhysicalDeviceVulkan12Features::default().buffer_device_address(true);
+        let mut v1_2 = vk::PhysicalDeviceVulkan12Features::default().draw_indirect_count(true);
         let info = vk::DeviceCreateInfo::default();
         for (info, name) in
             [(info.enabled_features(&core), "Features2"), (info.push_next(&mut v1_2), "Vulkan12Features")]

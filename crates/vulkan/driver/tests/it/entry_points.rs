@@ -56,7 +56,7 @@ fn the_manual_lists_every_extension() {
         let offered = unsafe { gpu.session.instance.enumerate_device_extension_properties(gpu.physical) }.unwrap();
         for extension in offered {
             let name = extension.extension_name_as_c_str().unwrap().to_str().unwrap();
-            assert!(manual.contains(&format!("`{}`", &name["VK_KHR_".len()..])), "{name}");
+            assert!(manual.contains(&format!("`{}`", name.splitn(3, '_').last().unwrap())), "{name}");
         }
     });
 }

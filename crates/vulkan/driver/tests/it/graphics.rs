@@ -1,7 +1,9 @@
 //! Images, graphics, and the rest that Vulkan has a driver accept although this one does not offer it.
 
 use ash::{Device, khr, vk};
+use lanelift::image::Format;
 
+use crate::images::{Picture, Shape};
 use crate::queries::query_pool;
 use crate::support::*;
 
@@ -67,12 +69,12 @@ fn images_exist_and_may_be_bound_beside_buffers() {
 }
 
 #[test]
-fn formats_are_for_dummies_and_nothing_is_sparse() {
+fn nothing_is_compressed_or_sparse() {
     on_ours(Checks::Validated, |gpu| unsafe {
         let (instance, physical, ty, tiling) =
             (&gpu.session.instance, gpu.physical, vk::ImageType::TYPE_2D, vk::ImageTiling::OPTIMAL);
         for (format, is_offered) in
-            [(FORMAT, true), (vk::Format::D32_SFLOAT, false), (vk::Format::BC1_RGB_UNORM_BLOCK, false)]
+            [(FORMAT, true), (vk::Format::D24_UNORM_S8_UINT, false), (vk::Format::BC1_RGB_UNORM_BLOCK, false)]
         {
             let (features, mut second) =
                 (instance.get_physical_device_format_properties(physical, format), Default::default());
@@ -112,19 +114,58 @@ fn formats_are_for_dummies_and_nothing_is_sparse() {
     });
 }
 
+fn passes_clear(gpu: &Gpu) {
+    let (format, general, clear) = (vk::Format::R8_UINT, vk::ImageLayout::GENERAL, vk::AttachmentLoadOp::CLEAR);
+    let shape = Shape { usage: vk::ImageUsageFlags::COLOR_ATTACHMENT, ..Shape::flat(Format::R8Uint, 4, 2) };
+    let (picture, one) = (Picture::new(gpu, shape, &[9; 8]), vk::SampleCountFlags::TYPE_1);
+    let first = vk::AttachmentDescription::default().format(format).samples(one).load_op(clear);
+    let first = [first.initial_layout(general).final_layout(general)];
+    let second = vk::AttachmentDescription2::default().format(format).samples(one).load_op(clear);
+    let second = [second.initial_layout(general).final_layout(general)];
+    let (subpasses, subpasses2) = ([Default::default(); 2], [Default::default(); 2]);
+    unsafe {
+        let passes = [
+            gpu.create_render_pass(
+                &vk::RenderPassCreateInfo::default().attachments(&first).subpasses(&subpasses),
+                None,
+            ),
+            gpu.create_render_pass2(
+                &vk::RenderPassCreateInfo2::default().attachments(&second).subpasses(&subpasses2),
+                None,
+            ),
+        ];
+        for (x, pass) in (1..).zip(passes.map(|pass| gpu.own(pass, Device::destroy_render_pass))) {
+            assert_eq!(gpu.get_render_area_granularity(pass).width, 1);
+            let views = [picture.view(gpu)];
+            let info = vk::FramebufferCreateInfo::default().render_pass(pass).attachments(&views).width(4).height(2);
+            let framebuffer = gpu.own(gpu.create_framebuffer(&info.layers(1), None), Device::destroy_framebuffer);
+            let area = vk::Rect2D { offset: vk::Offset2D { x, y: 1 }, extent: vk::Extent2D { width: 2, height: 1 } };
+            let values = [vk::ClearValue { color: vk::ClearColorValue { uint32: [x as u32; 4] } }];
+            let begin = vk::RenderPassBeginInfo::default().render_pass(pass).framebuffer(framebuffer);
+            let begin = begin.render_area(area).clear_values(&values);
+            gpu.run(|commands| {
+                if x == 1 {
+                    gpu.cmd_begin_render_pass(commands, &begin, Default::default());
+                    gpu.cmd_next_subpass(commands, Default::default());
+                    gpu.cmd_end_render_pass(commands);
+                } else {
+                    gpu.cmd_begin_render_pass2(commands, &begin, &Default::default());
+                    gpu.cmd_next_subpass2(commands, &Default::default(), &Default::default());
+                    gpu.cmd_end_render_pass2(commands, &Default::default());
+                }
+            });
+        }
+    }
+    assert_eq!(picture.read(gpu), [9, 9, 9, 9, 9, 1, 2, 2]);
+}
+
 #[test]
-fn a_graphics_queue_is_there_on_request_and_still_cannot_draw() {
+fn a_graphics_queue_is_there_on_request_and_can_only_clear() {
     let body = || {
         on_ours(Checks::Validated, |gpu| unsafe {
             let families = gpu.session.instance.get_physical_device_queue_family_properties(gpu.physical);
             assert!(families[0].queue_flags.contains(vk::QueueFlags::GRAPHICS));
-            let subpasses = [vk::SubpassDescription::default()];
-            let pass = gpu.create_render_pass(&vk::RenderPassCreateInfo::default().subpasses(&subpasses), None);
-            let pass = gpu.own(pass, Device::destroy_render_pass);
-            let second =
-                gpu.create_render_pass2(&vk::RenderPassCreateInfo2::default().subpasses(&[Default::default()]), None);
-            gpu.own(second, Device::destroy_render_pass);
-            assert_eq!(gpu.get_render_area_granularity(pass).width, 1);
+            passes_clear(gpu);
 
             let (pool, mut samples) = (query_pool(gpu, vk::QueryType::OCCLUSION, 1), [9_u32]);
             gpu.run(|commands| {
@@ -160,23 +201,7 @@ fn what_is_not_offered_fails_cleanly() {
 
         let (image, buffer, general) = (image(gpu), gpu.words(&[0; 8]).buffer, vk::ImageLayout::GENERAL);
         let refused: [(&str, &dyn Fn(vk::CommandBuffer)); _] = [
-            ("images", &|commands| gpu.cmd_copy_image(commands, image, general, image, general, &[])),
-            ("images", &|commands| {
-                gpu.cmd_blit_image(commands, image, general, image, general, &[], Default::default())
-            }),
-            ("images", &|commands| gpu.cmd_resolve_image(commands, image, general, image, general, &[])),
-            ("images", &|commands| gpu.cmd_copy_buffer_to_image(commands, buffer, image, general, &[])),
-            ("images", &|commands| gpu.cmd_copy_image_to_buffer(commands, image, general, buffer, &[])),
-            ("images", &|commands| gpu.cmd_clear_color_image(commands, image, general, &Default::default(), &[])),
-            ("images", &|commands| {
-                gpu.cmd_clear_depth_stencil_image(commands, image, general, &Default::default(), &[])
-            }),
-            ("drawing", &|commands| gpu.cmd_begin_render_pass(commands, &Default::default(), Default::default())),
-            ("drawing", &|commands| gpu.cmd_next_subpass(commands, Default::default())),
-            ("drawing", &|commands| gpu.cmd_end_render_pass(commands)),
-            ("drawing", &|commands| gpu.cmd_begin_render_pass2(commands, &Default::default(), &Default::default())),
-            ("drawing", &|commands| gpu.cmd_next_subpass2(commands, &Default::default(), &Default::default())),
-            ("drawing", &|commands| gpu.cmd_end_render_pass2(commands, &Default::default())),
+            ("multisampled", &|commands| gpu.cmd_resolve_image(commands, image, general, image, general, &[])),
             ("drawing", &|commands| gpu.cmd_clear_attachments(commands, &[], &[])),
             ("drawing", &|commands| gpu.cmd_draw(commands, 3, 1, 0, 0)),
             ("drawing", &|commands| gpu.cmd_draw_indexed(commands, 3, 1, 0, 0, 0)),
@@ -196,7 +221,16 @@ fn what_is_not_offered_fails_cleanly() {
             gpu.cmd_bind_vertex_buffers(commands, 0, &[buffer], &[0]);
         });
         gpu.own(gpu.create_framebuffer(&Default::default(), None), Device::destroy_framebuffer);
-        gpu.own(gpu.create_buffer_view(&Default::default(), None), Device::destroy_buffer_view);
+        for (info, cause) in [
+            (image_info().format(vk::Format::BC7_UNORM_BLOCK), "compressed images"),
+            (image_info().format(vk::Format::ASTC_6X6_SRGB_BLOCK), "compressed images"),
+            (image_info().samples(vk::SampleCountFlags::TYPE_4), "multisampled images"),
+            (image_info().mip_levels(0), "mip levels"),
+            (image_info().extent(vk::Extent3D { width: !0, height: !0, depth: 1 }).array_layers(!0), "2040 MiB"),
+        ] {
+            assert!(gpu.create_image(&info, None).is_err());
+            gpu.session.expect_message(cause);
+        }
         gpu.own(
             gpu.create_sampler_ycbcr_conversion(&Default::default(), None),
             Device::destroy_sampler_ycbcr_conversion,
@@ -205,10 +239,7 @@ fn what_is_not_offered_fails_cleanly() {
         let capture = gpu.get_device_memory_opaque_capture_address(
             &vk::DeviceMemoryOpaqueCaptureAddressInfo::default().memory(memory),
         );
-        assert_eq!(
-            [gpu.get_buffer_device_address(&info), gpu.get_buffer_opaque_capture_address(&info), capture],
-            [0; 3]
-        );
+        assert_eq!([gpu.get_buffer_opaque_capture_address(&info), capture], [0; 2]);
         assert_eq!(gpu.get_device_memory_commitment(memory), 64);
         assert!(gpu.get_device_group_peer_memory_features(0, 0, 0).contains(vk::PeerMemoryFeatureFlags::COPY_DST));
     });

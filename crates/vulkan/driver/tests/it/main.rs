@@ -9,12 +9,14 @@
 )]
 
 mod bad_input;
+mod bindless;
 mod caches;
 mod descriptors;
 mod device;
 mod dispatch;
 mod entry_points;
 mod graphics;
+mod images;
 mod queries;
 mod settings;
 mod shaders;

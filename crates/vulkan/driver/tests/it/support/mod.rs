@@ -10,7 +10,7 @@ use std::sync::Mutex;
 use std::{env, process, slice};
 
 use ash::prelude::VkResult;
-use ash::{Device, ext, khr, vk};
+use ash::{Device, ext, khr, nv, vk};
 
 pub use self::loader::{Checks, Session, loader};
 
@@ -28,7 +28,8 @@ pub const SCALE: &str = "
     layout(push_constant) uniform P { uint addend; };
     void main() { y[gl_GlobalInvocationID.x] += x[gl_GlobalInvocationID.x] * FACTOR + addend; }";
 
-const EXTENSIONS: [&CStr; 10] = [
+const EXTENSIONS: [&CStr; 11] = [
+    ext::_4444_formats::NAME,
     ext::pipeline_creation_cache_control::NAME,
     ext::robustness2::NAME,
     ext::shader_atomic_float::NAME,
@@ -40,6 +41,9 @@ const EXTENSIONS: [&CStr; 10] = [
     khr::synchronization2::NAME,
     khr::timeline_semaphore::NAME,
 ];
+
+/// Older validation layers know only the first, and lavapipe has only the second.
+const DERIVATIVES: [&CStr; 2] = [nv::compute_shader_derivatives::NAME, c"VK_KHR_compute_shader_derivatives"];
 
 /// Runs a test on the driver, and then on lavapipe.
 pub fn on_both(test: impl Fn(&Gpu)) {
@@ -80,6 +84,18 @@ pub fn with_variables<Body: FnOnce()>(variables: &[(&str, &str)], body: Body, ch
 pub fn spirv(source: &str) -> Vec<u32> {
     let bytes = lanelift_testkit::glsl_for("vulkan1.2", &format!("#version 460\n{source}")).unwrap();
     bytes.as_chunks().0.iter().map(|&word| u32::from_le_bytes(word)).collect()
+}
+
+fn every_usage() -> vk::BufferUsageFlags {
+    use vk::BufferUsageFlags as Usage;
+    Usage::STORAGE_BUFFER
+        | Usage::UNIFORM_BUFFER
+        | Usage::INDIRECT_BUFFER
+        | Usage::UNIFORM_TEXEL_BUFFER
+        | Usage::STORAGE_TEXEL_BUFFER
+        | Usage::SHADER_DEVICE_ADDRESS
+        | Usage::TRANSFER_SRC
+        | Usage::TRANSFER_DST
 }
 
 type Undo = Box<dyn FnOnce(&Device) + Send>;
@@ -188,7 +204,11 @@ impl Gpu {
         let mut maintenance = vk::PhysicalDeviceMaintenance4Features::default();
         let mut dot = vk::PhysicalDeviceShaderIntegerDotProductFeatures::default();
         let mut synchronisation = vk::PhysicalDeviceSynchronization2Features::default();
+        let mut small_formats = vk::PhysicalDevice4444FormatsFeaturesEXT::default();
+        let mut derivatives = vk::PhysicalDeviceComputeShaderDerivativesFeaturesNV::default();
         let mut features = vk::PhysicalDeviceFeatures2::default()
+            .push_next(&mut small_formats)
+            .push_next(&mut derivatives)
             .push_next(&mut v1_1)
             .push_next(&mut v1_2)
             .push_next(&mut cache)
@@ -207,8 +227,9 @@ impl Gpu {
             lanelift_testkit::skip("lavapipe is too old; install a later Mesa");
             return None;
         }
-        let (queues, extensions) =
-            ([vk::DeviceQueueCreateInfo::default().queue_priorities(&[1.0])], EXTENSIONS.map(CStr::as_ptr));
+        let queues = [vk::DeviceQueueCreateInfo::default().queue_priorities(&[1.0])];
+        let extensions: Vec<_> =
+            EXTENSIONS.into_iter().chain(DERIVATIVES.into_iter().find(is_offered)).map(CStr::as_ptr).collect();
         let info = vk::DeviceCreateInfo::default().queue_create_infos(&queues).enabled_extension_names(&extensions);
         let device = unsafe { session.instance.create_device(physical, &info.push_next(&mut features), None) }.unwrap();
         let queue = unsafe { device.get_device_queue(0, 0) }.into();
@@ -239,23 +260,26 @@ impl Gpu {
 
     /// Memory of the first type, which both drivers let the program map.
     pub fn memory(&self, bytes: u64) -> vk::DeviceMemory {
-        let info = vk::MemoryAllocateInfo::default().allocation_size(bytes);
+        let mut flags = vk::MemoryAllocateFlagsInfo::default().flags(vk::MemoryAllocateFlags::DEVICE_ADDRESS);
+        let info = vk::MemoryAllocateInfo::default().allocation_size(bytes).push_next(&mut flags);
         self.own(unsafe { self.allocate_memory(&info, None) }, Device::free_memory)
     }
 
     pub fn bare_buffer(&self, bytes: u64) -> vk::Buffer {
-        use vk::BufferUsageFlags as Usage;
-        let usage = Usage::STORAGE_BUFFER
-            | Usage::UNIFORM_BUFFER
-            | Usage::INDIRECT_BUFFER
-            | Usage::TRANSFER_SRC
-            | Usage::TRANSFER_DST;
+        self.bare_buffer_for(every_usage(), bytes)
+    }
+
+    fn bare_buffer_for(&self, usage: vk::BufferUsageFlags, bytes: u64) -> vk::Buffer {
         let info = vk::BufferCreateInfo::default().size(bytes).usage(usage);
         self.own(unsafe { self.create_buffer(&info, None) }, Device::destroy_buffer)
     }
 
     pub fn words(&self, content: &[u32]) -> Words {
-        let buffer = self.bare_buffer(size_of_val(content) as u64);
+        self.words_for(every_usage(), content)
+    }
+
+    pub fn words_for(&self, usage: vk::BufferUsageFlags, content: &[u32]) -> Words {
+        let buffer = self.bare_buffer_for(usage, size_of_val(content) as u64);
         let memory = self.memory(unsafe { self.get_buffer_memory_requirements(buffer) }.size);
         unsafe { self.bind_buffer_memory(buffer, memory, 0) }.unwrap();
         let address = unsafe { self.map_memory(memory, 0, vk::WHOLE_SIZE, Default::default()) }.unwrap() as usize;
