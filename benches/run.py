@@ -13,6 +13,7 @@ from functools import partial
 from pathlib import Path
 
 import compile_time
+import image_speed
 import kernel_speed
 import layer_speed
 import programs
@@ -34,6 +35,7 @@ PARTS: dict[str, Callable[[Setup], Result]] = {
     "layers": layer_speed.measure,
     "respellings": respellings.measure,
     "shaders": shader_speed.measure,
+    "images": image_speed.measure,
     "threads": threads.measure,
     "functions": compile_time.measure_functions,
     "compile": compile_time.measure_kernels,

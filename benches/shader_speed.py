@@ -24,11 +24,16 @@ def compare(workload: Workload, vkrun: Path) -> tuple[float, float]:
     return min(ours), min(theirs)
 
 
-def measure(setup: Setup) -> Result:
+def build_vkrun(setup: Setup) -> Path:
     if "lvp_icd" not in os.environ.get("VK_ICD_FILENAMES", ""):
         raise Failure("set VK_ICD_FILENAMES to lavapipe's lvp_icd.x86_64.json, so that no other driver is measured")
     vkrun = setup.work / "vkrun"
     call("cc", "-O2", "-o", vkrun, BENCHES / "vkrun.c", "-lvulkan")
+    return vkrun
+
+
+def measure(setup: Setup) -> Result:
+    vkrun = build_vkrun(setup)
     rows, ratios = [], []
     for name, spec in specs(BENCHES / "shaders.toml").items():
         if setup.wants(name):

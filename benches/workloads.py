@@ -73,10 +73,14 @@ class Workload:
     def slots(self) -> list[str]:
         return list(self.spec.get("slots", (f"0:{index}" for index in range(len(self.buffers)))))
 
+    @property
+    def defines(self) -> list[str]:
+        return []
+
     @cached_property
     def spirv(self) -> Path:
         path = self.folder / "kernel.spv"
-        call("glslangValidator", "-V", "--target-env", "vulkan1.1", self.source, "-o", path)
+        call("glslangValidator", "-V", "--target-env", "vulkan1.1", *self.defines, self.source, "-o", path)
         return path
 
     @property
@@ -119,7 +123,7 @@ class Workload:
     def job(self, repeats: int) -> bytes:
         """The input of `kernels/driver.c`."""
         sizes = [*map(len, self.buffers), *[0] * 8][:8]
-        header = struct.pack("<13I64s", repeats, *self.groups, len(self.buffers), *sizes, self.push)
+        header = struct.pack("<13I512s", repeats, *self.groups, len(self.buffers), *sizes, self.push)
         return header + b"".join(self.buffers)
 
     def verify(self, who: str, output: bytes, reference: bytes, slack: int = 1) -> None:

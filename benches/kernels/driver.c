@@ -4,7 +4,7 @@
 #include "abi.h"
 
 struct job {
-    uint32_t repeats, groups[3], buffer_count, buffer_bytes[8], push[16];
+    uint32_t repeats, groups[3], buffer_count, buffer_bytes[8], push[128];
 };
 
 #if __STDC_HOSTED__
