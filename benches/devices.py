@@ -2,8 +2,8 @@
 """Checks the figures of docs/devices.md, and fails if one is over its limit.
 
 The firmware compiles and runs each kernel on an emulated Cortex-M55 and Hexagon. Its result must be that of the
-kernel's C twin, and its code that of `lanelift compile --allocator scan`. It needs the source of Rust's standard
-library.
+kernel's C twin, and its code that of `lanelift compile --allocator scan`. Then the programs in C run, which check
+themselves. It needs the source of Rust's standard library, and CMake.
 """
 
 import argparse
@@ -24,13 +24,41 @@ DEVICES = {
     ),
     "hexagonv66": ("hexagon-unknown-none-elf", "qemu-hexagon -cpu v66"),
 }
+FIRMWARE = ROOT / "examples/firmware"
+# Each target's toolchain file for the programs in C.
+BOARDS = {"cortex-m55": "an547", "hexagonv66": "hexagon"}
+RUNTIME_LIMIT = 24_000
 # Half of the 2.83 MB of a stripped embedder of Cranelift.
 EMBEDDER_LIMIT = 1_415_000
 
 
 def build_firmware(target: str) -> Path:
+    """Builds the firmware in Rust, and the C library beside it."""
     name = DEVICES[target][0]
-    return cargo_build(ROOT / "examples/firmware", "--target", name) / name.removesuffix(".json") / "release/firmware"
+    return cargo_build(FIRMWARE, "--workspace", "--target", name) / name.removesuffix(".json") / "release/firmware"
+
+
+def flash_bytes(program: Path) -> int:
+    sections = [line.split() for line in call("llvm-size-22", "-A", program).stdout.splitlines() if line]
+    return sum(int(row[1]) for row in sections if row[0] in (b".vectors", b".text", b".rodata", b".data"))
+
+
+def check_c_programs(setup: Setup, target: str, library_folder: Path) -> None:
+    prefix, built = setup.work / target / "prefix", setup.work / target / "built"
+    call(ROOT / "crates/capi/install", prefix, library_folder)
+    toolchain = FIRMWARE / f"c/boards/{BOARDS[target]}.cmake"
+    paths = [f"-DCMAKE_PREFIX_PATH={prefix}", f"-DLANELIFT={setup.lanelift}"]
+    call("cmake", "-S", FIRMWARE / "c", "-B", built, "--toolchain", toolchain, *paths)
+    call("cmake", "--build", built)
+    runs: dict[str, list[str]] = {"saved": [], "arena-test": []}
+    if target == "cortex-m55":
+        # An instruction then takes 32 ns, and a cycle of the board's clock 31.25.
+        runs["keywords"] = ["-icount", "shift=5"]
+        if (size := flash_bytes(built / "saved")) > RUNTIME_LIMIT:
+            raise Failure(f"the program without a compiler has {size:,} bytes, over {RUNTIME_LIMIT:,}")
+    for name, flags in runs.items():
+        said = call("timeout", "300", *DEVICES[target][1].split(), built / name, *flags).stderr.decode()
+        print(f"\n{name} on {target}: {flash_bytes(built / name):,} bytes of code and constants\n{said}", end="")
 
 
 def run_firmware(firmware: Path, target: str, workload: Workload, wanted: bytes) -> dict[str, int]:
@@ -69,9 +97,9 @@ def check_firmware(setup: Setup) -> None:
         rows.append([f"`{workload.name}`", *(f"{size:,}" for size in (m55["heap"], m55["stack"], hexagon["heap"]))])
     print(table(["Kernel", "Cortex-M55 heap", "Cortex-M55 stack", "Hexagon heap"], rows))
     for target, program in programs.items():
-        sections = [line.split() for line in call("llvm-size-22", "-A", program).stdout.splitlines() if line]
-        stored = sum(int(row[1]) for row in sections if row[0] in (b".vectors", b".text", b".rodata", b".data"))
-        print(f"{target}: {stored:,} bytes of code and constants")
+        print(f"{target}: {flash_bytes(program):,} bytes of code and constants")
+    for target, program in programs.items():
+        check_c_programs(setup, target, program.parent)
 
 
 def embedder_bytes(program: Path) -> int:

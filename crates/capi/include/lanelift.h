@@ -3,7 +3,8 @@
  * A function that can fail gives a status, leaves its results alone, and sets lanelift_error_message().
  * A null pointer is such a failure unless it is said to be allowed, or points to zero elements.
  * Any other pointer must be valid. Strings are UTF-8 and end in a null character.
- * Any number of threads may use an object through const pointers at once. */
+ * Any number of threads may use an object through const pointers at once.
+ * On bare metal, start with lanelift_start(). There are no threads, images or WGSL there. */
 
 #ifndef LANELIFT_H
 #define LANELIFT_H
@@ -34,6 +35,8 @@ typedef enum lanelift_status {
   LANELIFT_CANCELLED = 8,
   // The input is past a limit.
   LANELIFT_LIMIT = 9,
+  // The arena has no room. All that the call allocated is free again.
+  LANELIFT_OUT_OF_MEMORY = 10,
 } lanelift_status;
 
 // The shape of an image, as a shader declares it.
@@ -47,6 +50,10 @@ typedef enum lanelift_dimension {
   LANELIFT_TEXEL_BUFFER,
 } lanelift_dimension;
 
+// A function or a kernel under construction. The functions `lanelift_build_*` append to it, and give no status:
+// compiling reports the first misuse. Types are spelled as in IR text, and lists of them as in "i32, f32x8".
+typedef struct lanelift_builder lanelift_builder;
+
 // Compiles for one target with one set of options.
 typedef struct lanelift_compiler lanelift_compiler;
 
@@ -58,6 +65,58 @@ typedef struct lanelift_kernel lanelift_kernel;
 
 // Functions in executable memory.
 typedef struct lanelift_library lanelift_library;
+
+// A SPIR-V module, with the constants to compile it for.
+typedef struct lanelift_shader lanelift_shader;
+
+// What bare-metal firmware lends to the library. All of it must last until `lanelift_start` is called again.
+typedef struct lanelift_device {
+  // The processor that runs this program, such as "cortex-m55". Code that needs more is refused.
+  const char *target;
+  // The only memory that the library allocates from. It may start anywhere.
+  void *arena;
+  // Its size.
+  size_t arena_bytes;
+  // Copies `code` to executable memory at a multiple of `alignment`, flushes the caches for it, and gives its
+  // address, or null if there is no room. It must not call the library. If it is null, nothing can be loaded.
+  void *(*install_code)(void *context, const void *code, size_t bytes, size_t alignment);
+  // Takes back what `install_code` gave. It must not call the library, and may be null.
+  void (*release_code)(void *context, void *code, size_t bytes);
+  // What both are given.
+  void *context;
+} lanelift_device;
+
+// How much of the arena is needed.
+typedef struct lanelift_usage {
+  // The bytes that objects hold now.
+  size_t used_bytes;
+  // The distance from its start to the furthest byte that was ever in use.
+  size_t peak_bytes;
+} lanelift_usage;
+
+// A function's address. Cast it to the function's own type.
+typedef void (*lanelift_function)(void);
+
+// A function of the embedder's that generated code may call.
+typedef struct lanelift_import {
+  // Its name in the IR, without the `%`.
+  const char *name;
+  // Its address.
+  lanelift_function function;
+} lanelift_import;
+
+// A value, block, variable or array of one builder. Several results of one call have consecutive ids. 0 is none.
+typedef uint32_t lanelift_id;
+
+// Where a branch goes.
+typedef struct lanelift_edge {
+  // The block.
+  lanelift_id block;
+  // A value for each of its parameters.
+  const lanelift_id *args;
+  // How many there are.
+  size_t arg_count;
+} lanelift_edge;
 
 // The value of a specialisation constant.
 typedef struct lanelift_constant {
@@ -74,17 +133,6 @@ typedef struct lanelift_override {
   // Its value, which is converted to its type.
   double value;
 } lanelift_override;
-
-// A function's address. Cast it to the function's own type.
-typedef void (*lanelift_function)(void);
-
-// A function of the embedder's that generated code may call.
-typedef struct lanelift_import {
-  // Its name in the IR, without the `%`.
-  const char *name;
-  // Its address.
-  lanelift_function function;
-} lanelift_import;
 
 // An image that a kernel uses. Each element of an array is one. Later releases may add fields at the end.
 typedef struct lanelift_image_binding {
@@ -166,6 +214,46 @@ typedef struct lanelift_image {
   const struct lanelift_mip_level *levels;
 } lanelift_image;
 
+// Memory that is lent to a kernel at a binding.
+typedef struct lanelift_bound_buffer {
+  // Its descriptor set.
+  uint32_t set;
+  // Its number in that set.
+  uint32_t binding;
+  // The first byte, aligned as the binding says.
+  const void *data;
+  // The size, at most 2040 MiB.
+  size_t bytes;
+  // Whether the kernel may write to it. Otherwise a kernel that would is refused.
+  bool is_writable;
+  // Its index, if the binding is an array of buffers; otherwise 0.
+  uint32_t element;
+} lanelift_bound_buffer;
+
+// What one dispatch works on. Fields that do not apply are zero.
+typedef struct lanelift_job {
+  // The buffers, in any order. Those that the kernel does not use are ignored.
+  const struct lanelift_bound_buffer *buffers;
+  // How many there are.
+  size_t buffer_count;
+  // The number of workgroups along x, y and z.
+  uint32_t group_count[3];
+  // The push constants, at any alignment.
+  const void *push_constants;
+  // Their size.
+  size_t push_bytes;
+  // If the kernel is cancellable, the dispatch stops soon after `lanelift_cancel` is given this word.
+  const uint32_t *cancel;
+  // The memory that the kernel may reach through addresses, in order. Their sets and bindings are ignored.
+  const struct lanelift_bound_buffer *ranges;
+  // How many there are.
+  size_t range_count;
+  // One for each image that `lanelift_kernel_image` describes. Bare metal has none.
+  const struct lanelift_image *images;
+  // How many there are.
+  size_t image_count;
+} lanelift_job;
+
 // What a kernel needs of its caller. Later releases may add fields at the end.
 typedef struct lanelift_kernel_info {
   // The invocations in a workgroup along x, y and z.
@@ -209,6 +297,16 @@ typedef struct lanelift_binding {
   // Its index, if the binding is an array of buffers; otherwise 0.
   uint32_t element;
 } lanelift_binding;
+
+// A note that some of a kernel's code takes a slow path. Later releases may add fields at the end.
+typedef struct lanelift_remark {
+  // The operation and the reason.
+  const char *text;
+  // The line of the source, or 0 if none is known.
+  uint32_t line;
+  // Where SPIR-V gives no line, the offset of the instruction from the start of the module in words, or else 0.
+  uint32_t word;
+} lanelift_remark;
 
 // Bytes that belong to a kernel.
 typedef struct lanelift_bytes {
@@ -262,10 +360,165 @@ typedef struct lanelift_dispatch {
 extern "C" {
 #endif // __cplusplus
 
+// Only on bare metal, where it comes before any other call: lends the library its memory. Calling it again forgets
+// every object, without releasing their code. There, calls must not overlap, except for `lanelift_cancel`.
+enum lanelift_status lanelift_start(const struct lanelift_device *device);
+
+// Only on bare metal: says how much of the arena is needed.
+struct lanelift_usage lanelift_arena_usage(void);
+
+// Compiles what `lanelift_builder_new_kernel` began.
+enum lanelift_status lanelift_compile_built_kernel(const struct lanelift_compiler *compiler,
+                                                   const struct lanelift_builder *builder,
+                                                   struct lanelift_kernel **result);
+
+// `lanelift_compile_text` for built functions, which call each other by name.
+enum lanelift_status lanelift_compile_built_functions(const struct lanelift_compiler *compiler,
+                                                      struct lanelift_builder *const *builders,
+                                                      size_t builder_count,
+                                                      const struct lanelift_import *imports,
+                                                      size_t import_count,
+                                                      struct lanelift_library **result);
+
+// Frees a builder, or nothing if it is null. What was compiled from it stays valid.
+void lanelift_builder_free(struct lanelift_builder *builder);
+
+// Begins a function, in an entry block that has its parameters. It follows the target's C convention.
+enum lanelift_status lanelift_builder_new_function(const char *name,
+                                                   const char *param_types,
+                                                   const char *result_types,
+                                                   struct lanelift_builder **result);
+
+// Appends an operation that has one result. It is spelled as in IR text without its operands: "iadd", "icmp slt",
+// "builtin global_x", "load.f32x8 notrap +32".
+lanelift_id lanelift_build_op(struct lanelift_builder *builder,
+                              const char *operation,
+                              const lanelift_id *operands,
+                              size_t count);
+
+// `lanelift_build_op` with `result_count` results: none for "store" or "trap user1", two for "uadd_overflow".
+lanelift_id lanelift_build_inst(struct lanelift_builder *builder,
+                                const char *operation,
+                                const lanelift_id *operands,
+                                size_t count,
+                                size_t result_count);
+
+// A constant with the low bits of `number` in each lane, which is an integer or a mask.
+lanelift_id lanelift_build_int(struct lanelift_builder *builder, const char *type_name, int64_t number);
+
+// A constant with the float nearest to `number` in each lane.
+lanelift_id lanelift_build_float(struct lanelift_builder *builder, const char *type_name, double number);
+
+// Sets the source line of further operations, for remarks and `lanelift_library_locate`.
+void lanelift_build_line(struct lanelift_builder *builder, uint32_t line);
+
+// Declares a variable, which may be assigned many times and starts as zero.
+lanelift_id lanelift_build_variable(struct lanelift_builder *builder, const char *type_name);
+
+// What a variable holds here.
+lanelift_id lanelift_build_get(struct lanelift_builder *builder, lanelift_id variable);
+
+// Assigns to a variable.
+void lanelift_build_set(struct lanelift_builder *builder, lanelift_id variable, lanelift_id value);
+
+// Adds a block with parameters of the given types, without switching to it.
+lanelift_id lanelift_build_block(struct lanelift_builder *builder, const char *param_types);
+
+// The block that operations go to. At first it is the entry.
+lanelift_id lanelift_build_current_block(struct lanelift_builder *builder);
+
+// Parameter number `index` of a block.
+lanelift_id lanelift_build_param(struct lanelift_builder *builder, lanelift_id block, size_t index);
+
+// Sends further operations to the end of `block`.
+void lanelift_build_switch_to(struct lanelift_builder *builder, lanelift_id block);
+
+// Ends the block with a jump.
+void lanelift_build_jump(struct lanelift_builder *builder, struct lanelift_edge to);
+
+// Ends the block with a jump to `then` if the integer `test` is not zero, and else to `otherwise`.
+void lanelift_build_branch(struct lanelift_builder *builder,
+                           lanelift_id test,
+                           struct lanelift_edge then,
+                           struct lanelift_edge otherwise);
+
+// Ends the block with a jump to the entry of `table` at the `i32` `index`, or past its end to `otherwise`.
+void lanelift_build_branch_table(struct lanelift_builder *builder,
+                                 lanelift_id index,
+                                 struct lanelift_edge otherwise,
+                                 const struct lanelift_edge *table,
+                                 size_t count);
+
+// Ends the block with a return.
+void lanelift_build_return(struct lanelift_builder *builder, const lanelift_id *operands, size_t count);
+
+// Calls a function that is compiled with this one or imported, and gives its first result.
+lanelift_id lanelift_build_call(struct lanelift_builder *builder,
+                                const char *name,
+                                const lanelift_id *operands,
+                                size_t count,
+                                const char *result_types);
+
+// Calls the function at `address`, and gives its first result.
+lanelift_id lanelift_build_call_indirect(struct lanelift_builder *builder,
+                                         lanelift_id address,
+                                         const lanelift_id *operands,
+                                         size_t count,
+                                         const char *result_types);
+
+// The address of a function that `lanelift_build_call` could name, as an `i64`.
+lanelift_id lanelift_build_function_address(struct lanelift_builder *builder, const char *name);
+
+// The address of new memory in the function's frame, as an `i64`. `alignment` is a power of two up to 4096.
+lanelift_id lanelift_build_stack_slot(struct lanelift_builder *builder, uint32_t bytes, uint32_t alignment);
+
+// Begins one invocation of a kernel. It works on scalars, which the compiler spreads over the vector lanes, and reaches
+// memory through arrays alone. `workgroup_size` holds three numbers.
+enum lanelift_status lanelift_builder_new_kernel(const char *name,
+                                                 const uint32_t *workgroup_size,
+                                                 struct lanelift_builder **result);
+
+// Declares the kernel's next buffer, as an array of scalars such as "u8" or "f32". The first is bound at 0:0.
+lanelift_id lanelift_build_buffer(struct lanelift_builder *builder, const char *name, const char *type_name);
+
+// Declares the kernel's next push constant, at the next multiple of its size, and reads it.
+lanelift_id lanelift_build_push_constant(struct lanelift_builder *builder, const char *name, const char *type_name);
+
+// Declares an array that a workgroup shares. It starts as zeros.
+lanelift_id lanelift_build_shared_array(struct lanelift_builder *builder, const char *type_name, uint32_t length);
+
+// Declares an array of one invocation. It starts with any content.
+lanelift_id lanelift_build_private_array(struct lanelift_builder *builder, const char *type_name, uint32_t length);
+
+// Declares a constant array, from a copy of its little-endian bytes.
+lanelift_id lanelift_build_table(struct lanelift_builder *builder,
+                                 const char *type_name,
+                                 const void *data,
+                                 size_t bytes);
+
+// The number of an array's elements, as an `i32`.
+lanelift_id lanelift_build_length(struct lanelift_builder *builder, lanelift_id array);
+
+// Reads the element at the unsigned `i32` `index`. One out of range is zero.
+lanelift_id lanelift_build_load(struct lanelift_builder *builder, lanelift_id array, lanelift_id index);
+
+// Writes an element, unless it is out of range.
+void lanelift_build_store(struct lanelift_builder *builder, lanelift_id array, lanelift_id index, lanelift_id value);
+
+// Changes an element atomically, and gives what it held. `operation` is one such as "add" or "umax" with one operand,
+// or "cas" with the expected value and the new one.
+lanelift_id lanelift_build_atomic(struct lanelift_builder *builder,
+                                  const char *operation,
+                                  lanelift_id array,
+                                  lanelift_id index,
+                                  const lanelift_id *operands,
+                                  size_t count);
+
 // Makes a compiler for `target`, which is "host" or any other that the `lanelift` program takes.
 enum lanelift_status lanelift_compiler_new(const char *target, struct lanelift_compiler **result);
 
 // Sets an option. "bounds_checks" (on by default), "strict_floats", "fast_floats" and "cancellable" take 0 or 1.
+// "level" takes 0 for fast code, or 1 for a fast compile and less code.
 // "subgroup_size" takes a power of two from 4 to 128, or 0 for the target's choice.
 // "allocator" takes 1 for regalloc2, 2 for the forward scan, or 0 for regalloc2 unless the function is very large.
 // Each limit of docs/safety.md that has a name, such as "input_bytes" or "compile_bytes", is an option too.
@@ -345,11 +598,33 @@ enum lanelift_status lanelift_executable_run_with_images(const struct lanelift_e
                                                          size_t threads,
                                                          const uint32_t *cancel);
 
+// Runs every workgroup on up to `threads` threads, the calling one included, and returns when all are done. The
+// caller's float environment does not affect the results, and is left as it was.
+enum lanelift_status lanelift_executable_dispatch(const struct lanelift_executable *executable,
+                                                  const struct lanelift_job *job,
+                                                  size_t threads);
+
+// The workspace that `lanelift_executable_dispatch_in` needs for a job with this many buffers and ranges. It holds
+// the scratch memory too. It gives 0 if `executable` is null.
+size_t lanelift_executable_workspace_bytes(const struct lanelift_executable *executable,
+                                           size_t buffer_count,
+                                           size_t range_count);
+
+// Runs every workgroup on the calling thread, which must have the kernel's `stack_bytes` to spare, and allocates
+// nothing unless it fails. `workspace` may start anywhere. A kernel with images is refused.
+enum lanelift_status lanelift_executable_dispatch_in(const struct lanelift_executable *executable,
+                                                     const struct lanelift_job *job,
+                                                     void *workspace,
+                                                     size_t workspace_bytes);
+
 // Describes a kernel, for as long as that lives. It gives null if `kernel` is null.
 const struct lanelift_kernel_info *lanelift_kernel_describe(const struct lanelift_kernel *kernel);
 
 // Describes buffer number `index`, for as long as the kernel lives. It gives null if there is none.
 const struct lanelift_binding *lanelift_kernel_binding(const struct lanelift_kernel *kernel, size_t index);
+
+// Gives remark number `index`, for as long as the kernel lives, or null if there is none. A saved kernel has none.
+const struct lanelift_remark *lanelift_kernel_remark(const struct lanelift_kernel *kernel, size_t index);
 
 // Gives a kernel's position-independent code, for an embedder that places it by itself.
 enum lanelift_status lanelift_kernel_code(const struct lanelift_kernel *kernel, struct lanelift_bytes *result);
@@ -372,7 +647,8 @@ enum lanelift_status lanelift_kernel_load(const struct lanelift_kernel *kernel, 
 
 // Runs every workgroup on up to `threads` threads, the calling one included, and returns when all are done.
 //
-// `buffers` has one for each binding. If the kernel follows addresses, any more are the ranges that those may reach.
+// `buffers` has one for each binding in use, in order; `lanelift_executable_dispatch` binds by number instead.
+// If the kernel follows addresses, any more are the ranges that those may reach.
 // `group_count` holds three numbers. `cancel` may be null. Otherwise the kernel must be cancellable, and the
 // dispatch stops soon after `lanelift_cancel` is given that word. The caller's float environment does not affect the
 // results, and is left as it was.
@@ -414,10 +690,37 @@ enum lanelift_status lanelift_library_locate(const struct lanelift_library *libr
 uint8_t lanelift_library_trap_code(const struct lanelift_library *library, size_t address);
 
 // Appends each function's address, size and name to /tmp/perf-PID.map, where `perf report` finds them.
+// Bare metal lacks this function.
 enum lanelift_status lanelift_library_add_to_perf_map(const struct lanelift_library *library);
 
 // Frees what `lanelift_compile_text` made, which no thread may be running, or nothing if `library` is null.
 void lanelift_library_free(struct lanelift_library *library);
+
+// Reads a SPIR-V binary, which need not outlast the call.
+enum lanelift_status lanelift_shader_parse(const void *spirv, size_t bytes, struct lanelift_shader **result);
+
+// Sets a specialisation constant. `key` is its name, or its id in decimal. `value` is converted to its type; an
+// integer or a boolean must hold it exactly.
+enum lanelift_status lanelift_shader_set_constant(struct lanelift_shader *shader, const char *key, double value);
+
+// `lanelift_shader_set_constant` with the bits of the value.
+enum lanelift_status lanelift_shader_set_constant_bits(struct lanelift_shader *shader, const char *key, uint64_t bits);
+
+// Fixes the 32-bit word of the push constants at byte `offset`, so that what depends on it folds. A dispatch still
+// gives the whole block, and must have the same value there.
+enum lanelift_status lanelift_shader_fix_push_word(struct lanelift_shader *shader, uint32_t offset, uint32_t bits);
+
+// Gives every constant its default again, and fixes no push constant.
+enum lanelift_status lanelift_shader_reset(struct lanelift_shader *shader);
+
+// Compiles an entry point with the constants that are set. A null `entry_point` means the only one, or else "main".
+enum lanelift_status lanelift_compile_shader(const struct lanelift_compiler *compiler,
+                                             const struct lanelift_shader *shader,
+                                             const char *entry_point,
+                                             struct lanelift_kernel **result);
+
+// Frees a shader, or nothing if it is null. What was compiled from it stays valid.
+void lanelift_shader_free(struct lanelift_shader *shader);
 
 // The message of this thread's last failure. It is valid until the next failure on this thread.
 const char *lanelift_error_message(void);

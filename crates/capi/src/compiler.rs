@@ -1,9 +1,13 @@
 //! Compilers and their options.
 
-use std::ffi::{c_char, c_void};
-use std::mem::MaybeUninit;
+use alloc::boxed::Box;
+use alloc::format;
+use alloc::string::String;
+use alloc::vec::Vec;
+use core::ffi::{c_char, c_void};
+use core::mem::MaybeUninit;
 
-use lanelift::{Allocator, ArrayLength, Compiler, Options, Shader, Specialization};
+use lanelift::{Allocator, ArrayLength, Compiler, Level, Module, Options, Shader, Specialization};
 use lanelift_ir::limits::Limit;
 
 use crate::kernel::lanelift_kernel;
@@ -11,7 +15,7 @@ use crate::running::{lanelift_function, lanelift_library};
 use crate::status::*;
 
 /// Compiles for one target with one set of options.
-pub struct lanelift_compiler(Compiler, pub(crate) Specialization);
+pub struct lanelift_compiler(pub(crate) Compiler, pub(crate) Specialization);
 
 /// The value of a specialisation constant.
 #[repr(C)]
@@ -55,6 +59,7 @@ pub unsafe extern "C" fn lanelift_compiler_new(
 }
 
 /// Sets an option. "bounds_checks" (on by default), "strict_floats", "fast_floats" and "cancellable" take 0 or 1.
+/// "level" takes 0 for fast code, or 1 for a fast compile and less code.
 /// "subgroup_size" takes a power of two from 4 to 128, or 0 for the target's choice.
 /// "allocator" takes 1 for regalloc2, 2 for the forward scan, or 0 for regalloc2 unless the function is very large.
 /// Each limit of docs/safety.md that has a name, such as "input_bytes" or "compile_bytes", is an option too.
@@ -77,6 +82,13 @@ pub unsafe extern "C" fn lanelift_compiler_set(
             "fast_floats" => options.fast_floats = switch()?,
             "cancellable" => options.cancellable = switch()?,
             "subgroup_size" => options.subgroup_size = Some(number()?).filter(|&size| size != 0),
+            "level" => {
+                options.level = match value {
+                    0 => Level::Speed,
+                    1 => Level::Fast,
+                    _ => return Err(wrong(format!("`level` cannot be {value}\n  help: use 0 or 1"))),
+                }
+            }
             "allocator" => {
                 options.allocator = match value {
                     0 => None,
@@ -132,13 +144,13 @@ pub unsafe extern "C" fn lanelift_compile_spirv(
     giving(result, || {
         // SAFETY: the caller's pointers are valid.
         let (spirv, entry_point, constants) = unsafe {
-            let entry_point = (!entry_point.is_null()).then(|| string(entry_point, "entry_point")).transpose()?;
+            let entry_point = optional_string(entry_point, "entry_point")?;
             (elements(spirv.cast(), bytes, "spirv")?, entry_point, elements(constants, constant_count, "constants")?)
         };
         let mut choice = given(compiler, "compiler")?.1.clone();
         choice.entry_point = entry_point.map(String::from);
         choice.constants = constants.iter().map(|constant| (constant.id, constant.bits)).collect();
-        Ok(lanelift_kernel::new(given(compiler, "compiler")?.0.compile_kernel(&Shader::parse(spirv)?, &choice)?))
+        Ok(lanelift_kernel::compiled(given(compiler, "compiler")?.0.compile_kernel(&Shader::parse(spirv)?, &choice)?))
     })
 }
 
@@ -157,13 +169,13 @@ pub unsafe extern "C" fn lanelift_compile_wgsl(
     giving(result, || {
         // SAFETY: the caller's pointers are valid.
         let (text, entry_point, overrides) = unsafe {
-            let entry_point = (!entry_point.is_null()).then(|| string(entry_point, "entry_point")).transpose()?;
+            let entry_point = optional_string(entry_point, "entry_point")?;
             let read = |own: &lanelift_override| Ok((string(own.key, "key")?, own.value));
             let overrides = elements(overrides, override_count, "overrides")?.iter().map(read);
             (string(text, "text")?, entry_point, overrides.collect::<Result<Vec<_>>>()?)
         };
         let (compiler, shader) = (given(compiler, "compiler")?, Shader::parse_wgsl(text, entry_point, &overrides)?);
-        Ok(lanelift_kernel::new(compiler.0.compile_kernel(&shader, &compiler.1)?))
+        Ok(lanelift_kernel::compiled(compiler.0.compile_kernel(&shader, &compiler.1)?))
     })
 }
 
@@ -177,15 +189,26 @@ pub unsafe extern "C" fn lanelift_compile_text(
     import_count: usize,
     result: Option<&mut MaybeUninit<Box<lanelift_library>>>,
 ) -> lanelift_status {
-    giving(result, || {
-        // SAFETY: the caller's pointers are valid.
-        let (text, imports) = unsafe {
-            let read = |import: &lanelift_import| {
-                Ok((string(import.name, "name")?, given(import.function, "function")? as *const ()))
-            };
-            let imports = elements(imports, import_count, "imports")?.iter().map(read);
-            (string(text, "text")?, imports.collect::<Result<Vec<_>>>()?)
-        };
-        Ok(Box::new(lanelift_library(given(compiler, "compiler")?.0.compile_text(text)?.load(&imports)?)))
+    // SAFETY: the caller's pointers are valid.
+    giving(result, || unsafe {
+        let module = given(compiler, "compiler")?.0.compile_text(string(text, "text")?)?;
+        load_functions(&module, imports, import_count)
     })
+}
+
+/// # Safety
+/// The pointers must be valid.
+pub(crate) unsafe fn load_functions(
+    module: &Module,
+    imports: *const lanelift_import,
+    count: usize,
+) -> Result<Box<lanelift_library>> {
+    // SAFETY: the caller vouches for the pointers.
+    let imports = unsafe {
+        let read = |import: &lanelift_import| {
+            Ok((string(import.name, "name")?, given(import.function, "function")? as *const ()))
+        };
+        elements(imports, count, "imports")?.iter().map(read).collect::<Result<Vec<_>>>()?
+    };
+    Ok(Box::new(lanelift_library(crate::system::load_module(module, &imports)?)))
 }

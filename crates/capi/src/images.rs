@@ -266,6 +266,22 @@ impl lanelift_image {
     }
 }
 
+/// Lends C's images to `run`.
+///
+/// # Safety
+/// The pointers must be valid.
+pub(crate) unsafe fn with_images(
+    images: *const lanelift_image,
+    count: usize,
+    run: impl FnOnce(&[Image]) -> Result<()>,
+) -> Result<()> {
+    // SAFETY: the caller vouches for the pointers.
+    let images =
+        unsafe { elements(images, count, "images")?.iter().enumerate().map(|(index, image)| image.read(index)) };
+    let images = images.collect::<Result<Vec<_>>>()?;
+    run(&images.iter().map(|(memory, layout)| Image::new(*memory, layout)).collect::<Vec<_>>())
+}
+
 /// `lanelift_executable_run` for a kernel with images. `images` has one for each that `lanelift_kernel_image` describes.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn lanelift_executable_run_with_images(
@@ -282,14 +298,12 @@ pub unsafe extern "C" fn lanelift_executable_run_with_images(
 ) -> lanelift_status {
     // SAFETY: the caller's pointers are valid.
     guarded(|| unsafe {
-        let images =
-            elements(images, image_count, "images")?.iter().enumerate().map(|(index, image)| image.read(index));
-        let images = images.collect::<Result<Vec<_>>>()?;
-        let images: Vec<_> = images.iter().map(|(memory, layout)| Image::new(*memory, layout)).collect();
         let (buffers, push_constants) = (
             elements(buffers, buffer_count, "buffers")?,
             elements(push_constants.cast(), push_bytes, "push_constants")?,
         );
-        run(executable, buffers, &images, push_constants, group_count, threads, cancel)
+        with_images(images, image_count, |images| {
+            run(executable, buffers, images, push_constants, group_count, threads, cancel)
+        })
     })
 }

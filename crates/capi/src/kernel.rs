@@ -1,13 +1,18 @@
 //! Compiled kernels: their interface, their code, and saving them.
 
-use std::ffi::{CString, c_char, c_void};
-use std::mem::MaybeUninit;
-use std::sync::OnceLock;
+use alloc::boxed::Box;
+use alloc::ffi::CString;
+use alloc::string::ToString;
+use alloc::vec::Vec;
+use core::ffi::{c_char, c_void};
+use core::mem::MaybeUninit;
 
-use lanelift::{Binding, Kernel};
+use lanelift::{Binding, Kernel, Remark};
 
+#[cfg(not(target_os = "none"))]
 use crate::images::Descriptions;
 use crate::status::*;
+use crate::system::Once;
 
 /// One compiled entry point.
 pub struct lanelift_kernel {
@@ -15,8 +20,11 @@ pub struct lanelift_kernel {
     info: lanelift_kernel_info,
     /// Each binding, with the string that its `name` points to.
     bindings: Vec<(lanelift_binding, CString)>,
+    /// Each remark, with the string that its `text` points to.
+    remarks: Vec<(lanelift_remark, CString)>,
+    #[cfg(not(target_os = "none"))]
     pub(crate) descriptions: Descriptions,
-    saved: OnceLock<Vec<u8>>,
+    saved: Once<Vec<u8>>,
 }
 
 /// Bytes that belong to a kernel.
@@ -74,10 +82,39 @@ pub struct lanelift_binding {
     pub element: u32,
 }
 
+/// A note that some of a kernel's code takes a slow path. Later releases may add fields at the end.
+#[repr(C)]
+pub struct lanelift_remark {
+    /// The operation and the reason.
+    pub text: *const c_char,
+    /// The line of the source, or 0 if none is known.
+    pub line: u32,
+    /// Where SPIR-V gives no line, the offset of the instruction from the start of the module in words, or else 0.
+    pub word: u32,
+}
+
 impl lanelift_kernel {
-    pub(crate) fn new(kernel: Kernel) -> Box<lanelift_kernel> {
+    /// Only this prints remarks, so that a program which opens saved kernels links no names of operations.
+    pub(crate) fn compiled(kernel: Kernel) -> Box<lanelift_kernel> {
+        let describe = |remark: &Remark| {
+            let (text, line, word) = (c_string(&remark.to_string()), remark.line(), remark.word());
+            (lanelift_remark { text: text.as_ptr(), line: line.unwrap_or(0), word: word.unwrap_or(0) }, text)
+        };
+        let mut own = lanelift_kernel::new(kernel);
+        own.remarks = own.kernel.module().remarks().iter().map(describe).collect();
+        own
+    }
+
+    fn new(kernel: Kernel) -> Box<lanelift_kernel> {
+        // SAFETY: only `lanelift_kernel_load` relies on this, and its caller vouches for the kernel.
+        let kernel = unsafe { kernel.trust() };
         let (interface, symbol) = (kernel.interface(), kernel.symbol());
+        #[cfg(not(target_os = "none"))]
         let descriptions = Descriptions::of(interface);
+        #[cfg(not(target_os = "none"))]
+        let (image_count, sampler_count) = (descriptions.images.len(), descriptions.samplers.len());
+        #[cfg(target_os = "none")]
+        let (image_count, sampler_count) = (0, 0);
         let info = lanelift_kernel_info {
             workgroup_size: interface.workgroup_size,
             subgroup_size: symbol.subgroup_size.unwrap_or(0),
@@ -89,8 +126,8 @@ impl lanelift_kernel {
             entry_offset: symbol.offset,
             range_alignment: interface.addresses.map_or(0, |addresses| addresses.align),
             writes_ranges: interface.addresses.is_some_and(|addresses| addresses.is_written),
-            image_count: descriptions.images.len(),
-            sampler_count: descriptions.samplers.len(),
+            image_count,
+            sampler_count,
         };
         let describe = |&Binding { set, binding, element, is_written, ref views, .. }: &Binding| {
             let name = c_string(views.first().map_or("", |view| &view.name));
@@ -98,7 +135,15 @@ impl lanelift_kernel {
             (lanelift_binding { name: name.as_ptr(), set, binding, alignment, is_written, element }, name)
         };
         let bindings = interface.bindings.iter().map(describe).collect();
-        Box::new(lanelift_kernel { kernel, info, bindings, descriptions, saved: OnceLock::new() })
+        Box::new(lanelift_kernel {
+            kernel,
+            info,
+            bindings,
+            remarks: Vec::new(),
+            #[cfg(not(target_os = "none"))]
+            descriptions,
+            saved: Once::new(),
+        })
     }
 }
 
@@ -112,6 +157,12 @@ pub extern "C" fn lanelift_kernel_describe(kernel: Option<&lanelift_kernel>) -> 
 #[unsafe(no_mangle)]
 pub extern "C" fn lanelift_kernel_binding(kernel: Option<&lanelift_kernel>, index: usize) -> Option<&lanelift_binding> {
     kernel?.bindings.get(index).map(|(binding, _)| binding)
+}
+
+/// Gives remark number `index`, for as long as the kernel lives, or null if there is none. A saved kernel has none.
+#[unsafe(no_mangle)]
+pub extern "C" fn lanelift_kernel_remark(kernel: Option<&lanelift_kernel>, index: usize) -> Option<&lanelift_remark> {
+    kernel?.remarks.get(index).map(|(remark, _)| remark)
 }
 
 /// Gives a kernel's position-independent code, for an embedder that places it by itself.

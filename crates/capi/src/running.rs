@@ -1,10 +1,14 @@
 //! Code in executable memory.
 
-use std::cell::Cell;
-use std::ffi::{c_char, c_void};
-use std::mem::{MaybeUninit, transmute};
-use std::sync::atomic::AtomicU32;
+use alloc::boxed::Box;
+use alloc::format;
+use alloc::vec::Vec;
+use core::cell::Cell;
+use core::ffi::{c_char, c_void};
+use core::mem::{MaybeUninit, transmute};
+use core::sync::atomic::AtomicU32;
 
+#[cfg(not(target_os = "none"))]
 use lanelift::image::Image;
 use lanelift::{Buffer, Dispatch, Executable, Library};
 
@@ -12,7 +16,7 @@ use crate::kernel::lanelift_kernel;
 use crate::status::*;
 
 /// A kernel in executable memory.
-pub struct lanelift_executable(Executable);
+pub struct lanelift_executable(pub(crate) Executable);
 
 /// Functions in executable memory.
 // The condition hides the attribute from cbindgen, which would otherwise spell out the Rust type.
@@ -67,16 +71,13 @@ pub unsafe extern "C" fn lanelift_kernel_load(
     kernel: Option<&lanelift_kernel>,
     result: Option<&mut MaybeUninit<Box<lanelift_executable>>>,
 ) -> lanelift_status {
-    giving(result, || {
-        // SAFETY: the caller vouches for the kernel.
-        let kernel = unsafe { given(kernel, "kernel")?.kernel.clone().trust() };
-        Ok(Box::new(lanelift_executable(kernel.load()?)))
-    })
+    giving(result, || Ok(Box::new(lanelift_executable(crate::system::load_kernel(&given(kernel, "kernel")?.kernel)?))))
 }
 
 /// Runs every workgroup on up to `threads` threads, the calling one included, and returns when all are done.
 ///
-/// `buffers` has one for each binding. If the kernel follows addresses, any more are the ranges that those may reach.
+/// `buffers` has one for each binding in use, in order; `lanelift_executable_dispatch` binds by number instead.
+/// If the kernel follows addresses, any more are the ranges that those may reach.
 /// `group_count` holds three numbers. `cancel` may be null. Otherwise the kernel must be cancellable, and the
 /// dispatch stops soon after `lanelift_cancel` is given that word. The caller's float environment does not affect the
 /// results, and is left as it was.
@@ -97,7 +98,16 @@ pub unsafe extern "C" fn lanelift_executable_run(
             elements(buffers, buffer_count, "buffers")?,
             elements(push_constants.cast(), push_bytes, "push_constants")?,
         );
-        run(executable, buffers, &[], push_constants, group_count, threads, cancel)
+        run(
+            executable,
+            buffers,
+            #[cfg(not(target_os = "none"))]
+            &[],
+            push_constants,
+            group_count,
+            threads,
+            cancel,
+        )
     })
 }
 
@@ -106,7 +116,7 @@ pub unsafe extern "C" fn lanelift_executable_run(
 pub(crate) unsafe fn run(
     executable: Option<&lanelift_executable>,
     buffers: &[lanelift_buffer],
-    images: &[Image],
+    #[cfg(not(target_os = "none"))] images: &[Image],
     push_constants: &[u8],
     group_count: *const u32,
     threads: usize,
@@ -129,7 +139,11 @@ pub(crate) unsafe fn run(
         (dispatch.buffers, dispatch.ranges) =
             buffers.split_at(executable.interface().bindings.len().min(buffers.len()));
     }
-    (dispatch.images, dispatch.push_constants) = (images, push_constants);
+    #[cfg(not(target_os = "none"))]
+    {
+        dispatch.images = images;
+    }
+    dispatch.push_constants = push_constants;
     (dispatch.threads, dispatch.cancel) = (threads, cancel);
     Ok(executable.dispatch(&dispatch)?)
 }
@@ -145,7 +159,7 @@ pub extern "C" fn lanelift_address_of(range: u32) -> u64 {
 pub unsafe extern "C" fn lanelift_cancel(word: *mut u32) {
     // SAFETY: the caller's pointers are valid, and an atomic word is laid out as a plain one.
     if let Some(word) = unsafe { word.cast::<AtomicU32>().as_ref() } {
-        word.store(1, std::sync::atomic::Ordering::Relaxed);
+        word.store(1, core::sync::atomic::Ordering::Relaxed);
     }
 }
 
@@ -201,6 +215,8 @@ pub extern "C" fn lanelift_library_trap_code(library: Option<&lanelift_library>,
 }
 
 /// Appends each function's address, size and name to /tmp/perf-PID.map, where `perf report` finds them.
+/// Bare metal lacks this function.
+#[cfg(not(target_os = "none"))]
 #[unsafe(no_mangle)]
 pub extern "C" fn lanelift_library_add_to_perf_map(library: Option<&lanelift_library>) -> lanelift_status {
     guarded(|| Ok(given(library, "library")?.0.add_to_perf_map()?))

@@ -1,11 +1,16 @@
 //! Turns errors and panics into codes and messages, and C's arguments into Rust's.
 
-use std::cell::{Cell, RefCell};
-use std::ffi::{CStr, CString, c_char};
-use std::mem::MaybeUninit;
-use std::panic::{AssertUnwindSafe, catch_unwind};
+use alloc::boxed::Box;
+use alloc::ffi::CString;
+use alloc::format;
+use alloc::string::{String, ToString};
+use core::ffi::{CStr, c_char};
+use core::mem::MaybeUninit;
 
 use lanelift::{Error, ErrorKind, Place};
+
+use crate::system;
+pub use crate::system::guarded;
 
 /// The result of a call. Later releases may add codes.
 #[repr(C)]
@@ -31,6 +36,8 @@ pub enum lanelift_status {
     LANELIFT_CANCELLED = 8,
     /// The input is past a limit.
     LANELIFT_LIMIT = 9,
+    /// The arena has no room. All that the call allocated is free again.
+    LANELIFT_OUT_OF_MEMORY = 10,
 }
 
 use lanelift_status::*;
@@ -49,9 +56,9 @@ pub struct lanelift_place {
     pub id: u32,
 }
 
-pub struct Failure(lanelift_status, String, Option<Place>);
+pub struct Failure(pub lanelift_status, pub String, pub Option<Place>);
 
-pub type Result<T> = std::result::Result<T, Failure>;
+pub type Result<T> = core::result::Result<T, Failure>;
 
 impl From<Error> for Failure {
     fn from(error: Error) -> Failure {
@@ -74,20 +81,17 @@ pub fn wrong(message: String) -> Failure {
     Failure(LANELIFT_ARGUMENT, message, None)
 }
 
-thread_local!(static MESSAGE: RefCell<CString> = RefCell::default());
-thread_local!(static PLACE: Cell<Option<Place>> = const { Cell::new(None) });
-
 /// The message of this thread's last failure. It is valid until the next failure on this thread.
 #[unsafe(no_mangle)]
 pub extern "C" fn lanelift_error_message() -> *const c_char {
-    MESSAGE.try_with(|message| message.borrow().as_ptr()).unwrap_or(c"the thread is ending".as_ptr())
+    system::last_message()
 }
 
 /// The place of this thread's last failure, which is all zeros if it has none.
 #[unsafe(no_mangle)]
 pub extern "C" fn lanelift_error_place() -> lanelift_place {
     let nowhere = lanelift_place::default();
-    match PLACE.get() {
+    match system::last_place() {
         Some(Place::Text { line, column }) => lanelift_place { line, column, ..nowhere },
         Some(Place::Spirv { word, id }) => lanelift_place { word, id: id.unwrap_or(0), ..nowhere },
         _ => nowhere,
@@ -98,18 +102,6 @@ pub extern "C" fn lanelift_error_place() -> lanelift_place {
 #[unsafe(no_mangle)]
 pub extern "C" fn lanelift_version() -> *const c_char {
     concat!(env!("CARGO_PKG_VERSION"), "\0").as_ptr().cast()
-}
-
-/// Runs the body of an exported function, so that no panic leaves it.
-pub fn guarded(body: impl FnOnce() -> Result<()>) -> lanelift_status {
-    let outcome = catch_unwind(AssertUnwindSafe(body)).unwrap_or_else(|panic| {
-        let text = panic.downcast_ref::<String>().map(String::as_str).or(panic.downcast_ref().copied());
-        Err(Failure(LANELIFT_INTERNAL, format!("internal error: {}", text.unwrap_or("a panic")), None))
-    });
-    let Err(Failure(status, text, place)) = outcome else { return LANELIFT_OK };
-    PLACE.set(place);
-    _ = MESSAGE.try_with(|message| message.replace(c_string(&text)));
-    status
 }
 
 /// Like [`guarded`], for a function that stores what `make` gives in `result`.
@@ -145,6 +137,13 @@ pub unsafe fn string<'a>(text: *const c_char, name: &str) -> Result<&'a str> {
 }
 
 /// # Safety
+/// As for [`string`].
+pub unsafe fn optional_string<'a>(text: *const c_char, name: &str) -> Result<Option<&'a str>> {
+    // SAFETY: the caller vouches for what is not null.
+    (!text.is_null()).then(|| unsafe { string(text, name) }).transpose()
+}
+
+/// # Safety
 /// `start` must be null, or point to `count` elements that outlive `'a`.
 pub unsafe fn elements<'a, T>(start: *const T, count: usize, name: &str) -> Result<&'a [T]> {
     if count == 0 {
@@ -155,7 +154,7 @@ pub unsafe fn elements<'a, T>(start: *const T, count: usize, name: &str) -> Resu
         return Err(wrong(format!("`{name}` cannot have {count} elements")));
     }
     // SAFETY: the caller vouches for what is not null.
-    Ok(unsafe { std::slice::from_raw_parts(start, count) })
+    Ok(unsafe { core::slice::from_raw_parts(start, count) })
 }
 
 #[cfg(test)]

@@ -163,6 +163,153 @@ static void running(const lanelift_executable *executable) {
     FAILS(lanelift_executable_run(executable, buffers, 2, &a, 4, groups, 2, &cancel), LANELIFT_CANCELLED, "cancelled");
 }
 
+/* The kernel is saxpy, however it was made. */
+static void bound_by_number(lanelift_kernel *kernel) {
+    lanelift_executable *executable;
+    WORKS(lanelift_kernel_load(kernel, &executable));
+    lanelift_kernel_free(kernel);
+    static const float a = 2, x[] = {1, 2};
+    float y[] = {10, 20}, unused = 5;
+    lanelift_bound_buffer buffers[] = {{0, 1, y, sizeof y, false, 0}, {0, 7, &unused, 4, true, 0}, {0, 0, x, sizeof x, false, 0}};
+    lanelift_job job = {.buffers = buffers, .buffer_count = 2, .group_count = {1, 1, 1}, .push_constants = &a, .push_bytes = 4};
+    FAILS(lanelift_executable_dispatch(executable, &job, 1), LANELIFT_ARGUMENT, "at 0:0, but was given 0");
+    job.buffer_count = 3;
+    FAILS(lanelift_executable_dispatch(executable, &job, 1), LANELIFT_ARGUMENT, "writes buffer 0:1");
+    FAILS(lanelift_executable_dispatch(executable, NULL, 1), LANELIFT_ARGUMENT, "`job` is null");
+    buffers[0].is_writable = true;
+    WORKS(lanelift_executable_dispatch(executable, &job, 2));
+    size_t bytes = lanelift_executable_workspace_bytes(executable, 3, 0);
+    char *workspace = malloc(bytes + 1);
+    FAILS(lanelift_executable_dispatch_in(executable, &job, workspace, bytes - 1), LANELIFT_ARGUMENT, "of workspace");
+    FAILS(lanelift_executable_dispatch_in(executable, &job, NULL, bytes), LANELIFT_ARGUMENT, "but has 0");
+    WORKS(lanelift_executable_dispatch_in(executable, &job, workspace + 1, bytes));
+    assert(y[0] == 14 && y[1] == 28 && unused == 5);
+    free(workspace);
+    lanelift_executable_free(executable);
+}
+
+static void shaders(const lanelift_compiler *compiler, const char *spirv, size_t bytes) {
+    lanelift_shader *shader;
+    lanelift_kernel *kernel;
+    FAILS(lanelift_shader_parse(spirv, 12, &shader), LANELIFT_INVALID, "");
+    WORKS(lanelift_shader_parse(spirv, bytes, &shader));
+    FAILS(lanelift_shader_set_constant(shader, "WIDTH", 8), LANELIFT_ARGUMENT, "no constant `WIDTH`");
+    FAILS(lanelift_shader_set_constant(shader, "0", 1.5), LANELIFT_ARGUMENT, "u32");
+    FAILS(lanelift_shader_set_constant(shader, "0", -1), LANELIFT_ARGUMENT, "u32");
+    FAILS(lanelift_shader_set_constant_bits(shader, "0", 1ull << 32), LANELIFT_ARGUMENT, "u32");
+    WORKS(lanelift_shader_fix_push_word(shader, 4, 0));
+    FAILS(lanelift_compile_shader(compiler, shader, NULL, &kernel), LANELIFT_ARGUMENT, "at byte 4");
+    WORKS(lanelift_shader_reset(shader));
+    WORKS(lanelift_shader_set_constant_bits(shader, "0", 4));
+    WORKS(lanelift_shader_set_constant(shader, "0", 8));
+    WORKS(lanelift_shader_fix_push_word(shader, 0, 0x40000000));
+    WORKS(lanelift_compile_shader(compiler, shader, "main", &kernel));
+    lanelift_shader_free(shader);
+    assert(lanelift_kernel_describe(kernel)->workgroup_size[0] == 8);
+    bound_by_number(kernel);
+}
+
+static lanelift_id binary(lanelift_builder *b, const char *operation, lanelift_id x, lanelift_id y) {
+    return lanelift_build_op(b, operation, (lanelift_id[]){x, y}, 2);
+}
+
+static void built_kernels(const lanelift_compiler *compiler) {
+    lanelift_builder *b;
+    lanelift_kernel *kernel;
+    /* saxpy, with each value sent through another kind of memory. */
+    WORKS(lanelift_builder_new_kernel("saxpy", (uint32_t[]){4, 1, 1}, &b));
+    lanelift_id x = lanelift_build_buffer(b, "x", "f32"), y = lanelift_build_buffer(b, "y", "f32");
+    lanelift_id shared = lanelift_build_shared_array(b, "i32", 4), own = lanelift_build_private_array(b, "f32", 2);
+    lanelift_id same = lanelift_build_table(b, "i32", (uint32_t[]){0, 1, 2, 3}, 16);
+    lanelift_id i = lanelift_build_op(b, "builtin global_x", NULL, 0), last = binary(b, "isub", lanelift_build_length(b, own), lanelift_build_int(b, "i32", 1));
+    lanelift_build_store(b, own, last, lanelift_build_push_constant(b, "a", "f32"));
+    lanelift_build_atomic(b, "add", shared, i, (lanelift_id[]){lanelift_build_load(b, same, i)}, 1);
+    lanelift_id product = binary(b, "fmul", lanelift_build_load(b, own, last), lanelift_build_load(b, x, lanelift_build_load(b, shared, i)));
+    lanelift_id sum = binary(b, "fadd", product, lanelift_build_load(b, y, i));
+    lanelift_build_store(b, y, i, binary(b, "fmul", sum, lanelift_build_float(b, "f32", 1)));
+    FAILS(lanelift_compile_built_kernel(compiler, b, &kernel), LANELIFT_INVALID, "does not end");
+    assert(!strncmp(lanelift_error_message(), "%saxpy", 6));
+    lanelift_build_return(b, NULL, 0);
+    WORKS(lanelift_compile_built_kernel(compiler, b, &kernel));
+    bound_by_number(kernel);
+    lanelift_build_load(b, i, i);
+    FAILS(lanelift_compile_built_kernel(compiler, b, &kernel), LANELIFT_ARGUMENT, "is no array");
+    assert(!lanelift_build_op(b, NULL, NULL, 0) && !lanelift_build_op(NULL, "iadd", NULL, 0));
+    FAILS(lanelift_compile_built_kernel(compiler, b, &kernel), LANELIFT_ARGUMENT, "null pointer");
+    lanelift_builder_free(b);
+}
+
+static void remarks_and_levels(void) {
+    lanelift_compiler *compiler;
+    lanelift_builder *b;
+    lanelift_kernel *kernel;
+    lanelift_bytes code[2];
+    WORKS(lanelift_compiler_new("cortex-m55", &compiler));
+    WORKS(lanelift_builder_new_kernel("gather", (uint32_t[]){64, 1, 1}, &b));
+    lanelift_id x = lanelift_build_buffer(b, "x", "u32"), y = lanelift_build_buffer(b, "y", "u32");
+    lanelift_id i = lanelift_build_op(b, "builtin global_x", NULL, 0);
+    lanelift_build_line(b, 7);
+    lanelift_build_store(b, y, i, lanelift_build_load(b, x, lanelift_build_load(b, x, i)));
+    lanelift_build_return(b, NULL, 0);
+    FAILS(lanelift_compiler_set(compiler, "level", 9), LANELIFT_ARGUMENT, "cannot be 9");
+    for (int level = 0; level < 2; level++) {
+        WORKS(lanelift_compiler_set(compiler, "level", level));
+        WORKS(lanelift_compile_built_kernel(compiler, b, &kernel));
+        WORKS(lanelift_kernel_code(kernel, &code[level]));
+        const lanelift_remark *remark = lanelift_kernel_remark(kernel, 0);
+        assert(level || (remark->line == 7 && strstr(remark->text, "gather") && !lanelift_kernel_remark(kernel, 99)));
+        lanelift_kernel_free(kernel);
+    }
+    assert(code[1].size < code[0].size);
+    lanelift_builder_free(b);
+    lanelift_compiler_free(compiler);
+}
+
+static void built_functions(const lanelift_compiler *compiler) {
+    lanelift_builder *builders[2], *b;
+    /* The sum of twice each number from 1 to n. */
+    WORKS(lanelift_builder_new_function("sum", "i32", "i32", &builders[0]));
+    b = builders[0];
+    lanelift_id total = lanelift_build_variable(b, "i32"), n = lanelift_build_param(b, lanelift_build_current_block(b), 0);
+    lanelift_id test = lanelift_build_block(b, "i32"), body = lanelift_build_block(b, ""), done = lanelift_build_block(b, "");
+    lanelift_build_jump(b, (lanelift_edge){test, &n, 1});
+    lanelift_build_switch_to(b, test);
+    n = lanelift_build_param(b, test, 0);
+    lanelift_build_branch(b, n, (lanelift_edge){body, NULL, 0}, (lanelift_edge){done, NULL, 0});
+    lanelift_build_switch_to(b, body);
+    lanelift_build_set(b, total, binary(b, "iadd", lanelift_build_get(b, total), lanelift_build_call(b, "twice", &n, 1, "i32")));
+    n = binary(b, "isub", n, lanelift_build_int(b, "i32", 1));
+    lanelift_build_jump(b, (lanelift_edge){test, &n, 1});
+    lanelift_build_switch_to(b, done);
+    lanelift_build_return(b, (lanelift_id[]){lanelift_build_get(b, total)}, 1);
+
+    /* sum(x) if x + y carries, and otherwise x + y. */
+    FAILS(lanelift_builder_new_function("f", "i33", "", &b), LANELIFT_ARGUMENT, "no type `i33`");
+    WORKS(lanelift_builder_new_function("f", "i32, i32", "i32", &builders[1]));
+    b = builders[1];
+    lanelift_id entry = lanelift_build_current_block(b), slot = lanelift_build_stack_slot(b, 4, 4);
+    lanelift_id xy[] = {lanelift_build_param(b, entry, 0), lanelift_build_param(b, entry, 1)};
+    lanelift_id sum = lanelift_build_inst(b, "uadd_overflow", xy, 2, 2), carry = sum + 1;
+    lanelift_build_inst(b, "store", (lanelift_id[]){sum, slot}, 2, 0);
+    lanelift_edge plain = {lanelift_build_block(b, ""), NULL, 0}, carried = {lanelift_build_block(b, ""), NULL, 0};
+    lanelift_build_branch_table(b, lanelift_build_op(b, "uextend.i32", &carry, 1), carried, &plain, 1);
+    lanelift_build_switch_to(b, plain.block);
+    lanelift_build_return(b, (lanelift_id[]){lanelift_build_op(b, "load.i32", &slot, 1)}, 1);
+    lanelift_build_switch_to(b, carried.block);
+    lanelift_id result = lanelift_build_call_indirect(b, lanelift_build_function_address(b, "sum"), xy, 1, "i32");
+    lanelift_build_return(b, &result, 1);
+
+    lanelift_import import = {"twice", (lanelift_function)twice};
+    lanelift_library *library;
+    lanelift_function f;
+    WORKS(lanelift_compile_built_functions(compiler, builders, 2, &import, 1, &library));
+    lanelift_builder_free(builders[0]);
+    lanelift_builder_free(builders[1]);
+    WORKS(lanelift_library_function(library, "f", &f));
+    assert(((int (*)(int, int))f)(10, 5) == 15 && ((int (*)(int, int))f)(10, -1) == 110);
+    lanelift_library_free(library);
+}
+
 int main(int argc, char **argv) {
     static char spirv[1 << 16];
     assert(argc == 2 && strchr(lanelift_version(), '.') && !*lanelift_error_message());
@@ -186,6 +333,10 @@ int main(int argc, char **argv) {
     wgsl(compiler);
     arrays(compiler);
     images(compiler);
+    shaders(compiler, spirv, bytes);
+    built_kernels(compiler);
+    built_functions(compiler);
+    remarks_and_levels();
 
     lanelift_kernel *kernel;
     lanelift_constant width = {0, 16};

@@ -11,10 +11,10 @@ use lanelift::internal::{self, Snapshot};
 use lanelift_ir::Function;
 
 use crate::failure::{Failure, Result, tell};
-use crate::files;
 use crate::options::Compiling;
 use crate::pass_times::PassTimes;
 use crate::source::{self, Source};
+use crate::{files, header};
 
 #[derive(Args)]
 pub struct Compile {
@@ -54,6 +54,8 @@ enum Emit {
     Bin,
     /// A kernel with its interface, for the library to load without compiling
     Saved,
+    /// A C header with a typed call of the kernel that `obj` gives
+    Header,
 }
 
 fn pass_or_all() -> PossibleValuesParser {
@@ -87,8 +89,8 @@ impl Compile {
             Content::One(func) => *func,
             Content::Several(mut functions) => return self.compile(compiler, &mut functions, &bytes, &times),
         };
-        // The compiler can reuse the memory of a large file. Only a saved kernel reads it again.
-        if self.emit != Emit::Saved {
+        // The compiler can reuse the memory of a large file. Only a saved kernel and a header read it again.
+        if !matches!(self.emit, Emit::Saved | Emit::Header) {
             bytes = Vec::new();
         }
         self.compile(compiler, &mut [Ok(func)].into_iter(), &bytes, &times)
@@ -129,7 +131,16 @@ impl Compile {
             Emit::Ir => self.finish(texts.join("\n").as_bytes()),
             Emit::Asm => self.finish(module.assembly().unwrap_or_default().as_bytes()),
             Emit::Obj => self.finish(&module.object()),
-            Emit::Saved => self.finish(&self.saved_kernel(&compiler, bytes)?),
+            Emit::Saved => self.finish(&self.shader(bytes, "be saved")?.compile(&compiler)?.save()),
+            Emit::Header => {
+                let source = self.shader(bytes, "have a header")?;
+                let header = header::write(
+                    &source.compile(&compiler)?,
+                    source.specialise(compiler.options())?,
+                    &source.choice.array_lengths,
+                );
+                self.finish(header.map_err(|fault| Failure::in_file(&self.file, fault))?.as_bytes())
+            }
             Emit::Bin => self.finish(module.code().map_err(in_file)?),
         }
     }
@@ -180,16 +191,17 @@ impl Compile {
         Content::One(Box::new(func))
     }
 
-    fn saved_kernel(&self, compiler: &Compiler, bytes: &[u8]) -> Result<Vec<u8>> {
+    /// The file as a shader, which it must be to do `what`.
+    fn shader(&self, bytes: &[u8], what: &str) -> Result<Source<'_>> {
         if source::as_ir_text(&self.file, bytes).is_some() {
             return Err(Failure::in_file(
                 &self.file,
-                "only a shader can be saved\n  help: for IR text use `--emit obj`",
+                format!("only a shader can {what}\n  help: for IR text use `--emit obj`"),
             ));
         }
         let mut source = Source::new(&self.file, bytes, &self.compiling)?;
         source.choice.symbol.clone_from(&self.symbol);
-        Ok(source.compile(compiler)?.save())
+        Ok(source)
     }
 
     fn finish(&self, output: &[u8]) -> Result<ExitCode> {

@@ -5,6 +5,7 @@ mod compile;
 mod data;
 mod failure;
 mod files;
+mod header;
 mod inspect;
 mod options;
 mod pass_times;

@@ -8,11 +8,8 @@ use target_lexicon::Triple;
 
 use crate::RunPipeline;
 
-/// Makes machine code for one processor.
-pub trait Backend: Machine + RunPipeline + Send + Sync {
-    /// What tools need to know about the processor.
-    fn platform(&self) -> Platform;
-
+/// What loading and calling code must know about one processor.
+pub trait Processor {
     /// What its code may take for granted: the architecture, then its extensions. The code runs wherever all of
     /// them are present. Saved kernels hold these names, so none may change its meaning.
     fn features(&self) -> Vec<&'static str>;
@@ -21,6 +18,17 @@ pub trait Backend: Machine + RunPipeline + Send + Sync {
     fn has_float_control(&self) -> bool {
         true
     }
+
+    /// The bits that a function's address has set: 1 for Thumb, else 0.
+    fn address_tag(&self) -> u8 {
+        0
+    }
+}
+
+/// Makes machine code for one processor.
+pub trait Backend: Processor + Machine + RunPipeline + Send + Sync {
+    /// What tools need to know about the processor.
+    fn platform(&self) -> Platform;
 
     /// Code that jumps to the function at `address` from anywhere, leaving its arguments alone. It is placed as a
     /// function is, and stands in for one outside the module.
@@ -51,8 +59,6 @@ pub struct Platform {
     pub attributes: Option<Attributes>,
     /// The control-flow protection that the code is fit for, where objects declare that in a note.
     pub protection: Option<Protection>,
-    /// The bits that a function's address has set: 1 for Thumb, else 0.
-    pub address_tag: u8,
     /// The directives that an assembly file starts with, a line each.
     pub assembly_prelude: String,
     /// The arguments with which `llvm-mc` assembles that file.

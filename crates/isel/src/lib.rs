@@ -33,7 +33,7 @@ mod stack;
 mod unwind;
 mod verify;
 
-pub use backend::{Attributes, Backend, Platform, Protection, TargetSpec};
+pub use backend::{Attributes, Backend, Platform, Processor, Protection, TargetSpec};
 pub use buffer::{
     Buffer, ElfRelocation, LabelNames, Line, MachineCode, Patch, Relocation, RelocationKind, Symbol, TrapRecord,
     assemble,

@@ -7,15 +7,18 @@ use core::sync::atomic::AtomicU32;
 use bytemuck::Pod;
 use lanelift_jit::SPARE_STACK_BYTES;
 
+use crate::binding::Slot;
+
 /// A slice that is lent to a kernel. Its elements are numbers, arrays of them, or any other [`Pod`].
 #[derive(Clone, Copy, Debug)]
 pub struct Buffer<'a> {
     pub(crate) raw: lanelift_jit::Buffer,
+    pub(crate) slot: Option<Slot>,
     pub(crate) is_writable: bool,
     /// Whether the caller can still write to the memory while it is lent.
     pub(crate) is_cells: bool,
     /// Like cells, a buffer may be bound twice, but not from two threads.
-    memory: PhantomData<&'a [Cell<u8>]>,
+    pub(crate) memory: PhantomData<&'a [Cell<u8>]>,
 }
 
 impl<'a> Buffer<'a> {
@@ -39,13 +42,32 @@ impl<'a> Buffer<'a> {
         Buffer { is_cells: true, ..Buffer::new(elements.as_ptr().cast_mut().cast(), size_of_val(elements), true) }
     }
 
+    /// Binds it by set and binding, whatever its place in [`Dispatch::buffers`]. If the kernel does not use that
+    /// binding, the buffer is ignored.
+    #[must_use]
+    pub fn at(self, set: u32, binding: u32) -> Buffer<'a> {
+        self.at_element(set, binding, 0)
+    }
+
+    /// [`Buffer::at`] for one element of an array of buffers.
+    #[must_use]
+    pub fn at_element(self, set: u32, binding: u32, element: u32) -> Buffer<'a> {
+        Buffer { slot: Some(Slot { set, binding, element }), ..self }
+    }
+
     /// Its size.
     pub fn bytes(&self) -> usize {
         self.raw.bytes
     }
 
     fn new(data: *mut u8, bytes: usize, is_writable: bool) -> Buffer<'a> {
-        Buffer { raw: lanelift_jit::Buffer { data, bytes }, is_writable, is_cells: false, memory: PhantomData }
+        Buffer {
+            raw: lanelift_jit::Buffer { data, bytes },
+            slot: None,
+            is_writable,
+            is_cells: false,
+            memory: PhantomData,
+        }
     }
 }
 
@@ -53,7 +75,8 @@ impl<'a> Buffer<'a> {
 #[derive(Clone, Copy, Debug)]
 #[non_exhaustive]
 pub struct Dispatch<'a> {
-    /// One buffer for each of [`crate::Interface::bindings`], aligned to its widest scalar.
+    /// One buffer for each of [`crate::Interface::bindings`], aligned to its widest scalar. Either each says where it
+    /// is bound, through [`Buffer::at`], or none does and they are in that order.
     pub buffers: &'a [Buffer<'a>],
     /// One image for each view of each of [`crate::Interface::images`], in order.
     #[cfg(feature = "images")]

@@ -3,7 +3,7 @@
 use alloc::collections::BTreeMap;
 use alloc::vec::Vec;
 
-use lanelift_isel::{Attributes, Image, Platform, Protection};
+use lanelift_isel::{Attributes, Backend, Image, Platform, Protection};
 use object::write::elf::AttributesWriter;
 use object::write::{Object, Relocation, SectionId, StandardSection, Symbol, SymbolSection};
 use object::{Architecture, BinaryFormat, Endianness, FileFlags, RelocationFlags, SectionFlags, SectionKind};
@@ -22,7 +22,8 @@ pub fn has_mapping_symbols(platform: &Platform) -> bool {
 }
 
 /// A relocatable file that holds `image`.
-pub fn object(platform: &Platform, image: &Image) -> Vec<u8> {
+pub fn object(backend: &dyn Backend, image: &Image) -> Vec<u8> {
+    let platform = &backend.platform();
     let architecture = match elf::Machine(platform.elf_machine) {
         elf::EM_ARM => Architecture::Arm,
         elf::EM_AARCH64 => Architecture::Aarch64,
@@ -38,7 +39,7 @@ pub fn object(platform: &Platform, image: &Image) -> Vec<u8> {
     add_markers(&mut file, text, platform, image);
     for function in &image.functions {
         file.add_symbol(Symbol {
-            value: u64::from(function.range.start) + u64::from(platform.address_tag),
+            value: u64::from(function.range.start) + u64::from(backend.address_tag()),
             size: function.range.len() as u64,
             ..symbol(&function.name, SymbolKind::Text, SymbolSection::Section(text))
         });

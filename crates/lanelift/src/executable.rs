@@ -3,14 +3,17 @@
 #![allow(unsafe_code, reason = "this is where generated code is called")]
 
 use alloc::format;
+use alloc::vec::Vec;
 use core::fmt::Arguments;
+use core::mem::MaybeUninit;
 use core::sync::atomic::{AtomicBool, AtomicU32};
 
-use lanelift_jit::{Entry, Job, KernelFn, Queue, Stop, floats};
+use lanelift_jit::{Entry, Job, KernelFn, Queue, Stop, Workspace, floats};
 
+use crate::binding::{self, Slot};
 use crate::error::argument;
-use crate::target::backend;
-use crate::{Buffer, CodeMemory, Dispatch, Error, ErrorKind, Interface, Kernel, Library, Symbol};
+use crate::target::processor;
+use crate::{Buffer, CodeMemory, Dispatch, Error, ErrorKind, Interface, Kernel, Library, Symbol, ranges};
 
 /// A kernel in executable memory, which is freed on drop. Any number of threads may dispatch it at once.
 #[derive(Debug)]
@@ -44,10 +47,10 @@ impl Kernel {
         if let Some(doubt) = doubt {
             return Err(argument(format!("{doubt} cannot be run safely\n  help: vouch for it with `Kernel::trust`")));
         }
-        let has_float_control = backend(self.module().target()).has_float_control();
+        let has_float_control = processor(self.module().target()).has_float_control();
         Ok(Executable {
             entry: if has_float_control { floats::call_with_defaults } else { floats::call_directly },
-            library: self.module().install(memory, &[])?.with_unwind_tables(),
+            library: self.module().install(memory, crate::module::image(self.module()))?.with_unwind_tables(),
             symbol: self.symbol().clone(),
             interface: self.interface().clone(),
             is_cancellable: self.is_cancellable(),
@@ -85,6 +88,51 @@ impl Executable {
     pub fn dispatch(&self, dispatch: &Dispatch) -> Result<(), Error> {
         let threads = if cfg!(feature = "std") { dispatch.threads } else { 1 };
         self.with_queue(dispatch, threads, |queue| queue.finish(threads, dispatch.spare_stack_bytes))
+    }
+
+    /// The memory that [`Executable::dispatch_in`] needs for the scratch, the push constants and the table of buffers,
+    /// if it is given this many [`Dispatch::ranges`]. It may start anywhere.
+    pub fn workspace_bytes(&self, ranges: usize) -> usize {
+        let table = Workspace::bytes_for::<lanelift_jit::Buffer>(ranges::table_length(&self.interface, ranges));
+        table.saturating_add(Job::workspace_bytes(push_bytes(&self.interface), self.symbol.scratch_bytes))
+    }
+
+    /// Runs every workgroup on the calling thread, and allocates nothing unless it fails. `workspace` must have
+    /// [`Executable::workspace_bytes`]. A kernel with images, or one that needs more than
+    /// [`Dispatch::spare_stack_bytes`], is refused.
+    ///
+    /// ```
+    /// # use lanelift::{Compiler, Dispatch, Options, Target, build::Builder};
+    /// # let b = Builder::kernel("idle", [1, 1, 1]);
+    /// # b.ret(&[]);
+    /// # let kernel = Compiler::new(Target::host()?, Options::default())?.compile_built_kernel(b.finish()?)?;
+    /// # let (executable, dispatch) = (kernel.load()?, Dispatch::of(&[], [100, 1, 1]));
+    /// let mut workspace = [core::mem::MaybeUninit::uninit(); 1024];
+    /// executable.dispatch_in(&dispatch, &mut workspace)?;
+    /// # Ok::<(), lanelift::Error>(())
+    /// ```
+    pub fn dispatch_in(&self, dispatch: &Dispatch, workspace: &mut [MaybeUninit<u8>]) -> Result<(), Error> {
+        check(&self.interface, self.is_cancellable, dispatch)?;
+        #[cfg(feature = "images")]
+        if !self.interface.images.is_empty() || !dispatch.images.is_empty() {
+            return Err(argument("images cannot be bound without allocating\n  help: dispatch without a workspace"));
+        }
+        for (what, wanted, given) in [
+            ("workspace", self.workspace_bytes(dispatch.ranges.len()), workspace.len()),
+            ("spare stack", self.symbol.stack_bytes, dispatch.spare_stack_bytes),
+        ] {
+            if given < wanted {
+                return Err(argument(format!("the dispatch needs {wanted} bytes of {what}, but has {given}")));
+            }
+        }
+        let (mut workspace, never) = (Workspace(workspace), AtomicU32::new(0));
+        let length = ranges::table_length(&self.interface, dispatch.ranges.len());
+        let table = workspace.take(length, Buffer::read::<u8>(&[]).raw).ok_or_else(|| explain(Stop::NoMemory))?;
+        table.iter_mut().zip(ranges::table(&self.interface, dispatch)).for_each(|(entry, buffer)| *entry = buffer);
+        let push_constants = &dispatch.push_constants[..push_bytes(&self.interface)];
+        let job = Job { push_constants, ..self.job(dispatch, table, &never) };
+        // SAFETY: as in `with_queue`.
+        unsafe { job.run_in(workspace) }.map_err(explain)
     }
 
     /// Runs every workgroup on the embedder's threads.
@@ -144,23 +192,32 @@ impl Executable {
         let (buffers, push_constants) = crate::image::bind(&self.interface, dispatch)?;
         #[cfg(feature = "images")]
         let dispatch = &Dispatch { buffers: &buffers, push_constants: &push_constants, ..*dispatch };
-        let never = AtomicU32::new(0);
-        let job = Job {
-            // SAFETY: the only function has the kernel ABI, and `self` keeps it in memory.
-            kernel: unsafe { core::mem::transmute::<*const (), KernelFn>(self.library.entry(0)) },
-            entry: self.entry,
-            buffers: &crate::ranges::table(&self.interface, dispatch),
-            push_constants: dispatch.push_constants,
-            scratch_bytes: self.symbol.scratch_bytes,
-            stack_bytes: self.symbol.stack_bytes,
-            group_count: dispatch.group_count,
-            cancel: dispatch.cancel.unwrap_or(&never),
-            was_brief: &self.was_brief,
-        };
+        let (table, never) = (ranges::table(&self.interface, dispatch).collect::<Vec<_>>(), AtomicU32::new(0));
+        let job = self.job(dispatch, &table, &never);
         // SAFETY: `load_in` saw that the code is for this processor and stays within its buffers, and `check` that
         // it has all it needs. What it may write is plain data that no other thread can hold.
         unsafe { job.start(threads) }.and_then(run).map_err(explain)
     }
+
+    /// `never` stands in for a missing cancel word.
+    fn job<'a>(&'a self, dispatch: &Dispatch<'a>, table: &'a [lanelift_jit::Buffer], never: &'a AtomicU32) -> Job<'a> {
+        Job {
+            // SAFETY: the only function has the kernel ABI, and `self` keeps it in memory.
+            kernel: unsafe { core::mem::transmute::<*const (), KernelFn>(self.library.entry(0)) },
+            entry: self.entry,
+            buffers: table,
+            push_constants: dispatch.push_constants,
+            scratch_bytes: self.symbol.scratch_bytes,
+            stack_bytes: self.symbol.stack_bytes,
+            group_count: dispatch.group_count,
+            cancel: dispatch.cancel.unwrap_or(never),
+            was_brief: &self.was_brief,
+        }
+    }
+}
+
+fn push_bytes(interface: &Interface) -> usize {
+    interface.push.as_ref().map_or(0, |push| push.size as usize)
 }
 
 pub(crate) fn explain(stop: Stop) -> Error {
@@ -173,22 +230,14 @@ pub(crate) fn explain(stop: Stop) -> Error {
 }
 
 pub(crate) fn check(interface: &Interface, is_cancellable: bool, dispatch: &Dispatch) -> Result<(), Error> {
-    let (wanted, given) = (interface.bindings.len(), dispatch.buffers.len());
-    if wanted != given {
-        return Err(argument(format!("the kernel uses {wanted} buffers, but was given {given}")));
-    }
-    for (binding, buffer) in interface.bindings.iter().zip(dispatch.buffers) {
-        let (set, number, element) = (binding.set, binding.binding, binding.element);
+    binding::check(interface, dispatch)?;
+    for (binding, buffer) in interface.bindings.iter().zip(binding::in_order(interface, dispatch)) {
         let align = binding.views.iter().map(|view| view.align as usize).max().unwrap_or(1);
-        if element == 0 {
-            check_buffer(format_args!("buffer {set}:{number}"), buffer, align, binding.is_written)?;
-        } else {
-            check_buffer(format_args!("buffer {set}:{number}[{element}]"), buffer, align, binding.is_written)?;
-        }
+        check_buffer(format_args!("buffer {}", Slot::of(binding)), &buffer, align, binding.is_written)?;
     }
-    crate::ranges::check(interface, dispatch)?;
-    let (wanted, given) = (interface.push.as_ref().map_or(0, |push| push.size), dispatch.push_constants.len());
-    if given < wanted as usize {
+    ranges::check(interface, dispatch)?;
+    let (wanted, given) = (push_bytes(interface), dispatch.push_constants.len());
+    if given < wanted {
         return Err(argument(format!("the kernel has {wanted} bytes of push constants, but was given {given}")));
     }
     if dispatch.cancel.is_some() && !is_cancellable {
@@ -210,7 +259,9 @@ pub(crate) fn check_buffer(name: Arguments, buffer: &Buffer, align: usize, is_wr
         )));
     }
     if is_written && !buffer.is_writable {
-        return Err(argument(format!("the kernel writes {name}\n  help: use `Buffer::write`")));
+        return Err(argument(format!(
+            "the kernel writes {name}\n  help: lend it for writing, as `Buffer::write` does"
+        )));
     }
     Ok(())
 }

@@ -70,7 +70,9 @@ pub(crate) fn bind<'a>(interface: &Interface, dispatch: &Dispatch<'a>) -> Result
     if wanted != given {
         return Err(argument(format!("the kernel uses {wanted} images, but was given {given}")));
     }
-    let (mut buffers, mut push_constants) = (Cow::from(dispatch.buffers), Cow::from(dispatch.push_constants));
+    let mut buffers =
+        if given == 0 { Cow::from(dispatch.buffers) } else { crate::binding::in_order(interface, dispatch).collect() };
+    let mut push_constants = Cow::from(dispatch.push_constants);
     let mut images = dispatch.images.iter();
     for binding in &interface.images {
         push_constants.to_mut().resize(binding.record_offset as usize, 0);
@@ -80,7 +82,11 @@ pub(crate) fn bind<'a>(interface: &Interface, dispatch: &Dispatch<'a>) -> Result
                 argument(format!("image {}:{}{element} {cause}", binding.set, binding.binding))
             })?;
             // An empty image reads zeros whatever memory comes with it.
-            buffers.to_mut().push(if image.layout.is_empty() { Buffer::write::<u8>(&mut []) } else { image.memory });
+            buffers.to_mut().push(if image.layout.is_empty() {
+                Buffer::write::<u8>(&mut [])
+            } else {
+                Buffer { slot: None, ..image.memory }
+            });
             image.layout.write_record(binding, push_constants.to_mut());
         }
     }

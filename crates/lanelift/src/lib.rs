@@ -31,7 +31,7 @@
 //! | IR text, or [`build::Builder::function`] | a [`Module`] | a [`Library`] | called as C functions |
 //!
 //! [`Kernel::save`] and [`Kernel::open`] keep a kernel for later. Without an operating system, implement
-//! [`CodeMemory`] and use [`Kernel::load_in`].
+//! [`CodeMemory`] and use [`Kernel::load_in`]. A program that only opens and runs kernels links no compiler.
 //!
 //! | Feature | Default | Gives |
 //! |---|---|---|
@@ -54,6 +54,8 @@ extern crate alloc;
 extern crate std;
 
 mod assembly;
+mod backends;
+mod binding;
 pub mod build;
 mod compiler;
 mod dispatch;

@@ -12,7 +12,7 @@ use lanelift_isel::{Image, MachineCode, Placement, TrapRecord};
 
 use crate::build::TrapCode;
 use crate::error::argument;
-use crate::target::backend;
+use crate::target::{backend, processor};
 use crate::{Error, ErrorKind, Location, Module, Target};
 
 /// Executable memory that the embedder supplies, for systems without `std` or with rules of their own.
@@ -108,7 +108,9 @@ impl Module {
 
     /// Like `load`, but into the embedder's memory.
     pub fn load_in(&self, memory: &'static dyn CodeMemory, imports: &[(&str, *const ())]) -> Result<Library, Error> {
-        let library = self.install(memory, imports)?;
+        let own = crate::module::image(self);
+        let linked = (!own.relocations.is_empty()).then(|| self.link(imports)).transpose()?;
+        let library = self.install(memory, linked.as_ref().unwrap_or(own))?;
         // The unwinder obeys what it is given, and a saved kernel's tables are believed only once its code is.
         Ok(if self.was_opened() { library } else { library.with_unwind_tables() })
     }
@@ -120,15 +122,10 @@ impl Module {
         if target.runs_here() { Ok(()) } else { Err(refuse()) }
     }
 
-    pub(crate) fn install(
-        &self,
-        memory: &'static dyn CodeMemory,
-        imports: &[(&str, *const ())],
-    ) -> Result<Library, Error> {
-        memory.target().parse::<Target>()?.check_has(&backend(self.target()).features())?;
-        let own = crate::module::image(self);
-        let linked = (!own.relocations.is_empty()).then(|| self.link(imports)).transpose()?;
-        let Image { bytes: code, align, .. } = linked.as_ref().unwrap_or(own);
+    /// Copies `linked`, which is the module's code with all that it refers to, into `memory`.
+    pub(crate) fn install(&self, memory: &'static dyn CodeMemory, linked: &Image) -> Result<Library, Error> {
+        memory.target().parse::<Target>()?.check_has(&processor(self.target()).features())?;
+        let (own, Image { bytes: code, align, .. }) = (crate::module::image(self), linked);
         let (bytes, align) = (code.len(), *align as usize);
         let help = if cfg!(target_os = "macos") {
             "\n  help: under the hardened runtime, the program needs the entitlement com.apple.security.cs.allow-jit"
@@ -141,7 +138,7 @@ impl Module {
             start: memory.install(code, align).ok_or_else(no_room)?,
             bytes,
             align,
-            address_tag: backend(self.target()).platform().address_tag.into(),
+            address_tag: processor(self.target()).address_tag().into(),
             functions: own.functions.clone(),
             traps: own.traps.clone(),
             #[cfg(feature = "std")]

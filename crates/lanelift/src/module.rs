@@ -10,7 +10,7 @@ use lanelift_ir::position;
 use lanelift_isel::{Image, MachineCode, Placement, TrapRecord};
 
 use crate::passes::KernelNeeds;
-use crate::target::backend;
+use crate::target::{backend, processor};
 use crate::{Error, ErrorKind, Target, assembly};
 
 /// Compiled functions in one run of position-independent code.
@@ -94,14 +94,18 @@ impl Module {
         if let Some(text) = &mut assembly {
             *text = assembly::start(&backend(&target).platform());
         }
+        Module { assembly, ..Module::empty(target) }
+    }
+
+    fn empty(target: Target) -> Module {
         let image = Image { align: 1, ..Image::default() };
-        Module { target, image, symbols: Vec::new(), assembly, remarks: Vec::new(), was_opened: false }
+        Module { target, image, symbols: Vec::new(), assembly: None, remarks: Vec::new(), was_opened: false }
     }
 
     /// The module of a saved kernel.
     pub(crate) fn opened(target: Target, name: String, code: MachineCode, needs: KernelNeeds) -> Result<Module, Error> {
-        let mut module = Module { was_opened: true, ..Module::new(target, None) };
-        module.append(name, Vec::new(), code, needs).map(|()| module)
+        let mut module = Module { was_opened: true, ..Module::empty(target) };
+        module.place(name, code, needs).map(|()| module)
     }
 
     pub(crate) fn was_opened(&self) -> bool {
@@ -115,21 +119,24 @@ impl Module {
         code: MachineCode,
         needs: KernelNeeds,
     ) -> Result<(), Error> {
-        let platform = backend(&self.target).platform();
         if let Some(text) = &mut self.assembly {
-            assembly::append_function(text, &platform, &name, &code);
+            assembly::append_function(text, &backend(&self.target).platform(), &name, &code);
         }
+        self.remarks.extend(remarks.into_iter().map(Remark));
+        self.place(name, code, needs)
+    }
+
+    fn place(&mut self, name: String, code: MachineCode, needs: KernelNeeds) -> Result<(), Error> {
         let stack_bytes = code.stack_bytes as usize;
         self.image.append(name.clone(), code).map_err(Error::from_backend)?;
         let start = self.image.functions[self.symbols.len()].range.start as usize;
         self.symbols.push(Symbol {
             name,
-            offset: start + usize::from(platform.address_tag),
+            offset: start + usize::from(processor(&self.target).address_tag()),
             stack_bytes,
             scratch_bytes: needs.scratch_bytes as usize,
             subgroup_size: Some(needs.subgroup_size).filter(|&size| size != 0),
         });
-        self.remarks.extend(remarks.into_iter().map(Remark));
         Ok(())
     }
 
@@ -192,7 +199,7 @@ impl Module {
 
     /// A relocatable ELF file with a global symbol for each function.
     pub fn object(&self) -> Vec<u8> {
-        crate::elf::object(&backend(&self.target).platform(), &self.image)
+        crate::elf::object(backend(&self.target), &self.image)
     }
 
     /// Where the code takes slow paths, and why.

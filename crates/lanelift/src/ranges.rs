@@ -1,7 +1,6 @@
 //! The ranges of memory that are lent for a kernel's addresses.
 
 use alloc::format;
-use alloc::vec::Vec;
 
 use lanelift_ir::HAS_BINDLESS;
 
@@ -46,11 +45,14 @@ pub fn check(interface: &Interface, dispatch: &Dispatch) -> Result<(), Error> {
 }
 
 /// The table of buffers in the kernel ABI. Ranges follow an entry that has their number as its size.
-pub fn table(interface: &Interface, dispatch: &Dispatch) -> Vec<lanelift_jit::Buffer> {
-    let mut table: Vec<_> = dispatch.buffers.iter().map(|buffer| buffer.raw).collect();
-    if addresses(interface).is_some() {
-        table.push(lanelift_jit::Buffer { data: core::ptr::null_mut(), bytes: dispatch.ranges.len() });
-        table.extend(dispatch.ranges.iter().map(|range| range.raw));
-    }
-    table
+pub fn table(interface: &Interface, dispatch: &Dispatch) -> impl Iterator<Item = lanelift_jit::Buffer> {
+    let ranges = addresses(interface).map(|_| dispatch.ranges);
+    let count = ranges.map(|ranges| lanelift_jit::Buffer { data: core::ptr::null_mut(), bytes: ranges.len() });
+    let buffers = crate::binding::in_order(interface, dispatch).map(|buffer| buffer.raw);
+    buffers.chain(count).chain(ranges.unwrap_or_default().iter().map(|range| range.raw))
+}
+
+/// The number of its entries, for a kernel without images.
+pub fn table_length(interface: &Interface, ranges: usize) -> usize {
+    addresses(interface).map_or(0, |_| ranges.saturating_add(1)).saturating_add(interface.bindings.len())
 }

@@ -10,7 +10,7 @@ use alloc::vec::Vec;
 use lanelift_isel::{Line, MachineCode};
 
 use crate::passes::KernelNeeds;
-use crate::target::backend;
+use crate::target::processor;
 use crate::{Addresses, Binding, Block, Error, ErrorKind, Field, Interface, Kernel, Module, ScalarType, Target};
 
 const MAGIC: &[u8; 8] = b"LANELIFT";
@@ -26,7 +26,7 @@ impl Kernel {
         let image = crate::module::image(self.module());
         let (function, symbol) = (&image.functions[0], self.symbol());
         let mut contents = Contents {
-            features: backend(self.module().target()).features().into_iter().map(String::from).collect(),
+            features: processor(self.module().target()).features().into_iter().map(String::from).collect(),
             checks_bounds: self.checks_bounds(),
             is_cancellable: self.is_cancellable(),
             name: symbol.name.clone(),
@@ -50,7 +50,7 @@ impl Kernel {
         contents.transfer_as(version, &mut Stream::Writing(&mut file)).expect("only reading can fail");
         let length = file.len() as u32 + 4;
         file[HEADER_BYTES - 4..HEADER_BYTES].copy_from_slice(&length.to_le_bytes());
-        file.extend(crc32fast::hash(&file).to_le_bytes());
+        file.extend(checksum_of(&file).to_le_bytes());
         file
     }
 
@@ -86,6 +86,14 @@ impl Kernel {
     }
 }
 
+/// CRC-32, as in zlib. The fast library's tables would take 16 KB of a device's flash.
+fn checksum_of(bytes: &[u8]) -> u32 {
+    #[cfg(target_os = "none")]
+    return const { crc::Crc::<u32, crc::NoTable>::new(&crc::CRC_32_ISO_HDLC) }.checksum(bytes);
+    #[cfg(not(target_os = "none"))]
+    crc32fast::hash(bytes)
+}
+
 fn damaged(cause: &str) -> Error {
     Error::new(ErrorKind::Damaged, format!("the saved kernel is damaged: {cause}\n  help: compile it again"))
 }
@@ -113,7 +121,7 @@ fn payload(bytes: &[u8]) -> Result<(u32, &[u8]), Error> {
     if length as usize != bytes.len() {
         return Err(damaged(&format!("it should have {length} bytes, but has {}", bytes.len())));
     }
-    if crc32fast::hash(checked) != u32::from_le_bytes(*checksum) {
+    if checksum_of(checked) != u32::from_le_bytes(*checksum) {
         return Err(damaged("its checksum is wrong"));
     }
     if !(1..=VERSION).contains(&version) {

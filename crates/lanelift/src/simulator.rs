@@ -36,6 +36,8 @@ impl Kernel {
         let no_simulator = || argument(format!("there is no simulator for {target}\n  help: compile for hexagonv73"));
         let mut simulator = Simulator::new(hexagon_version(target).ok_or_else(no_simulator)?);
         check(self.interface(), self.is_cancellable(), dispatch)?;
+        let ordered: Vec<_> = crate::binding::in_order(self.interface(), dispatch).collect();
+        let dispatch = &Dispatch { buffers: &ordered, ..*dispatch };
         #[cfg(feature = "images")]
         let (buffers, push_constants) = crate::image::bind(self.interface(), dispatch)?;
         #[cfg(feature = "images")]

@@ -7,9 +7,10 @@ use alloc::vec::Vec;
 use core::fmt;
 use core::str::FromStr;
 
-use lanelift_isel::{Backend, TargetSpec};
+use lanelift_isel::{Backend, Processor, TargetSpec};
 use target_lexicon::{Aarch64Architecture, Architecture, ParseError, Triple};
 
+use crate::backends::AnyBackend;
 use crate::{Error, ErrorKind};
 
 /// Each short name with its triple and processor.
@@ -32,7 +33,7 @@ const NAMED: &[(&str, &str, Option<&str>)] = &[
 #[derive(Clone)]
 pub struct Target {
     name: String,
-    backend: Arc<dyn Backend>,
+    backend: Arc<AnyBackend>,
 }
 
 impl Target {
@@ -48,24 +49,32 @@ impl Target {
 
     /// Whether this processor can run the target's code.
     pub fn runs_here(&self) -> bool {
-        Target::host().is_ok_and(|host| host.check_has(&self.backend.features()).is_ok())
+        Target::host().is_ok_and(|host| host.check_has(&processor(self).features()).is_ok())
     }
 
     /// The invocations in a subgroup, unless [`crate::Options::subgroup_size`] says otherwise.
     pub fn subgroup_size(&self) -> u32 {
-        lanelift_spmd::default_subgroup_size(self.backend.traits().vector_bytes)
+        lanelift_spmd::default_subgroup_size(backend(self).traits().vector_bytes)
     }
 
     /// Checks that code which takes `features` for granted runs on this target.
     pub(crate) fn check_has(&self, features: &[impl AsRef<str>]) -> Result<(), Error> {
-        let own = self.backend.features();
-        let lacking: Vec<_> = features.iter().map(AsRef::as_ref).filter(|feature| !own.contains(feature)).collect();
-        let cause = match lacking.first() {
-            None => return Ok(()),
-            Some(&first) if first == features[0].as_ref() => format!("is for {}, not {}", first.escape_debug(), own[0]),
-            Some(_) => format!("needs {}, which {self} lacks", lacking.join(", ").escape_debug()),
-        };
-        Err(Error::new(ErrorKind::WrongTarget, format!("the code {cause}\n  help: compile it for {self}")))
+        let own = processor(self).features();
+        let mut lacking = String::new();
+        for (index, feature) in features.iter().map(AsRef::as_ref).enumerate() {
+            // The names may come from a file.
+            let name = feature.as_bytes().escape_ascii();
+            match index {
+                _ if own.contains(&feature) => {}
+                0 => return Err(self.refusal(format_args!("is for {name}, not {}", own[0]))),
+                _ => lacking = format!("{lacking}{}{name}", if lacking.is_empty() { "" } else { ", " }),
+            }
+        }
+        if lacking.is_empty() { Ok(()) } else { Err(self.refusal(format_args!("needs {lacking}, which {self} lacks"))) }
+    }
+
+    fn refusal(&self, cause: fmt::Arguments) -> Error {
+        Error::new(ErrorKind::WrongTarget, format!("the code {cause}\n  help: compile it for {self}"))
     }
 }
 
@@ -105,7 +114,7 @@ impl TryFrom<Triple> for Target {
     }
 }
 
-fn backend_named(name: &str) -> Result<Arc<dyn Backend>, Error> {
+fn backend_named(name: &str) -> Result<Arc<AnyBackend>, Error> {
     let mut parts = name.split(',');
     let mut spec = match parts.next().unwrap_or_default() {
         "host" => host_spec(name.contains(",cpu="))?,
@@ -168,20 +177,20 @@ fn host_spec(names_cpu: bool) -> Result<TargetSpec<'static>, Error> {
     Ok(spec)
 }
 
-fn select(name: &str, spec: &TargetSpec) -> Result<Arc<dyn Backend>, Error> {
+fn select(name: &str, spec: &TargetSpec) -> Result<Arc<AnyBackend>, Error> {
     let left_out =
         |feature| Err(format!("this build has no backend for `{name}`\n  help: enable the cargo feature `{feature}`"));
-    let backend: Result<Arc<dyn Backend>, String> = match spec.triple.architecture {
+    let backend: Result<AnyBackend, String> = match spec.triple.architecture {
         #[cfg(feature = "aarch64")]
         Architecture::Aarch64(Aarch64Architecture::Aarch64) => {
-            lanelift_aarch64::AArch64::new(spec).map(|backend| Arc::new(backend) as _)
+            lanelift_aarch64::AArch64::new(spec).map(AnyBackend::AArch64)
         }
         #[cfg(feature = "cortex-m")]
-        Architecture::Arm(_) => lanelift_thumb::Thumb::new(spec).map(|backend| Arc::new(backend) as _),
+        Architecture::Arm(_) => lanelift_thumb::Thumb::new(spec).map(AnyBackend::Thumb),
         #[cfg(feature = "hexagon")]
-        Architecture::Hexagon => lanelift_hexagon::Hexagon::new(spec).map(|backend| Arc::new(backend) as _),
+        Architecture::Hexagon => lanelift_hexagon::Hexagon::new(spec).map(AnyBackend::Hexagon),
         #[cfg(feature = "x64")]
-        Architecture::X86_64 => lanelift_x64::X64::new(spec).map(|backend| Arc::new(backend) as _),
+        Architecture::X86_64 => lanelift_x64::X64::new(spec).map(AnyBackend::X64),
         other => match other {
             Architecture::Aarch64(Aarch64Architecture::Aarch64) => left_out("aarch64"),
             Architecture::Arm(_) => left_out("arm"),
@@ -193,7 +202,7 @@ fn select(name: &str, spec: &TargetSpec) -> Result<Arc<dyn Backend>, Error> {
             _ => return Err(unknown(name)),
         },
     };
-    backend.map_err(|reason| Error::new(ErrorKind::Unsupported, reason))
+    backend.map(Arc::new).map_err(|reason| Error::new(ErrorKind::Unsupported, reason))
 }
 
 fn unknown(name: &str) -> Error {
@@ -249,5 +258,10 @@ impl fmt::Debug for Target {
 
 /// The target's backend.
 pub fn backend(target: &Target) -> &dyn Backend {
-    &*target.backend
+    target.backend.backend()
+}
+
+/// The part of it that running code needs.
+pub fn processor(target: &Target) -> &dyn Processor {
+    target.backend.processor()
 }

@@ -153,6 +153,27 @@ impl<'m> Shader<'m> {
         self.bindings().map(length_of).sum()
     }
 
+    /// Describes the buffers that the module declares at bindings which the entry point does not use. Nothing has
+    /// checked those, so one that is faulty or unsupported is left out.
+    pub fn into_unused_bindings(mut self, lengths: &[ArrayLength]) -> Vec<crate::Binding> {
+        let (used, module) = (core::mem::take(&mut self.buffers), self.globals.module);
+        for inst in module.instructions(module.globals()).filter(|inst| inst.op == Op::Variable) {
+            if let Ok(variable) = Variable::read(&self.globals, inst)
+                && matches!(variable.class, StorageClass::StorageBuffer | StorageClass::Uniform)
+                && !self.usage.of(&inst).used
+            {
+                _ = self.add_buffer(variable, lengths);
+            }
+            if Limit::Bindings.check(self.buffer_count()).is_err() {
+                self.buffers.pop();
+                break;
+            }
+        }
+        self.buffers.retain(|buffer| used.iter().all(|other| other.slot != buffer.slot));
+        self.buffers.sort_by_key(|buffer| buffer.slot);
+        self.interface().bindings
+    }
+
     fn add_variable(&mut self, inst: Instruction<'m>, options: &Options<'_>) -> Result<()> {
         let variable = Variable::read(&self.globals, inst)?;
         match variable.class {

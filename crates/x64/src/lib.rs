@@ -27,9 +27,15 @@ mod taps;
 
 use alloc::vec::Vec;
 
-use lanelift_isel::{Backend, Platform, Protection};
+use lanelift_isel::{Backend, Platform, Processor, Protection};
 
 pub use crate::cpu::X64;
+
+impl Processor for X64 {
+    fn features(&self) -> Vec<&'static str> {
+        self.feature_names()
+    }
+}
 
 impl Backend for X64 {
     fn platform(&self) -> Platform {
@@ -39,14 +45,9 @@ impl Backend for X64 {
             attributes: None,
             // `GNU_PROPERTY_X86_FEATURE_1_AND`, with indirect branch tracking and the shadow stack.
             protection: Some(Protection { property: 0xc000_0002, bits: 0b11, landing_pad: emit::ENDBR64 }),
-            address_tag: 0,
             assembly_prelude: ".intel_syntax noprefix\n".into(),
             assembler_arguments: ["-triple=x86_64".into()].into(),
         }
-    }
-
-    fn features(&self) -> Vec<&'static str> {
-        self.feature_names()
     }
 
     fn far_jump(&self, address: u64) -> Vec<u8> {

@@ -83,7 +83,6 @@ pub fn platform(features: Features) -> Platform {
         attributes: None,
         // `GNU_PROPERTY_AARCH64_FEATURE_1_AND`, with branch target identification and the guarded control stack.
         protection: Some(Protection { property: 0xc000_0000, bits: 0b101, landing_pad: LANDING_PAD }),
-        address_tag: 0,
         assembly_prelude: if features & V8_2 == 0 { ".arch armv8-a\n" } else { ".arch armv8.2-a+fp16+dotprod\n" }
             .into(),
         assembler_arguments: ["-triple=aarch64".into()].into(),

@@ -20,7 +20,7 @@ mod passes;
 use alloc::string::String;
 use alloc::vec::Vec;
 
-use lanelift_isel::{Backend, Platform, TargetSpec};
+use lanelift_isel::{Backend, Platform, Processor, TargetSpec};
 
 /// The backend.
 #[derive(Clone, Copy, Debug)]
@@ -35,13 +35,15 @@ impl AArch64 {
     }
 }
 
+impl Processor for AArch64 {
+    fn features(&self) -> Vec<&'static str> {
+        cpu::names(self.features)
+    }
+}
+
 impl Backend for AArch64 {
     fn platform(&self) -> Platform {
         cpu::platform(self.features)
-    }
-
-    fn features(&self) -> Vec<&'static str> {
-        cpu::names(self.features)
     }
 
     fn far_jump(&self, address: u64) -> Vec<u8> {

@@ -29,7 +29,7 @@ use alloc::string::String;
 use alloc::vec::Vec;
 
 use lanelift_ir::target::Traits;
-use lanelift_isel::{Backend, Platform, TargetSpec};
+use lanelift_isel::{Backend, Platform, Processor, TargetSpec};
 
 use crate::cpu::Cpu;
 
@@ -48,17 +48,23 @@ impl Thumb {
     }
 }
 
-impl Backend for Thumb {
-    fn platform(&self) -> Platform {
-        platform::describe(&self.cpu)
-    }
-
+impl Processor for Thumb {
     fn features(&self) -> Vec<&'static str> {
         self.cpu.feature_names()
     }
 
     fn has_float_control(&self) -> bool {
         self.cpu.has(cpu::FLOAT_REGISTERS)
+    }
+
+    fn address_tag(&self) -> u8 {
+        1
+    }
+}
+
+impl Backend for Thumb {
+    fn platform(&self) -> Platform {
+        platform::describe(&self.cpu)
     }
 
     fn far_jump(&self, address: u64) -> Vec<u8> {

@@ -30,7 +30,6 @@ pub fn describe(cpu: &Cpu) -> Platform {
         elf_flags: EABI_VERSION_5 | if cpu.has(HARD_FLOAT_ABI) { 0x400 } else { 0x200 },
         attributes: Some(attributes(cpu)),
         protection: None,
-        address_tag: 1,
         assembly_prelude,
         assembler_arguments: vec![format!("-triple={}-none-eabi", architecture.name)],
     }

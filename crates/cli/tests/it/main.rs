@@ -4,6 +4,7 @@ mod bindless;
 mod compile;
 mod data;
 mod entry_points;
+mod header;
 mod hexagon;
 mod images;
 mod objects;

@@ -33,7 +33,7 @@ use alloc::string::String;
 use alloc::vec::Vec;
 
 use lanelift_ir::target::Machine;
-use lanelift_isel::{Attributes, Backend, Platform, TargetSpec};
+use lanelift_isel::{Attributes, Backend, Platform, Processor, TargetSpec};
 
 const ELF_MACHINE: u16 = 164;
 const IEEE_VECTORS: &str = "hvx-ieee-fp";
@@ -84,6 +84,14 @@ impl Hexagon {
     }
 }
 
+impl Processor for Hexagon {
+    fn features(&self) -> Vec<&'static str> {
+        const NAMES: [(u8, &str); 5] = [(0, "hexagon"), (66, "hvxv66"), (68, "hvxv68"), (69, "hvxv69"), (73, "hvxv73")];
+        let versions = NAMES.iter().filter(|row| row.0 <= self.version).map(|row| row.1);
+        versions.chain(self.has_ieee_vectors.then_some(IEEE_VECTORS)).collect()
+    }
+}
+
 impl Backend for Hexagon {
     fn platform(&self) -> Platform {
         let version = self.version;
@@ -109,16 +117,9 @@ impl Backend for Hexagon {
                 .into(),
             }),
             protection: None,
-            address_tag: 0,
             assembly_prelude: String::new(),
             assembler_arguments: ["-triple=hexagon".into(), format!("-mcpu=hexagonv{version}"), features].into(),
         }
-    }
-
-    fn features(&self) -> Vec<&'static str> {
-        const NAMES: [(u8, &str); 5] = [(0, "hexagon"), (66, "hvxv66"), (68, "hvxv68"), (69, "hvxv69"), (73, "hvxv73")];
-        let versions = NAMES.iter().filter(|row| row.0 <= self.version).map(|row| row.1);
-        versions.chain(self.has_ieee_vectors.then_some(IEEE_VECTORS)).collect()
     }
 
     fn far_jump(&self, address: u64) -> Vec<u8> {

@@ -110,7 +110,8 @@ fn every_other_opcode_can_be_spelled() {
     let rest: Vec<_> = Opcode::ALL.iter().filter(|opcode| !is_spelled(opcode)).map(|opcode| opcode.name()).collect();
     let with_methods = "stack_addr jump brif br_table call call_indirect func_addr target_op \
         region_bytes region_load region_store region_atomic_rmw region_atomic_cas";
-    assert_eq!(rest.join(" "), with_methods);
+    let only_in_text = "element_bytes element_load element_store element_atomic_rmw element_atomic_cas";
+    assert_eq!(rest.join(" "), format!("{with_methods} {only_in_text}"));
 }
 
 #[test]

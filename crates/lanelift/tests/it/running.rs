@@ -268,3 +268,38 @@ fn every_kernel_on_a_target_has_one_subgroup_size() {
     let sizes: Vec<_> = module.symbols().iter().map(|symbol| symbol.subgroup_size).collect();
     assert_eq!(sizes, [Some(4); 2]);
 }
+
+#[test]
+fn buffers_bind_by_number_whatever_their_order() {
+    let Some(compiler) = host_compiler(Options::default()) else { return };
+    let executable = compiler.compile_built_kernel(scale(3)).unwrap().load().unwrap();
+    let (input, mut output, mut unused) = ([1_u32, 2], [0_u32; 2], [9_u32; 2]);
+    let run = |buffers: &[Buffer]| {
+        let mut dispatch = Dispatch::of(buffers, [1, 1, 1]);
+        dispatch.push_constants = &[0; 4];
+        executable.dispatch(&dispatch).map_err(|error| error.to_string())
+    };
+    let (x, y) = (Buffer::read(&input), Buffer::write(&mut output));
+    assert_eq!(run(&[x.at(0, 0), y.at(1, 1)]).unwrap_err(), "the kernel uses one buffer at 0:1, but was given 0");
+    assert!(run(&[x.at(0, 0), y.at(0, 0), y.at(0, 1)]).unwrap_err().ends_with("at 0:0, but was given 2"));
+    assert!(run(&[x, y.at(0, 1)]).unwrap_err().starts_with("only some buffers"));
+    assert!(run(&[x.at(0, 1), y.at(0, 0)]).unwrap_err().starts_with("the kernel writes buffer 0:1"));
+    run(&[y.at(0, 1), Buffer::write(&mut unused).at(0, 2), x.at(0, 0)]).unwrap();
+    assert_eq!((output, unused), ([3, 6], [9, 9]));
+}
+
+#[test]
+fn a_workspace_may_start_anywhere_and_is_refused_if_short() {
+    let Some(compiler) = host_compiler(Options::default()) else { return };
+    let executable = compiler.compile_built_kernel(scale(3)).unwrap().load().unwrap();
+    let bytes = executable.workspace_bytes(0);
+    let mut memory = vec![std::mem::MaybeUninit::new(0xff); bytes + 128];
+    for start in 0..128 {
+        let results = run_scale(20, |dispatch| {
+            let short = executable.dispatch_in(&dispatch, &mut memory[start..][..bytes - 1]).unwrap_err();
+            assert!(short.to_string().contains(&format!("needs {bytes} bytes of workspace")), "{short}");
+            executable.dispatch_in(&dispatch, &mut memory[start..][..bytes])
+        });
+        assert_eq!(results, scaled(3, 20));
+    }
+}

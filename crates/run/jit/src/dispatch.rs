@@ -6,7 +6,7 @@ use core::sync::atomic::Ordering::Relaxed;
 use core::sync::atomic::{AtomicBool, AtomicU32};
 
 use crate::scratch::{self, Line, Scratch};
-use crate::{Buffer, Dispatch, Entry, KernelFn};
+use crate::{Buffer, Dispatch, Entry, KernelFn, Workspace};
 
 /// One dispatch of a kernel.
 #[derive(Debug)]
@@ -85,6 +85,47 @@ impl Job<'_> {
         }
         Ok(Queue { job: self, push_constants, next: AtomicU32::new(0), groups, share: groups.div_ceil(shares) })
     }
+
+    /// What [`Job::run_in`] takes from its workspace.
+    pub const fn workspace_bytes(push_bytes: usize, scratch_bytes: usize) -> usize {
+        let scratch = Workspace::bytes_for::<Line>(scratch_bytes.div_ceil(size_of::<Line>()));
+        scratch.saturating_add(Workspace::bytes_for::<u64>(push_bytes.div_ceil(size_of::<u64>())))
+    }
+
+    /// Runs every workgroup on the calling thread, without allocating.
+    ///
+    /// # Safety
+    /// As for [`Job::start`].
+    pub unsafe fn run_in(&self, mut workspace: Workspace) -> Result<(), Stop> {
+        let (groups, push_bytes) = (count_groups(self.group_count)?, self.push_constants.len());
+        let scratch = workspace.take(self.scratch_bytes.div_ceil(size_of::<Line>()), Line([0; _]));
+        let push_constants = workspace.take(push_bytes.div_ceil(size_of::<u64>()), 0_u64);
+        let (scratch, push_constants) = scratch.zip(push_constants).ok_or(Stop::NoMemory)?;
+        let push_constants = push_constants.as_mut_ptr().cast::<u8>();
+        if groups > 0 && !self.is_cancelled() {
+            #[cfg(feature = "std")]
+            crate::cache::synchronize_this_thread();
+            // SAFETY: the words hold that many bytes, and the caller vouches for the job.
+            unsafe {
+                push_constants.copy_from_nonoverlapping(self.push_constants.as_ptr(), push_bytes);
+                self.call(push_constants, scratch.as_mut_ptr().cast(), 0..groups);
+            }
+        }
+        if self.is_cancelled() { Err(Stop::Cancelled) } else { Ok(()) }
+    }
+
+    /// # Safety
+    /// As for [`Job::start`]. The pointers must be as the kernel ABI asks, and the groups within the dispatch.
+    unsafe fn call(&self, push_constants: *const u8, scratch: *mut u8, groups: Range<u32>) {
+        let Job { buffers, group_count, cancel, .. } = *self;
+        let arguments = Dispatch { buffers: buffers.as_ptr(), push_constants, scratch, group_count, cancel };
+        // SAFETY: the caller vouches for the call.
+        unsafe { (self.entry)(&arguments, groups.start, groups.end, self.kernel) };
+    }
+
+    fn is_cancelled(&self) -> bool {
+        self.cancel.load(Relaxed) != 0
+    }
 }
 
 impl Queue<'_> {
@@ -126,16 +167,8 @@ impl Queue<'_> {
     /// Runs the next workgroups, up to `most`, and gives their number.
     pub(crate) fn run_share(&self, scratch: &mut Scratch, most: u32) -> u32 {
         let Some(share) = self.take(most) else { return 0 };
-        let job = self.job;
-        let arguments = Dispatch {
-            buffers: job.buffers.as_ptr(),
-            push_constants: self.push_constants.as_ptr().cast(),
-            scratch: scratch.as_mut_ptr(),
-            group_count: job.group_count,
-            cancel: job.cancel,
-        };
         // SAFETY: whoever started the job vouched for kernel and buffers; the range lies within the dispatch.
-        unsafe { (job.entry)(&arguments, share.start, share.end, job.kernel) };
+        unsafe { self.job.call(self.push_constants.as_ptr().cast(), scratch.as_mut_ptr(), share.clone()) };
         share.end - share.start
     }
 
@@ -146,7 +179,7 @@ impl Queue<'_> {
     }
 
     fn is_cancelled(&self) -> bool {
-        self.job.cancel.load(Relaxed) != 0
+        self.job.is_cancelled()
     }
 
     fn is_over(&self) -> bool {

@@ -31,6 +31,8 @@ pub mod stub;
 mod threads;
 #[cfg(feature = "std")]
 pub mod unwind;
+mod workspace;
 
 pub use abi::{Buffer, Dispatch, Entry, KernelFn};
 pub use dispatch::{Job, Queue, SPARE_STACK_BYTES, Stop, count_groups};
+pub use workspace::Workspace;

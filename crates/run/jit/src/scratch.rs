@@ -5,7 +5,7 @@ use alloc::vec::Vec;
 use crate::Stop;
 
 #[repr(align(128))]
-#[derive(Clone)]
+#[derive(Clone, Copy)]
 pub struct Line(pub [u8; 128]);
 
 /// Makes `lines` hold `bytes` of zeros, in the memory that it has if that is enough.

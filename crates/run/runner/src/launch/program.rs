@@ -18,7 +18,7 @@ const HEADER_BYTES: u64 = 0x4000;
 
 /// The address through which to call the function at `offset` of the image.
 pub fn address(target: &Target, offset: u32) -> u64 {
-    BASE + HEADER_BYTES + u64::from(offset) + u64::from(backend(target).platform().address_tag)
+    BASE + HEADER_BYTES + u64::from(offset) + u64::from(backend(target).address_tag())
 }
 
 /// A program that runs `start` and then the image's first function, with `areas` mapped and zeroed.
