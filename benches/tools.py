@@ -61,11 +61,11 @@ def call(*command: object, stdin: bytes = b"", cwd: Path | None = None) -> subpr
     return done
 
 
-def cargo_build(package: Path, *flags: str) -> Path:
+def cargo_build(package: Path, *flags: str, folder: str = "") -> Path:
     """Builds a package that is outside the workspace, and gives its target folder."""
-    folder = ROOT / "target" / package.name
-    call("cargo", "build", "--release", "--quiet", "--target-dir", folder, *flags, cwd=package)
-    return folder
+    built = ROOT / "target" / (folder or package.name)
+    call("cargo", "build", "--release", "--quiet", "--target-dir", built, *flags, cwd=package)
+    return built
 
 
 def table(heads: Sequence[str], rows: Iterable[Sequence[str]], text_columns: int = 1) -> str:

@@ -1,7 +1,7 @@
-/* Arm's MPS3 board with the AN547 image. The link fails if the program outgrows FLASH. */
+/* Arm's MPS3 board with the AN547 image. */
 MEMORY {
     BOOT : ORIGIN = 0x00000000, LENGTH = 64
-    FLASH : ORIGIN = 0x28000000, LENGTH = 1M - 64
+    FLASH : ORIGIN = 0x28000000, LENGTH = 8M
     SRAM : ORIGIN = 0x21000000, LENGTH = 4M
 }
 

@@ -518,7 +518,7 @@ lanelift_id lanelift_build_atomic(struct lanelift_builder *builder,
 enum lanelift_status lanelift_compiler_new(const char *target, struct lanelift_compiler **result);
 
 // Sets an option. "bounds_checks" (on by default), "strict_floats", "fast_floats" and "cancellable" take 0 or 1.
-// "level" takes 0 for fast code, or 1 for a fast compile and less code.
+// "level" takes 0 for fast code, 1 for a fast compile, or 2 for small code.
 // "subgroup_size" takes a power of two from 4 to 128, or 0 for the target's choice.
 // "allocator" takes 1 for regalloc2, 2 for the forward scan, or 0 for regalloc2 unless the function is very large.
 // Each limit of docs/safety.md that has a name, such as "input_bytes" or "compile_bytes", is an option too.

@@ -59,7 +59,7 @@ pub unsafe extern "C" fn lanelift_compiler_new(
 }
 
 /// Sets an option. "bounds_checks" (on by default), "strict_floats", "fast_floats" and "cancellable" take 0 or 1.
-/// "level" takes 0 for fast code, or 1 for a fast compile and less code.
+/// "level" takes 0 for fast code, 1 for a fast compile, or 2 for small code.
 /// "subgroup_size" takes a power of two from 4 to 128, or 0 for the target's choice.
 /// "allocator" takes 1 for regalloc2, 2 for the forward scan, or 0 for regalloc2 unless the function is very large.
 /// Each limit of docs/safety.md that has a name, such as "input_bytes" or "compile_bytes", is an option too.
@@ -86,7 +86,8 @@ pub unsafe extern "C" fn lanelift_compiler_set(
                 options.level = match value {
                     0 => Level::Speed,
                     1 => Level::Fast,
-                    _ => return Err(wrong(format!("`level` cannot be {value}\n  help: use 0 or 1"))),
+                    2 => Level::Size,
+                    _ => return Err(wrong(format!("`level` cannot be {value}\n  help: use 0, 1 or 2"))),
                 }
             }
             "allocator" => {

@@ -112,10 +112,10 @@ fn limit(text: &str) -> std::result::Result<(Limit, u32), String> {
 #[derive(Args)]
 #[command(next_help_heading = "Debugging the compiler")]
 pub struct Debugging {
-    /// `speed` makes fast code; `fast` compiles fast, and makes less code
-    #[arg(long, value_name = "LEVEL", default_value = "speed", value_parser = ["speed", "fast"], help_heading = "Compiling")]
+    /// `speed` makes fast code, `size` makes small code, and `fast` compiles fast
+    #[arg(long, value_name = "LEVEL", default_value = "speed", value_parser = ["speed", "size", "fast"], help_heading = "Compiling")]
     level: String,
-    /// The register allocator [default: regalloc2 at the `speed` level, except for very large functions; else scan]
+    /// The register allocator [default: regalloc2, or scan at the `fast` level and for very large functions]
     #[arg(long, value_name = "NAME", value_parser = ["regalloc2", "scan"], help_heading = "Compiling")]
     allocator: Option<String>,
     /// Switch off a transformation
@@ -135,7 +135,11 @@ pub struct Debugging {
 impl Debugging {
     pub fn options(&self) -> Options {
         let mut options = Options::default();
-        options.level = if self.level == "fast" { Level::Fast } else { Level::Speed };
+        options.level = match self.level.as_str() {
+            "fast" => Level::Fast,
+            "size" => Level::Size,
+            _ => Level::Speed,
+        };
         options.allocator =
             self.allocator.as_ref().map(|name| if name == "scan" { Allocator::Scan } else { Allocator::Regalloc2 });
         options.disabled.clone_from(&self.disable);

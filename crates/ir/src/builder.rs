@@ -49,12 +49,31 @@ pub struct Builder<'f> {
     block: Cell<Block>,
     flags: Cell<Flags>,
     loc: Cell<u32>,
+    fold: Option<&'f dyn Fold>,
+}
+
+/// Spares a builder the instructions whose results it already has.
+pub trait Fold {
+    /// A value that can stand for the one result of `data`.
+    fn fold(&self, b: &Builder, data: &InstData) -> Option<Value>;
 }
 
 impl<'f> Builder<'f> {
     /// A builder at the end of `block`.
     pub fn new(func: &'f mut Function, block: Block) -> Builder<'f> {
-        Builder { func: RefCell::new(func), block: Cell::new(block), flags: Cell::default(), loc: Cell::new(0) }
+        Builder {
+            func: RefCell::new(func),
+            block: Cell::new(block),
+            flags: Cell::default(),
+            loc: Cell::new(0),
+            fold: None,
+        }
+    }
+
+    /// The same, but it asks `fold` before it appends an instruction for a value, and an `if` without an `else` that
+    /// tests a constant has no branch.
+    pub fn folding(func: &'f mut Function, block: Block, fold: &'f dyn Fold) -> Builder<'f> {
+        Builder { fold: Some(fold), ..Builder::new(func, block) }
     }
 
     /// Looks at the function. `look` must not use the builder to change it.
@@ -165,13 +184,22 @@ impl<'f> Builder<'f> {
         self.edit(|func| func.append(self.block(), data, self.loc.get()))
     }
 
-    /// Appends an instruction exactly as given, and gives its first result.
+    /// Appends an instruction as given, unless it folds, and gives its first result.
     pub fn value(&self, data: InstData) -> Value {
-        self.result(self.push(data))
+        self.fold.and_then(|fold| fold.fold(self, &data)).unwrap_or_else(|| self.result(self.push(data)))
     }
 
     /// Appends an instruction with the current flags. Without `ty`, the operands give the controlling type.
     pub fn build(&self, opcode: Opcode, ty: Option<Type>, imm: Imm, args: &[Arg]) -> Inst {
+        self.push(self.describe(opcode, ty, imm, args))
+    }
+
+    /// [`Builder::build`] for a value.
+    pub fn compute(&self, opcode: Opcode, ty: Option<Type>, imm: Imm, args: &[Arg]) -> Value {
+        self.value(self.describe(opcode, ty, imm, args))
+    }
+
+    fn describe(&self, opcode: Opcode, ty: Option<Type>, imm: Imm, args: &[Arg]) -> InstData {
         let info = opcode.info();
         let rules = || args.iter().zip(info.args).map(|(&arg, &(_, rule))| (arg, rule));
         let given = || {
@@ -190,18 +218,18 @@ impl<'f> Builder<'f> {
             });
         }
         let imm = if let Imm::Bits(bits) = imm { Imm::Bits(bits & ty.lane_ones()) } else { imm };
-        self.push(InstData { opcode, ty, flags: self.flags() & opcode.allowed_flags(), args, imm })
+        InstData { opcode, ty, flags: self.flags() & opcode.allowed_flags(), args, imm }
     }
 
     /// Appends an instruction with one result and no immediate, whose operands give its type.
     pub fn op(&self, opcode: Opcode, args: &[Value]) -> Value {
         let args: smallvec::SmallVec<[Arg; 4]> = args.iter().copied().map(Arg::Value).collect();
-        self.result(self.build(opcode, None, Imm::None, &args))
+        self.compute(opcode, None, Imm::None, &args)
     }
 
     /// Appends a conversion of `x` to `ty`.
     pub fn convert(&self, opcode: Opcode, ty: Type, x: Value) -> Value {
-        self.result(self.build(opcode, Some(ty), Imm::None, &[x.into()]))
+        self.compute(opcode, Some(ty), Imm::None, &[x.into()])
     }
 
     /// `arg` as a value: itself, or a constant of type `ty` with that number in every lane.
@@ -366,12 +394,25 @@ impl<'f> Builder<'f> {
 
     /// Builds `if test { then() }`, and goes on after it.
     pub fn if_then(&self, test: Value, then: impl FnOnce()) {
-        let [then_block, join] = [(); 2].map(|()| self.new_block(&[]));
-        self.brif(test, then_block, join);
-        self.switch_to(then_block);
+        let join = match self.outcome(test) {
+            Some(false) => return,
+            Some(true) => None,
+            None => {
+                let [then_block, join] = [(); 2].map(|()| self.new_block(&[]));
+                self.brif(test, then_block, join);
+                self.switch_to(then_block);
+                Some(join)
+            }
+        };
         then();
-        self.jump(join, &[]);
-        self.switch_to(join);
+        if let Some(join) = join {
+            self.jump(join, &[]);
+            self.switch_to(join);
+        }
+    }
+
+    fn outcome(&self, test: Value) -> Option<bool> {
+        self.fold.and(self.constant(test)).map(|bits| bits != 0)
     }
 
     /// What an atomic leaves in memory that held `old`. With no `op` it is a compare-and-swap, which has two operands.

@@ -32,9 +32,9 @@ mod variables;
 mod verify;
 
 pub use addresses::verify_addresses;
-pub use builder::{Arg, Builder};
+pub use builder::{Arg, Builder, Fold};
 pub use choice::{Among, Choice, Selector};
-pub use controls::{Controls, On, Switch};
+pub use controls::{Aim, Controls, On, Switch};
 pub use cranelift_entity as entity;
 pub use entities::*;
 pub use flags::Flags;
@@ -53,3 +53,5 @@ pub use verify::{Place, VerifyError, verify, verify_inst};
 pub const HAS_DIAGNOSTICS: bool = cfg!(any(feature = "diagnostics", not(target_os = "none")));
 /// Whether a kernel may choose among buffers as it runs, for arrays of them and for addresses.
 pub const HAS_BINDLESS: bool = cfg!(feature = "bindless");
+/// Whether this build has the transformations that are only for speed, which are a third of the compiler.
+pub const HAS_SPEED: bool = !cfg!(feature = "small");

@@ -105,6 +105,7 @@ impl Compiler {
         for pass in PASSES {
             if pass.when.holds(is_kernel, self.options.level) {
                 floats::with_defaults(|| (pass.run)(func, context))?;
+                context.compact(func);
             }
             (context.observe)(pass.name, Snapshot::Ir(func));
             if HAS_DIAGNOSTICS && self.options.verify {

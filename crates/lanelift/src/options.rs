@@ -4,8 +4,8 @@ use alloc::string::String;
 use alloc::vec::Vec;
 use core::cell::Cell;
 
-use lanelift_ir::Controls;
 use lanelift_ir::limits::Limits;
+use lanelift_ir::{Aim, Controls};
 
 /// What the compiler aims for.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -16,6 +16,8 @@ pub enum Level {
     Speed,
     /// A fast compile, for code that runs once. The code is smaller too.
     Fast,
+    /// Small code, which also takes little memory to compile. A kernel has one vector body.
+    Size,
 }
 
 /// A register allocator.
@@ -32,10 +34,10 @@ pub enum Allocator {
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Options {
-    /// What to aim for.
+    /// What to aim for. By default that is speed, or size with the cargo feature `small`.
     pub level: Level,
-    /// The register allocator. By default it is regalloc2 at [`Level::Speed`]. It is the scan at other levels, for
-    /// very large functions, and without the cargo feature `regalloc2`.
+    /// The register allocator. By default it is regalloc2. It is the scan at [`Level::Fast`], for very large
+    /// functions, and without the cargo feature `regalloc2`.
     pub allocator: Option<Allocator>,
     /// Keep a kernel's accesses within its buffers. On by default.
     pub bounds_checks: bool,
@@ -66,7 +68,7 @@ pub struct Options {
 impl Default for Options {
     fn default() -> Options {
         Options {
-            level: Level::Speed,
+            level: if lanelift_ir::HAS_SPEED { Level::Speed } else { Level::Size },
             allocator: None,
             bounds_checks: true,
             cancellable: false,
@@ -87,7 +89,7 @@ impl Options {
     pub(crate) fn chosen_allocator(&self) -> lanelift_isel::Allocator {
         match self.allocator {
             Some(Allocator::Regalloc2) => lanelift_isel::Allocator::Regalloc2,
-            None if self.level == Level::Speed => lanelift_isel::Allocator::BySize,
+            None if self.level != Level::Fast => lanelift_isel::Allocator::BySize,
             Some(Allocator::Scan) | None => lanelift_isel::Allocator::Scan,
         }
     }
@@ -95,7 +97,11 @@ impl Options {
     pub(crate) fn controls(&self) -> Controls {
         Controls {
             disabled: self.disabled.clone(),
-            is_quick: self.level == Level::Fast,
+            aim: match self.level {
+                Level::Speed => Aim::Speed,
+                Level::Fast => Aim::Quick,
+                Level::Size => Aim::Size,
+            },
             settings: self.settings.clone(),
             rewrites_left: Cell::new(self.rewrite_limit),
             limits: self.limits,

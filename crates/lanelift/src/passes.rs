@@ -64,7 +64,7 @@ pub enum When {
     /// In a function that started as a kernel.
     InKernels,
     /// Unless the level is [`Level::Fast`].
-    ForSpeed,
+    UnlessQuick,
 }
 
 impl When {
@@ -72,12 +72,19 @@ impl When {
         match self {
             When::Always => true,
             When::InKernels => is_kernel,
-            When::ForSpeed => level == Level::Speed,
+            When::UnlessQuick => level != Level::Fast,
         }
     }
 }
 
 impl<'a> Context<'a> {
+    /// Frees what a pass has left behind.
+    pub fn compact(&mut self, func: &mut Function) {
+        let is_optimized = func.inst_count() == self.optimized_insts;
+        func.compact();
+        self.optimized_insts = if is_optimized { func.inst_count() } else { 0 };
+    }
+
     fn at(&self, stage: Stage) -> lanelift_opt::Context<'a> {
         lanelift_opt::Context { machine: self.backend, controls: self.backend_options.controls, stage }
     }
@@ -127,8 +134,8 @@ pub static PASSES: &[Pass] = &[
         run: |func, context| context.vectorizer.expect("a kernel comes with the vectoriser")(func, context),
     },
     optimizer!("simplify", SIMPLIFY at Early, Always),
-    optimizer!("narrow", NARROW at Early, ForSpeed),
-    optimizer!("loops", LOOPS at Late, ForSpeed),
+    optimizer!("narrow", NARROW at Early, UnlessQuick),
+    optimizer!("loops", LOOPS at Late, UnlessQuick),
     optimizer!("fuse", FUSE at Late, Always),
     Pass::always("infinities", &[], restore_infinities),
     Pass::always("legalize", &[lanelift_legalizer::LEGALIZE], legalize),

@@ -7,7 +7,7 @@ use alloc::vec::Vec;
 use lanelift_ir::limits::{Limit, Limits};
 
 use crate::passes::{setting_names, switch_names};
-use crate::{Allocator, Error, ErrorKind, Options};
+use crate::{Allocator, Error, ErrorKind, Level, Options};
 
 impl Options {
     /// Checks that every name is known and every number in range, as [`crate::Compiler::new`] does.
@@ -21,6 +21,11 @@ impl Options {
         if self.allocator == Some(Allocator::Regalloc2) && !cfg!(feature = "regalloc2") {
             let message =
                 "this build has no regalloc2\n  help: build with the cargo feature `regalloc2`, or use the scan";
+            return Err(Error::new(ErrorKind::Argument, message));
+        }
+        if self.level == Level::Speed && !lanelift_ir::HAS_SPEED {
+            let message =
+                "this build has no `speed` level\n  help: use `size`, or build without the cargo feature `small`";
             return Err(Error::new(ErrorKind::Argument, message));
         }
         if (self.verify || self.assembly) && !lanelift_ir::HAS_DIAGNOSTICS {

@@ -11,7 +11,7 @@ use crate::loops::before_terminator;
 use crate::{Context, remove_dead_code};
 
 /// Branches and selects on combined conditions.
-pub const SHORT_CIRCUIT: Switch = Switch::for_speed("short-circuit");
+pub const SHORT_CIRCUIT: Switch = Switch::unless_quick("short-circuit");
 
 /// The sides of a test, and whether both must hold.
 type Sides = (Value, Value, bool);

@@ -37,7 +37,7 @@ pub fn run(func: &mut Function, context: Context) -> bool {
     let (uses, mut changed) = (func.use_counts(), false);
     for block in func.layout.clone() {
         let mut sums = Finder { func, uses: &uses }.sums(block);
-        sums.retain(|_| context.controls.allow(SUM_FIELDS));
+        sums.retain(|_| context.controls.spend());
         changed |= !sums.is_empty();
         for inst in take(&mut func[block].insts) {
             match sums.pop_if(|sum| sum.root == inst) {

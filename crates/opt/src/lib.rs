@@ -11,6 +11,7 @@ pub mod dots;
 pub mod facts;
 mod fields;
 mod flow;
+mod folder;
 mod fuse;
 mod halves;
 mod infinities;
@@ -30,6 +31,7 @@ use lanelift_ir::{Block, Controls, Function, Inst, Opcode, Switch};
 
 pub use dead::{remove_dead_code, remove_unused};
 pub use flow::{make_jump, tidy};
+pub use folder::Folder;
 pub use infinities::restore_infinities;
 pub use pairs::works_in_pairs;
 pub use precision::{FloatMode, decide_precision};
@@ -110,7 +112,8 @@ pub fn simplify(func: &mut Function, context: Context) {
 pub fn prepare_kernel(func: &mut Function, context: Context) -> Option<Function> {
     simplify(func, context);
     let size = |func: &Function| func.layout_insts().count();
-    let mut rolled = func.blocks.values().any(|block| block.unroll).then(|| func.clone());
+    let may_grow = context.controls.wants_speed() && func.blocks.values().any(|block| block.unroll);
+    let mut rolled = may_grow.then(|| func.clone());
     flatten_kernel(func, context, loops::Keep::ForPlanner);
     rolled.take_if(|rolled| size(func) < size(rolled) + MIN_ROLLED_SAVING);
     // Scalar units have carries, and some vector units sum long products.
@@ -163,7 +166,7 @@ fn narrow(func: &mut Function, context: Context) {
         simplify(func, context);
     }
     for _ in 0..MAX_ROUNDS {
-        if !fields::run(func, context) {
+        if !context.controls.enabled(fields::SUM_FIELDS) || !fields::run(func, context) {
             break;
         }
         simplify(func, context);
@@ -193,7 +196,7 @@ fn optimize_loops(func: &mut Function, context: Context) {
 fn place(func: &mut Function, context: Context) {
     if let Some(mut nest) = loops::Nest::canonical(func) {
         loops::hoist(func, &nest, context.controls);
-        if loops::repeat_bodies(func, &nest, context.controls) {
+        if context.controls.enabled(loops::REPEAT) && loops::repeat_bodies(func, &nest, context.controls) {
             simplify(func, context);
             nest = loops::Nest::new(func);
             loops::hoist(func, &nest, context.controls);
@@ -201,7 +204,10 @@ fn place(func: &mut Function, context: Context) {
         if context.controls.enabled(sink::SINK) && loops::open_exits(func, &nest) {
             nest = loops::Nest::new(func);
         }
-        sink::sink(func, &nest, context.controls);
+        if context.controls.enabled(sink::SINK) {
+            sink::sink(func, &nest, context.controls);
+        }
+        sink::copy_constants(func, &nest, context.controls);
         remove_dead_code(func, context.controls);
     }
     conditions::split(func, context);

@@ -19,7 +19,7 @@ use crate::facts::Facts;
 use crate::loops::before_terminator;
 
 /// 64-bit lanes as pairs of 32-bit ones.
-pub const PAIRS: Switch = Switch::for_speed("pairs");
+pub const PAIRS: Switch = Switch::unless_quick("pairs");
 
 /// The low and the high words.
 type Pair = [Value; 2];

@@ -15,6 +15,8 @@ pub struct Bank {
     pub preferred: u64,
     /// A bit for each register that has a cost, such as having to be saved.
     pub others: u64,
+    /// A bit for each register that instructions name in fewer bytes, if that matters. Brief values then take those.
+    pub short: u64,
     /// The size and alignment of a spill slot: a power of two.
     pub spill_bytes: u32,
 }

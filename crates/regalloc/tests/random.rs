@@ -8,7 +8,7 @@ use lanelift_testkit::Random;
 
 const ALLOCATORS: [Allocator; 2] = [Allocator::Regalloc2, Allocator::Scan];
 const CLASS: RegClass = RegClass(1);
-const BANK: Bank = Bank { class: CLASS, preferred: 0b11_0011_1111, others: 0b1100_0000, spill_bytes: 8 };
+const BANK: Bank = Bank { class: CLASS, preferred: 0b11_0011_1111, others: 0b1100_0000, short: 0, spill_bytes: 8 };
 
 struct Writer {
     problem: Problem,

@@ -7,7 +7,7 @@ use lanelift_ir::entity::SecondaryMap;
 use lanelift_ir::limits::{Exceeded, Limit};
 use lanelift_ir::types::I32;
 use lanelift_ir::{
-    Among, Builder, Choice, Flags, HAS_BINDLESS, IntCC, Kernel, Region, RegionData, Selector, Type, Value,
+    Among, Builder, Choice, Controls, Flags, HAS_BINDLESS, IntCC, Kernel, Region, RegionData, Selector, Type, Value,
 };
 
 /// The alignment of scratch memory, and of everything in it.
@@ -73,7 +73,14 @@ pub struct Dispatch {
 impl Dispatch {
     /// Reads the structure at `address`, and places the `used` regions. Tables come first, so that all versions of a
     /// kernel share them.
-    pub fn new(b: &Builder, address: Value, kernel: &Kernel, used: impl Fn(Region) -> bool, lanes: u32) -> Dispatch {
+    pub fn new(
+        b: &Builder,
+        address: Value,
+        kernel: &Kernel,
+        used: impl Fn(Region) -> bool,
+        lanes: u32,
+        controls: &Controls,
+    ) -> Dispatch {
         let pointer = b.ty(address);
         let field = |ty, base, words: u32, bytes: u32| {
             b.with(CONSTANT, || b.load(ty, (words * pointer.bytes() + bytes) as i32, base))
@@ -98,7 +105,10 @@ impl Dispatch {
                     continue;
                 }
                 RegionData::Buffer { index } => {
-                    let bytes = b.umin(field(pointer, buffers, index * 2 + 1, 0), Kernel::MAX_BUFFER_BYTES);
+                    // The ABI promises this limit. It is worth an instruction to tell the optimiser.
+                    let most =
+                        if controls.wants_speed() || pointer != I32 { Kernel::MAX_BUFFER_BYTES } else { u32::MAX };
+                    let bytes = b.umin(field(pointer, buffers, index * 2 + 1, 0), most);
                     regions[region] =
                         Some((Base::Address(field(pointer, buffers, index * 2, 0)), b.uresize(I32, bytes)));
                     continue;

@@ -24,10 +24,10 @@ pub fn banks(target: &X64, vector_size: Size, slot_align: u32) -> SmallVec<[Bank
     let reserved = if spill_bytes.max(slot_align) > STACK_ALIGN { RegSet::EMPTY.with(RBP) } else { RegSet::EMPTY };
     let others = CALLEE_SAVED.without(reserved).mask(GPR);
     let vectors = if target.has(AVX512) { CALLER_SAVED.mask(VECTOR) } else { (1 << VEX_REGISTERS) - 1 };
-    let masks = Bank { class: MASK, preferred: CALLER_SAVED.mask(MASK), others: 0, spill_bytes: 8 };
+    let masks = Bank { class: MASK, preferred: CALLER_SAVED.mask(MASK), others: 0, short: 0, spill_bytes: 8 };
     let banks = [
-        Bank { class: GPR, preferred: CALLER_SAVED.mask(GPR), others, spill_bytes: 8 },
-        Bank { class: VECTOR, preferred: vectors, others: 0, spill_bytes },
+        Bank { class: GPR, preferred: CALLER_SAVED.mask(GPR), others, short: 0, spill_bytes: 8 },
+        Bank { class: VECTOR, preferred: vectors, others: 0, short: 0, spill_bytes },
     ];
     banks.into_iter().chain(target.has(AVX512).then_some(masks)).collect()
 }

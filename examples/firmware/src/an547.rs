@@ -12,8 +12,6 @@ use lanelift::CodeMemory;
 use semihosting::fs::{self, File};
 use semihosting::io::{Read, Write as _};
 
-pub const HEAP_BYTES: usize = 1 << 20;
-
 /// Fills the stack at reset, so that what is left of it shows how deep the stack went.
 const PAINT: u32 = 0xa5a5_a5a5;
 

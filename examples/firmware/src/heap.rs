@@ -1,19 +1,23 @@
-//! A heap that remembers how much of it was ever needed.
+//! A heap that remembers how much of it was ever needed, and a place apart for the kernel's buffers.
 
 use core::alloc::{GlobalAlloc, Layout};
 use core::cell::{Cell, RefCell};
 use core::mem::MaybeUninit;
 use core::ptr::NonNull;
 
-const BYTES: usize = crate::board::HEAP_BYTES;
+const BYTES: usize = 2 << 20;
+const BUFFER_BYTES: usize = 1 << 20;
 
 static mut MEMORY: [MaybeUninit<u8>; BYTES] = [MaybeUninit::uninit(); BYTES];
+static mut BUFFERS: [MaybeUninit<u8>; BUFFER_BYTES] = [MaybeUninit::uninit(); BUFFER_BYTES];
+
+type Blocks = rlsf::Tlsf<'static, u32, u16, 17, 16>;
 
 #[global_allocator]
-pub static HEAP: Heap = Heap { blocks: RefCell::new(rlsf::Tlsf::new()), high_water: Cell::new(0) };
+pub static HEAP: Heap = Heap { blocks: RefCell::new(Blocks::new()), high_water: Cell::new(0) };
 
 pub struct Heap {
-    blocks: RefCell<rlsf::Tlsf<'static, u32, u16, 17, 16>>,
+    blocks: RefCell<Blocks>,
     high_water: Cell<usize>,
 }
 
@@ -29,6 +33,22 @@ impl Heap {
         self.blocks.borrow_mut().insert_free_block(unsafe { &mut *memory });
     }
 
+    /// Runs `fill` with other memory, which does not count.
+    ///
+    /// # Safety
+    /// Call this once. `fill` must free nothing older, and what it leaves must never be freed.
+    pub unsafe fn apart<T>(&self, fill: impl FnOnce() -> T) -> T {
+        let memory = &raw mut BUFFERS;
+        let mut blocks = Blocks::new();
+        // SAFETY: nothing else refers to the memory yet.
+        blocks.insert_free_block(unsafe { &mut *memory });
+        let (own, high_water) = (self.blocks.replace(blocks), self.high_water.get());
+        let filled = fill();
+        self.blocks.replace(own);
+        self.high_water.set(high_water);
+        filled
+    }
+
     /// The distance from the start to the furthest byte handed out, so headers and fragmentation count.
     pub fn high_water(&self) -> usize {
         self.high_water.get()
@@ -36,7 +56,7 @@ impl Heap {
 
     fn record(&self, block: Option<NonNull<u8>>, bytes: usize) -> *mut u8 {
         let Some(block) = block else { crate::fail(format_args!("the heap has no room for {bytes} bytes")) };
-        self.high_water.update(|mark| mark.max(block.addr().get() + bytes - (&raw const MEMORY).addr()));
+        self.high_water.update(|mark| mark.max((block.addr().get() + bytes).wrapping_sub((&raw const MEMORY).addr())));
         block.as_ptr()
     }
 }

@@ -8,8 +8,6 @@ use core::ptr::NonNull;
 
 use lanelift::CodeMemory;
 
-pub const HEAP_BYTES: usize = 2 << 20;
-
 const OPEN_AT: usize = 56;
 const CLOSE: usize = 57;
 const READ: usize = 63;

@@ -29,8 +29,14 @@ pub fn caller_saved(has_vectors: bool) -> RegSet {
 pub fn banks(has_vectors: bool) -> [Bank; 2] {
     let vector_bytes = if has_vectors { 16 } else { 8 };
     [
-        Bank { class: CORE, preferred: 0xffff, others: CALLEE_SAVED.mask(CORE), spill_bytes: 8 },
-        Bank { class: VECTOR, preferred: 0xffff_00ff, others: CALLEE_SAVED.mask(VECTOR), spill_bytes: vector_bytes },
+        Bank { class: CORE, preferred: 0xffff, others: CALLEE_SAVED.mask(CORE), short: 0, spill_bytes: 8 },
+        Bank {
+            class: VECTOR,
+            preferred: 0xffff_00ff,
+            others: CALLEE_SAVED.mask(VECTOR),
+            short: 0,
+            spill_bytes: vector_bytes,
+        },
     ]
 }
 

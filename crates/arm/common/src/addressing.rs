@@ -9,7 +9,7 @@ use lanelift_isel::{Code, Reg, StackAddress};
 use crate::{Address, Arg, Asm, Guard, Isa, MInst, Merging, Pseudo, Touched, rewrite_blocks};
 
 /// Post-increments, paired accesses, and accesses that widen or narrow.
-pub const ADDRESSING: Switch = Switch::for_speed("addressing");
+pub const ADDRESSING: Switch = Switch::unless_quick("addressing");
 
 /// How many instructions may lie between two accesses that are paired.
 const PAIR_WINDOW: usize = 8;

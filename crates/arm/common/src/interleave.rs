@@ -13,7 +13,7 @@ use crate::native::*;
 use crate::{Arg, MInst, Pseudo, VECTOR};
 
 /// Zips and unzips as interleaving accesses.
-pub const INTERLEAVE: Switch = Switch::new("interleave");
+pub const INTERLEAVE: Switch = Switch::for_speed("interleave");
 
 /// What a target's interleaving accesses can do.
 #[derive(Clone, Copy)]

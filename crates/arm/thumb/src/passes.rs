@@ -158,7 +158,8 @@ fn hardware_loops(func: &mut Selected, options: &Options) -> Result<(), Error> {
 fn allocate(func: &mut Selected, options: &Options) -> Result<(), Error> {
     // A spilled vector needs no more alignment than the stack always has.
     let align = func.code.stack.align;
-    func.code.allocate(&regs::banks(&func.cpu, func.width, align > STACK_ALIGN), options)?;
+    func.code
+        .allocate(&regs::banks(&func.cpu, func.width, align > STACK_ALIGN, options.controls.wants_speed()), options)?;
     func.code.stack.align = align;
     Ok(())
 }

@@ -27,6 +27,8 @@ pub const LR: Reg = core(14);
 
 /// r0 to r3 and r12.
 const CORE_CALLER_SAVED: u64 = 0x1033;
+/// r0 to r7, which 16-bit instructions can name.
+const LOW: u64 = 0xff;
 /// r4 to r11.
 pub const CORE_CALLEE_SAVED: u64 = 0x0fcc;
 /// d8 to d15.
@@ -67,15 +69,23 @@ impl Width {
     }
 }
 
-pub fn banks(cpu: &Cpu, width: Width, has_frame_pointer: bool) -> [Bank; 2] {
+pub fn banks(cpu: &Cpu, width: Width, has_frame_pointer: bool, wants_speed: bool) -> [Bank; 2] {
     let reserved = u64::from(cpu.has(RESERVE_R9)) << 9 | u64::from(has_frame_pointer) << FRAME_POINTER.number();
     let vectors = width.registers(cpu);
+    let (preferred, short) = if wants_speed { (CORE_CALLER_SAVED, 0) } else { (LOW, LOW) };
     [
-        Bank { class: CORE, preferred: CORE_CALLER_SAVED, others: CORE_CALLEE_SAVED & !reserved, spill_bytes: 4 },
+        Bank {
+            class: CORE,
+            preferred,
+            others: (CORE_CALLER_SAVED | CORE_CALLEE_SAVED) & !preferred & !reserved,
+            short,
+            spill_bytes: 4,
+        },
         Bank {
             class: VECTOR,
             preferred: vectors & !VECTOR_CALLEE_SAVED,
             others: vectors & VECTOR_CALLEE_SAVED,
+            short: 0,
             spill_bytes: 4 << width as u32,
         },
     ]

@@ -20,11 +20,11 @@ pub const CALLEE_SAVED: u64 = 0x0fff_0000;
 
 /// Only `p0` and `p1` can be in a compound compare and jump.
 pub const BANKS: [Bank; 3] = [
-    Bank { class: SCALAR, preferred: CALLER_SAVED.mask(SCALAR), others: CALLEE_SAVED, spill_bytes: 4 },
-    Bank { class: VECTOR, preferred: ALL_VECTORS, others: 0, spill_bytes: VECTOR_BYTES as u32 },
-    Bank { class: PREDICATE, preferred: 0b0011, others: 0b1100, spill_bytes: 4 },
+    Bank { class: SCALAR, preferred: CALLER_SAVED.mask(SCALAR), others: CALLEE_SAVED, short: 0, spill_bytes: 4 },
+    Bank { class: VECTOR, preferred: ALL_VECTORS, others: 0, short: 0, spill_bytes: VECTOR_BYTES as u32 },
+    Bank { class: PREDICATE, preferred: 0b0011, others: 0b1100, short: 0, spill_bytes: 4 },
 ];
-pub const MASK_BANK: Bank = Bank { class: MASK, preferred: 15, others: 0, spill_bytes: VECTOR_BYTES as u32 };
+pub const MASK_BANK: Bank = Bank { class: MASK, preferred: 15, others: 0, short: 0, spill_bytes: VECTOR_BYTES as u32 };
 
 /// A 64-bit value takes an even pair, and a mask goes as a vector of ones and zeros.
 pub fn convention(signature: &Signature) -> Convention {

@@ -15,7 +15,7 @@ use crate::regs::bit;
 use crate::variants;
 
 /// Short branches as predicated instructions.
-pub const PREDICATE_BRANCHES: Switch = Switch::for_speed("predicate");
+pub const PREDICATE_BRANCHES: Switch = Switch::unless_quick("predicate");
 
 /// Up to this many instructions fill about the packet that a branch would have cost.
 const MAX_INSTRUCTIONS: usize = 4;

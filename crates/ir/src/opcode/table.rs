@@ -29,15 +29,15 @@ macro_rules! builder_method {
             -> builder_method!(@type $($result)*)
         {
             let (ty, imm) = (first!($(Some($ty),)? None), first!($(Imm::$kind($imm),)? Imm::None));
-            builder_method!(@value self, self.build(Opcode::$variant, ty, imm, &[$($arg.into()),*]), $($result)*)
+            builder_method!(@value self, (Opcode::$variant, ty, imm, &[$($arg.into()),*]), $($result)*)
         }
     };
     (@type) => { Inst };
     (@type $only:ident) => { Value };
     (@type $first:ident $second:ident) => { (Value, Value) };
-    (@value $b:expr, $inst:expr,) => { $inst };
-    (@value $b:expr, $inst:expr, $only:ident) => { $b.result($inst) };
-    (@value $b:expr, $inst:expr, $first:ident $second:ident) => { $b.result_pair($inst) };
+    (@value $b:expr, $parts:tt,) => { $b.build $parts };
+    (@value $b:expr, $parts:tt, $only:ident) => { $b.compute $parts };
+    (@value $b:expr, $parts:tt, $first:ident $second:ident) => { $b.result_pair($b.build $parts) };
 }
 
 macro_rules! opcodes {

@@ -9,7 +9,7 @@ use super::Nest;
 use crate::table::{Entry, Key, Table};
 
 /// Loop-invariant motion.
-pub const HOIST: Switch = Switch::for_speed("licm");
+pub const HOIST: Switch = Switch::unless_quick("licm");
 
 /// Hoists invariant instructions in one sweep, and merges equal ones that reach the same preheader.
 pub fn hoist(func: &mut Function, nest: &Nest, controls: &Controls) {
@@ -54,7 +54,8 @@ pub fn hoist(func: &mut Function, nest: &Nest, controls: &Controls) {
                         && (data.flags.has(Flags::CAN_MOVE) || always_runs());
                 // The check that let a division skip its own may lie in the loop.
                 let needs_check = data.flags.has(Flags::SAFE_OPERANDS);
-                if !is_invariant || is_rare || !is_safe || needs_check {
+                if !is_invariant || is_rare || !is_safe || needs_check || !nest.is_worth_registers(func, this, controls)
+                {
                     break;
                 }
                 destination = nest.entry(this).block;

@@ -35,11 +35,12 @@ pub fn reduce_inductions(func: &mut Function, nest: &Nest, pointer: Type, contro
     for this in nest.loops.all.keys() {
         let reducer = Reducer { nest, this, def_blocks: &def_blocks, known_values, pointer };
         let counter = nest.counter(func, this);
-        if controls.enabled(crate::simplify::STRENGTH_REDUCE) {
+        if controls.enabled(crate::simplify::STRENGTH_REDUCE) && nest.is_worth_registers(func, this, controls) {
             reducer.add_params(func, controls);
         }
         if let Some(counter) = counter
             && nest.loops[this].is_innermost
+            && nest.is_worth_registers(func, this, controls)
         {
             reducer.count_down(func, counter, controls);
         }

@@ -12,7 +12,7 @@ use alloc::vec::Vec;
 
 use lanelift_ir::cfg::{Cfg, Dominators, Loops, Pred};
 use lanelift_ir::entity::SecondaryMap;
-use lanelift_ir::{Args, Block, Builder, Function, IntCC, Loop, Opcode, Value};
+use lanelift_ir::{Args, Block, Builder, Controls, Function, IntCC, Loop, Opcode, Value};
 use smallvec::SmallVec;
 
 pub use copy::Copier;
@@ -59,6 +59,11 @@ pub struct Counter {
 }
 
 impl Nest {
+    /// Whether to keep more values alive so that a loop runs faster. In small code their spills would cost too much.
+    fn is_worth_registers(&self, func: &Function, this: Loop, controls: &Controls) -> bool {
+        controls.wants_speed() || self.loops[this].is_innermost && !func[self.loops[this].header].cold
+    }
+
     /// Adds the blocks that make every loop canonical, and analyses the result.
     pub fn new(func: &mut Function) -> Nest {
         Nest::with_cfg(func, Cfg::new(func))

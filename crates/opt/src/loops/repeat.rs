@@ -27,7 +27,7 @@ pub fn repeat_bodies(func: &mut Function, nest: &Nest, controls: &Controls) -> b
         let fits = |&factor: &u32| count % u64::from(factor) == 0 && size * factor <= MAX_SIZE;
         if let Some(factor) = [4, 2].into_iter().find(fits)
             && !func[block].cold
-            && controls.allow(REPEAT)
+            && controls.spend()
         {
             let (entry, ty) = (nest.entry(this), func.ty(func[block].params[index]));
             entry.edge_mut(func).args[index] =

@@ -17,7 +17,7 @@ use crate::dots::LongProduct;
 use crate::facts::Fact;
 
 /// 64-bit sums as one or two 32-bit sums.
-pub const LONG_SUMS: Switch = Switch::for_speed("long-sums");
+pub const LONG_SUMS: Switch = Switch::unless_quick("long-sums");
 
 /// The low 16 bits of so many terms, and of a start, add up to less than 2^31.
 const MAX_TERMS: usize = (1 << 15) - 1;

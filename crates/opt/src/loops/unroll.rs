@@ -44,6 +44,9 @@ pub enum Keep<'a> {
 
 /// Unrolls each loop that fits its budget, and returns whether there was one.
 pub fn unroll(func: &mut Function, controls: &Controls, keep: Keep) -> bool {
+    if !controls.enabled(UNROLL) {
+        return false;
+    }
     let Some(nest) = Nest::canonical(func) else { return false };
     let mut copier = Copier::default();
     let (before, mut chosen) = (func.layout_insts().count(), Vec::new());
@@ -90,7 +93,7 @@ pub fn unroll(func: &mut Function, controls: &Controls, keep: Keep) -> bool {
     }
     let has_room = before + chosen.iter().map(|&(.., luxury)| luxury).sum::<usize>() <= MAX_LUXURIOUS;
     for (this, trips, luxury) in chosen {
-        if luxury > COPY_BUDGET && !has_room || !controls.allow(UNROLL) {
+        if luxury > COPY_BUDGET && !has_room || !controls.spend() {
             continue;
         }
         let (blocks, data) = (nest.loops.blocks(this), &nest.loops[this]);

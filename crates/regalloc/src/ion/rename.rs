@@ -51,7 +51,8 @@ pub fn run(flow: &Flow, class: &Class, solution: &mut Solution) {
     // A register that has to be saved is not brought into use.
     let usable = events.iter().filter(|event| !matches!(event.site, Site::Clobber));
     let usable = usable.fold(class.bank.preferred, |set, event| set | 1 << event.reg) & class.bank.all();
-    let mut renamer = Renamer { usable, intervals: Vec::new(), owners: Vec::new(), pinned: Vec::new() };
+    let mut renamer =
+        Renamer { usable, short: class.bank.short, intervals: Vec::new(), owners: Vec::new(), pinned: Vec::new() };
     for (range, (live_in, live_out)) in blocks.into_iter().zip(live) {
         let events = &events[range];
         if events.is_empty() {
@@ -140,6 +141,7 @@ fn find_live_registers(flow: &Flow, events: &[Event], blocks: &[Range<usize>]) -
 
 struct Renamer {
     usable: u64,
+    short: u64,
     intervals: Vec<Interval>,
     /// The interval of each event of the block.
     owners: Vec<u32>,
@@ -222,7 +224,8 @@ impl Renamer {
             let reg = match source.into_iter().chain(destination).map(|it| it.reg).find(|&reg| is_free(reg)) {
                 Some(reg) => reg,
                 None => {
-                    last = members(allowed & later).chain(members(allowed & !later)).find(|&reg| is_free(reg))?;
+                    let choices = [allowed & self.short, allowed & later, allowed & !later];
+                    last = choices.into_iter().flat_map(members).find(|&reg| is_free(reg))?;
                     last
                 }
             };

@@ -80,6 +80,8 @@ impl Scan<'_> {
             if let Some(demand) = self.liveness.demands.get(within) {
                 best = prefer(prefer(best, !self.choice.taken_at_header[within]), !demand.scarce);
             }
+            let is_brief = self.class.steps_of(self.block).contains(&self.liveness.values[value as usize].end);
+            best = prefer(best, if is_brief { self.class.bank.short } else { u64::MAX });
             // Handing registers out round-robin leaves a later scheduler the fewest false dependences.
             prefer(prefer(best, self.choice.cheap), !1 << self.choice.last).trailing_zeros() as u8
         });

@@ -1,7 +1,7 @@
 //! Addresses and bounds checks.
 
 use lanelift_ir::types::{I8, I32, I64};
-use lanelift_ir::{Builder, Flags, IntCC, Region, Type, Value};
+use lanelift_ir::{Builder, Edge, Flags, IntCC, Region, Type, Value};
 
 use super::{Active, Body, Frame, Lanes, both};
 use crate::abi::{Base, room_within};
@@ -72,7 +72,8 @@ impl Frame<'_, '_> {
         self.b.iadd(self.base(address.region), self.b.with(flags, || self.b.sresize(self.dispatch.pointer, offset)))
     }
 
-    /// One lane's load. If it is not valid it reads the stack instead, so that it needs no branch and can be moved.
+    /// One lane's load. If it is not valid it reads the stack instead, so that it needs no branch and can be moved. But
+    /// a branch is shorter.
     pub(super) fn load_or_zero(
         &self,
         ty: Type,
@@ -85,6 +86,15 @@ impl Frame<'_, '_> {
         let b = self.b;
         let pointer = self.pointer(address, self.sum(&address.terms, operand), is_valid.is_none() && is_steady);
         let Some(is_valid) = is_valid else { return b.with(flags, || b.load(ty, address.displacement, pointer)) };
+        if !self.controls.wants_speed() {
+            let load = || b.with(flags.without(Flags::CAN_MOVE), || b.load(ty, address.displacement, pointer));
+            let (zero, loads, join) = (b.bits(ty, 0), b.new_block(&[]), b.new_block(&[ty]));
+            b.brif(is_valid, loads, Edge::new(join, &[zero]));
+            b.switch_to(loads);
+            b.jump(join, &[load()]);
+            b.switch_to(join);
+            return b.param(join, 0);
+        }
         let pointer = b.select(is_valid, b.iadd(pointer, i64::from(address.displacement)), self.sink());
         b.select(is_valid, b.with(flags, || b.load(ty, 0, pointer)), b.bits(ty, 0))
     }

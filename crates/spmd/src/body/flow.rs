@@ -1,7 +1,7 @@
 //! Blocks, edges and the masks that they carry. `analysis::order` has decided where control goes.
 
 use lanelift_ir::ordered::BTreeMap;
-use lanelift_ir::{Block, Edge, Loop, Opcode, Type, Value};
+use lanelift_ir::{Block, Edge, HAS_SPEED, Loop, Opcode, Type, Value};
 
 use super::peel::Peeled;
 use super::{Active, Body, Carried, Lanes};
@@ -34,14 +34,15 @@ impl Body<'_, '_> {
         self.starts.borrow_mut()[source.func.entry()] = Some(self.b.block());
         let mut end = None;
         for &block in &loops.order {
-            if let Some(this) = loops.headed_by(block).filter(|_| peels_loops)
+            if HAS_SPEED
+                && let Some(this) = loops.headed_by(block).filter(|_| peels_loops)
                 && let Some(counter) = self.peeling_counter(this)
             {
                 self.emit_peeled(this, &counter);
             }
             match self.frame.strips.iter().find(|(strip, ..)| strip.block == block) {
-                Some((strip, lanes, profile)) => self.emit_strips(strip, *lanes, profile),
-                None => self.emit_block(block, entry_mask, None),
+                Some((strip, lanes, profile)) if HAS_SPEED => self.emit_strips(strip, *lanes, profile),
+                _ => self.emit_block(block, entry_mask, None),
             }
             end = if source.func[block].edges.is_empty() { Some(self.b.block()) } else { end };
         }

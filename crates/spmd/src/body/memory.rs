@@ -2,7 +2,7 @@
 
 use lanelift_ir::target::{Action, Operation};
 use lanelift_ir::types::I32;
-use lanelift_ir::{Args, Block, Flags, Imm, Inst, InstData, Opcode, ReduceOp, RegionData, Type, Value};
+use lanelift_ir::{Args, Block, Flags, HAS_SPEED, Imm, Inst, InstData, Opcode, ReduceOp, RegionData, Type, Value};
 
 use super::{Body, Lanes, both};
 use crate::analysis::{Address, Steps};
@@ -129,7 +129,7 @@ impl<'a> Body<'a, '_> {
     }
 
     pub(super) fn access(&self, inst: Inst) {
-        if let Form::Grouped(number) = self.accesses.forms[inst] {
+        if HAS_SPEED && let Form::Grouped(number) = self.accesses.forms[inst] {
             return self.access_with_group(inst, number);
         }
         let loaded = self.load_or_store(&self.describe(inst));
@@ -143,8 +143,8 @@ impl<'a> Body<'a, '_> {
             Form::Contiguous => self.contiguous(access).map(Lanes::Vector),
             Form::Reversed => self.reversed(access).map(Lanes::Vector),
             Form::Clamped => self.clamped(access).map(Lanes::Vector),
-            Form::LookedUp(length) => Some(Lanes::Vector(self.looked_up(access, length))),
-            Form::Scattered | Form::Grouped(_) => self.scattered(access).map(Lanes::Vector),
+            Form::LookedUp(length) if HAS_SPEED => Some(Lanes::Vector(self.looked_up(access, length))),
+            Form::Scattered | Form::LookedUp(_) | Form::Grouped(_) => self.scattered(access).map(Lanes::Vector),
         }
     }
 

@@ -14,9 +14,7 @@ use lanelift_ir::entity::{EntityRef, SecondaryMap};
 use lanelift_ir::limits::{self, Exceeded, Limits};
 use lanelift_ir::ordered::BTreeMap;
 use lanelift_ir::types::I32;
-use lanelift_ir::{
-    Block, Builder, Edge, Flags, Function, Imm, InstData, IntCC, Opcode, Type, Value, ValueDef, Variables,
-};
+use lanelift_ir::{Block, Builder, Edge, Flags, Function, InstData, IntCC, Opcode, Type, Value, ValueDef, Variables};
 
 use crate::abi::{Arena, PLACED, SCRATCH_ALIGN};
 use crate::body::Frame;
@@ -50,7 +48,9 @@ impl Turns {
         let place = frame.dispatch.private.bytes.next_multiple_of(4) as i32;
         let [phase, resume, next, phase_end, done] =
             [&[I32][..], &[I32, pointer, I32], &[I32], &[], &[]].map(|params| b.new_block(params));
-        let (zero, size) = (b.bits(I32, 0), b.bits(pointer, 0));
+        // The size is not known yet, so this must not fold.
+        let (zero, size) =
+            (b.bits(I32, 0), b.result(b.push(InstData::new(Opcode::Ineg, pointer, &[frame.private.get()]))));
         b.jump(phase, &[zero]);
         b.switch_to(phase);
         b.jump(resume, &[zero, frame.private.get(), zero]);
@@ -141,8 +141,10 @@ impl Turns {
             .for_each(|(block, value, restored)| variables.set(&Builder::new(func, block), names[&value], restored));
         variables.finish_within(func, limits)?;
         barriers.iter().for_each(|&block| self.drop_unchanged_saves(func, block));
-        let ValueDef::Result(size) = func.value_def(self.size) else { unreachable!("the size is a constant") };
-        func[size].imm = Imm::Bits(memory.size()?.into());
+        let ValueDef::Result(size) = func.value_def(self.size) else {
+            unreachable!("an instruction stands in for the size")
+        };
+        func[size] = InstData::scalar_constant(func[size].ty, memory.size()?.into());
         Ok(())
     }
 

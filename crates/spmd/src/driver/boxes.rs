@@ -45,7 +45,7 @@ pub fn each_box(b: &Builder, counts: [Value; 3], [first, end]: [Value; 2], emit:
     // The product may wrap only if it is more than any range.
     let wraps = b.bor(b.umulhi(counts[0], counts[1]), b.umulhi(plane, counts[2]));
     let is_part = b.bor(b.bor(number, wraps), b.bxor(most, b.imul(plane, counts[2])));
-    let part = || rarely(b, || largest_box(b, counts, number, most));
+    let part = || rarely(b, || b.with(Flags::NOTRAP, || largest_box(b, counts, number, most)));
     let found =
         b.if_else(is_part, part, || Args::from_slice(&[zero, zero, zero, counts[0], counts[1], counts[2], most]));
     let [corner, extent] = [0, 3].map(|at| [found[at], found[at + 1], found[at + 2]]);
@@ -62,14 +62,50 @@ pub fn each_box(b: &Builder, counts: [Value; 3], [first, end]: [Value; 2], emit:
     b.return_(&[]);
 }
 
+/// [`each_box`] in less code, for a version that suits every workgroup. A box is one workgroup, or if a `width` in
+/// invocations is given, as much of a row as has small ids.
+pub fn each_row(
+    b: &Builder,
+    counts: [Value; 3],
+    [first, end]: [Value; 2],
+    width: Option<u32>,
+    emit: impl FnOnce(Groups),
+) {
+    let (exit, one) = (b.new_block(&[]), b.bits(I32, 1));
+    for test in [b.icmp(IntCC::Ult, first, end), counts[0], counts[1]] {
+        let passed = b.new_block(&[]);
+        b.brif(test, passed, exit);
+        b.switch_to(passed);
+    }
+    b.do_while([first], |[number]| {
+        let (corner, done) =
+            (b.with(Flags::NOTRAP | Flags::SAFE_OPERANDS, || position(b, counts, number)), b.new_block(&[]));
+        let count = width.map_or(one, |width| {
+            let has_small_ids = b.icmp(IntCC::Ult, counts[0], 1 << (MAX_ID / width).ilog2());
+            b.select(has_small_ids, b.umin(b.isub(end, number), b.isub(counts[0], corner[0])), one)
+        });
+        emit(Groups { corner, extent: [count, one, one], count, done, fewer: exit });
+        b.switch_to(done);
+        let next = b.iadd(number, count);
+        ([next], b.icmp(IntCC::Ne, next, end))
+    });
+    b.jump(exit, &[]);
+    b.switch_to(exit);
+    b.return_(&[]);
+}
+
+/// Where workgroup `number` is along each axis.
+fn position(b: &Builder, [width, height, _]: [Value; 3], number: Value) -> [Value; 3] {
+    let row = b.udiv(number, width);
+    let (x, z) = (b.isub(number, b.imul(row, width)), b.udiv(row, height));
+    [x, b.isub(row, b.imul(z, height)), z]
+}
+
 /// The corner, the extent and the count of the box that starts at workgroup `number`, and has at most `most`.
-fn largest_box(b: &Builder, [width, height, _]: [Value; 3], number: Value, most: Value) -> Args {
-    let quotient = |x, by| b.with(Flags::NOTRAP, || b.udiv(x, by));
-    let row = quotient(number, width);
-    let (x, z) = (b.isub(number, b.imul(row, width)), quotient(row, height));
-    let y = b.isub(row, b.imul(z, height));
-    let (columns, whole_rows) = (b.umin(most, b.isub(width, x)), b.select(x, 0, quotient(most, width)));
+fn largest_box(b: &Builder, counts: [Value; 3], number: Value, most: Value) -> Args {
+    let ([x, y, z], [width, height, _]) = (position(b, counts, number), counts);
+    let (columns, whole_rows) = (b.umin(most, b.isub(width, x)), b.select(x, 0, b.udiv(most, width)));
     let rows = b.umax(b.umin(whole_rows, b.isub(height, y)), 1);
-    let planes = b.umax(b.select(y, 0, quotient(whole_rows, height)), 1);
+    let planes = b.umax(b.select(y, 0, b.udiv(whole_rows, height)), 1);
     Args::from_slice(&[x, y, z, columns, rows, planes, b.imul(b.imul(columns, rows), planes)])
 }

@@ -27,7 +27,7 @@ pub fn count(frame: &Frame, assumptions: &Assumptions, most: Value) -> Value {
     let mut guards = Guards { frame, b: frame.b, assumptions, is_reached: SecondaryMap::new() };
     let blocks = frame.source.nest.loops.order.iter().filter(|_| !assumptions.guards.is_empty());
     blocks.for_each(|&block| guards.visit(block));
-    assumptions.guards.iter().fold(most, |count, guard| frame.b.umin(count, guards.count(guard)))
+    assumptions.guards.iter().fold(most, |count, guard| guards.limit(count, guard))
 }
 
 impl Guards<'_, '_> {
@@ -122,7 +122,8 @@ impl Guards<'_, '_> {
         }
     }
 
-    fn count(&self, guard: &Guard) -> Value {
+    /// For how many of `most` invocations the guard holds.
+    fn limit(&self, most: Value, guard: &Guard) -> Value {
         let b = self.b;
         let (start, length) = self.interval(guard);
         let mut least = b.isub(self.frame.total(&guard.index, &|value| self.first(value)), start);
@@ -136,16 +137,19 @@ impl Guards<'_, '_> {
         }
         let slack = b.usub_sat(b.usub_sat(length, spread), least);
         let count = match self.frame.source.stride(&guard.index) {
-            Some(stride @ 0..) => steps_below(b, slack, stride as u32),
+            Some(0) => return self.if_reached(guard, b.select(slack, most, 0), most),
+            Some(stride @ 1..) => steps_below(b, slack, stride as u32),
             _ => {
                 let stride = steps.iter().find(|step| step.0.is_none()).expect("the index has the id").1;
                 let distance = b.select(b.icmp(IntCC::Slt, stride, 0), least, b.iadd(slack, -1));
                 b.select(slack, b.iadd(b.with(Flags::NOTRAP, || b.udiv(distance, b.umax(b.iabs(stride), 1))), 1), 0)
             }
         };
-        guard
-            .within
-            .and_then(|block| self.is_reached[block])
-            .map_or(count, |is_reached| b.select(is_reached, count, u32::MAX))
+        b.umin(most, self.if_reached(guard, count, b.operand(I32, u32::MAX)))
+    }
+
+    fn if_reached(&self, guard: &Guard, then: Value, otherwise: Value) -> Value {
+        let is_reached = guard.within.and_then(|block| self.is_reached[block]);
+        is_reached.map_or(then, |is_reached| self.b.select(is_reached, then, otherwise))
     }
 }

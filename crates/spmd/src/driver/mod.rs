@@ -3,6 +3,7 @@
 mod barrier;
 mod boxes;
 mod cancel;
+mod compact;
 mod guard;
 mod product;
 mod row;
@@ -22,7 +23,7 @@ use crate::Checks;
 use crate::abi::{self, Arena, Dispatch, SCRATCH_ALIGN};
 use crate::analysis::Source;
 use crate::body::{Frame, rarely};
-use crate::plan::Plan;
+use crate::plan::{Plan, Work};
 use crate::prepare::{GROUP_COUNT, kernel};
 use version::{Attempt, used_regions};
 
@@ -40,10 +41,11 @@ pub fn build(mut plan: Plan, context: Context, checks: Checks) -> Result<(Functi
     func.remarks.dedup_by_key(|remark| (remark.loc, remark.reason));
     let (prologue, mut nothing) = (func.entry(), Function::new("", Signature::default()));
     Builder::new(&mut nothing, prologue).return_(&[]);
-    let b = Builder::new(&mut func, prologue);
+    let folder = lanelift_opt::Folder::new(prologue);
+    let b = Builder::folding(&mut func, prologue, &folder);
     let (address, start) = (b.param(prologue, 0), b.new_block(&[]));
     let (counts, dispatch) =
-        (abi::group_count(&b, address), Dispatch::new(&b, address, &whole, |it| is_in_kernel[it], 1));
+        (abi::group_count(&b, address), Dispatch::new(&b, address, &whole, |it| is_in_kernel[it], 1, context.controls));
     let frame = Frame {
         b: &b,
         source: &Source::new(&mut nothing),
@@ -65,24 +67,29 @@ pub fn build(mut plan: Plan, context: Context, checks: Checks) -> Result<(Functi
     GROUP_COUNT.into_iter().zip(counts).for_each(|(id, count)| frame.set_id(id, count));
     b.switch_to(start);
     dispatch.write_tables(&b, &whole);
-    let (mut scratches, is_alone) = (Vec::new(), plan.versions.len() == 1);
-    boxes::each_box(&b, counts, [1, 2].map(|at| b.param(prologue, at)), |groups| {
-        for version in &mut plan.versions {
-            let is_table =
-                |region| matches!(whole.regions.get(region), Some(RegionData::Table { .. })) && is_in_kernel[region];
-            let attempt = Attempt { frame: &frame, groups, is_table: &is_table, is_alone };
-            if let Some(shadow) = version.shadow.clone() {
-                scratches.push(attempt.emit(version, Some(&shadow)));
-                if shadow.is_enough {
-                    continue;
+    let (mut scratches, range) = (Vec::new(), [1, 2].map(|at| b.param(prologue, at)));
+    let is_table = |region| matches!(whole.regions.get(region), Some(RegionData::Table { .. })) && is_in_kernel[region];
+    let attempt = |groups| Attempt { frame: &frame, groups, is_table: &is_table };
+    if plan.is_compact() {
+        let mut version = plan.versions.remove(0);
+        let width = matches!(version.work, Work::Rows(_)).then_some(version.size[0]);
+        boxes::each_row(&b, counts, range, width, |groups| scratches.push(attempt(groups).emit_alone(&mut version)));
+    } else {
+        boxes::each_box(&b, counts, range, |groups| {
+            for mut version in plan.versions {
+                if let Some(shadow) = version.shadow.clone() {
+                    scratches.push(attempt(groups).emit(&mut version, Some(&shadow)));
+                    if shadow.is_enough {
+                        continue;
+                    }
                 }
+                let is_rare = version.conditions.is_none();
+                let mut emit = || attempt(groups).emit(&mut version, None);
+                scratches.push(if is_rare { rarely(&b, emit) } else { emit() });
             }
-            let is_rare = version.conditions.is_none() && !is_alone;
-            let mut emit = || attempt.emit(version, None);
-            scratches.push(if is_rare { rarely(&b, emit) } else { emit() });
-        }
-        b.jump(groups.fewer, &[]);
-    });
+            b.jump(groups.fewer, &[]);
+        });
+    }
     frame.check_growth()?;
     b.switch_to(prologue);
     b.jump(start, &[]);

@@ -10,7 +10,7 @@ use lanelift_ir::{Function, Imm, IntCC, Kernel, Region, Value};
 use super::barrier::Turns;
 use super::boxes::Groups;
 use super::product::{self, Ids};
-use super::{count_up, rows, workgroups};
+use super::{compact, count_up, rows, workgroups};
 use crate::abi::{Arena, Dispatch, PLACED};
 use crate::analysis::Source;
 use crate::body::Frame;
@@ -32,8 +32,6 @@ pub struct Attempt<'a, 'f> {
     pub groups: Groups,
     /// The tables that have been written.
     pub is_table: &'a dyn Fn(Region) -> bool,
-    /// The kernel has no other version.
-    pub is_alone: bool,
 }
 
 impl Attempt<'_, '_> {
@@ -43,10 +41,8 @@ impl Attempt<'_, '_> {
         let (regions, real) = self.frame.in_block(prologue, || self.place_regions(version));
         let dispatch =
             shadow.map_or(real.clone(), |it| self.frame.in_block(prologue, || real.shadowing(b, it.buffer, it.bytes)));
-        let shared = dispatch.shared.size();
-        let private = self.frame.in_block(prologue, || b.iadd(dispatch.scratch, *shared.as_ref().unwrap_or(&0)));
         let real = &Frame { dispatch: &real, ..*self.frame };
-        let frame = &Frame { dispatch: &dispatch, private: &Cell::new(private), ..*self.frame };
+        let frame = &Frame { dispatch: &dispatch, private: &self.private_memory(&dispatch), ..*self.frame };
         let mut suits = self.suits(real, version);
         if let Some(shadow) = shadow {
             let fits = b.icmp(
@@ -71,7 +67,29 @@ impl Attempt<'_, '_> {
         }
         b.jump(self.groups.done, &[]);
         b.switch_to(next);
-        Ok(Scratch { shared: shared?, private: dispatch.private.clone(), turns })
+        Ok(Scratch { shared: dispatch.shared.size()?, private: dispatch.private.clone(), turns })
+    }
+
+    /// Runs the one version of a compact plan.
+    pub fn emit_alone(&self, version: &mut Version) -> Result<Scratch, Exceeded> {
+        let (b, groups) = (self.frame.b, self.groups);
+        let (regions, dispatch) = self.frame.in_block(self.frame.prologue, || self.place_regions(version));
+        let frame = &Frame { dispatch: &dispatch, private: &self.private_memory(&dispatch), ..*self.frame };
+        let turns = match &mut version.work {
+            Work::Rows(phase) => {
+                compact::emit(frame, phase, &groups.corner, groups.ids(b, version.size).1, false);
+                None
+            }
+            work => workgroups::emit(frame, work, groups, &regions),
+        };
+        b.jump(groups.done, &[]);
+        Ok(Scratch { shared: dispatch.shared.size()?, private: dispatch.private.clone(), turns })
+    }
+
+    /// Where the first chunk's own scratch memory starts.
+    fn private_memory(&self, dispatch: &Dispatch) -> Cell<Value> {
+        let (frame, shared) = (self.frame, dispatch.shared.size().unwrap_or(0));
+        Cell::new(frame.in_block(frame.prologue, || frame.b.iadd(dispatch.scratch, shared)))
     }
 
     fn place_regions(&self, version: &Version) -> (Kernel, Dispatch) {
@@ -89,7 +107,8 @@ impl Attempt<'_, '_> {
         pairs.flatten().chain(version.shadow.iter().map(|it| &it.buffer)).for_each(|&region| is_used[region] = true);
         let regions = kernel(funcs().next().expect("a version has code")).clone();
         let (address, lanes) = (b.param(self.frame.prologue, 0), phases.iter().map(|phase| phase.layout.lanes).max());
-        let dispatch = Dispatch::new(b, address, &regions, |it| is_used[it] || (self.is_table)(it), lanes.unwrap_or(1));
+        let is_wanted = |region| is_used[region] || (self.is_table)(region);
+        let dispatch = Dispatch::new(b, address, &regions, is_wanted, lanes.unwrap_or(1), self.frame.controls);
         (regions, dispatch)
     }
 
@@ -100,7 +119,6 @@ impl Attempt<'_, '_> {
         let is_small = if needs_small_ids { groups.have_small_ids(b, version.untrimmed) } else { b.bits(I8, 1) };
         let suits = match &mut version.conditions {
             Some(conditions) => b.band(is_small, holds(frame, conditions, groups)),
-            None if self.is_alone => b.bor(is_small, is_single),
             None => is_single,
         };
         let Work::Product(product) = &mut version.work else { return suits };
@@ -111,8 +129,8 @@ impl Attempt<'_, '_> {
     }
 
     fn run(&self, frame: &Frame, version: &mut Version, regions: &Kernel) -> Option<Turns> {
-        let (b, size, mut groups, mut turns) = (frame.b, version.size, self.groups, None);
-        if version.conditions.is_none() && !self.is_alone {
+        let (b, size, mut groups) = (frame.b, version.size, self.groups);
+        if version.conditions.is_none() {
             groups.extent = [b.bits(I32, 1); 3];
         }
         let (corner, extent) = groups.ids(b, size);
@@ -125,19 +143,11 @@ impl Attempt<'_, '_> {
                 let has_work = if limit < ID_RANGE { extent[0] } else { b.bits(I8, 1) };
                 b.if_then(has_work, || rows::emit(frame, phase, &[], corner, extent, false));
             }
-            Work::Rows(phase) if self.is_alone => {
-                rows::emit(frame, phase, &groups.corner, [b.bits(I32, 0); 3], extent, false);
-            }
             Work::Rows(phase) => workgroups::emit_phase(frame, phase, &groups.corner, false),
             Work::Product(product) => product::emit(frame, product, Ids::new(b, product, corner, extent)),
-            Work::Whole(phase) => {
-                workgroups::each(frame, groups, regions, |group| turns = workgroups::emit_whole(frame, phase, group));
-            }
-            Work::Split { func, stages } => {
-                workgroups::each(frame, groups, regions, |_| workgroups::emit_stages(frame, func, stages));
-            }
+            work => return workgroups::emit(frame, work, groups, regions),
         }
-        turns
+        None
     }
 }
 

@@ -7,18 +7,29 @@ use lanelift_ir::{Args, Builtin, Edge, Flags, Function, Kernel, Opcode, RegionDa
 
 use super::barrier::Turns;
 use super::boxes::Groups;
-use super::{count_up, rows};
+use super::{compact, count_up, rows};
 use crate::abi::{Base, PLACED};
 use crate::analysis::Source;
 use crate::body::Frame;
-use crate::plan::{FAST_BODY, Phase, Stage};
+use crate::plan::{FAST_BODY, Phase, Stage, Work};
 use crate::prepare::GROUP;
 
 /// Workgroup memory is cleared this many words at a time. Regions are padded to a multiple of it.
 const CLEARED_WORDS: u32 = 8;
 
+/// Runs each workgroup of a box. If its chunks must take turns, gives what is needed to finish that.
+pub fn emit(frame: &Frame, work: &mut Work, groups: Groups, kernel: &Kernel) -> Option<Turns> {
+    let mut turns = None;
+    each(frame, groups, kernel, |group| match work {
+        Work::Whole(phase) => turns = emit_whole(frame, phase, group),
+        Work::Split { func, stages } => emit_stages(frame, func, stages),
+        Work::Rows(_) | Work::Product(_) => unreachable!("those span workgroups"),
+    });
+    turns
+}
+
 /// Calls `emit` for the code that runs each workgroup of a box, in order.
-pub fn each(frame: &Frame, groups: Groups, kernel: &Kernel, mut emit: impl FnMut([Value; 3])) {
+fn each(frame: &Frame, groups: Groups, kernel: &Kernel, mut emit: impl FnMut([Value; 3])) {
     let along = |axis: usize, body: &mut dyn FnMut(Value)| {
         count_up(frame.b, groups.corner[axis], groups.extent[axis], 1, &mut |id| {
             frame.set_id(GROUP[axis], id);
@@ -51,7 +62,7 @@ fn clear_memory(frame: &Frame, kernel: &Kernel) {
 }
 
 /// Emits a kernel that has been split. The stages' values are kept as the frame's invariants.
-pub fn emit_stages(frame: &Frame, func: &mut Function, stages: &mut [Stage<Phase>]) {
+fn emit_stages(frame: &Frame, func: &mut Function, stages: &mut [Stage<Phase>]) {
     let frame = &Frame { source: &Source::new(func), invariants: &Default::default(), ..*frame };
     let (b, func) = (frame.b, frame.source.func);
     let types = |stage: &Stage<Phase>| stage.params.iter().map(|&param| func.ty(param)).collect::<Vec<_>>();
@@ -83,7 +94,7 @@ pub fn emit_stages(frame: &Frame, func: &mut Function, stages: &mut [Stage<Phase
 }
 
 /// Emits a kernel that has not been split. If its chunks must take turns, gives what is needed to finish that.
-pub fn emit_whole(frame: &Frame, phase: &mut Phase, group: [Value; 3]) -> Option<Turns> {
+fn emit_whole(frame: &Frame, phase: &mut Phase, group: [Value; 3]) -> Option<Turns> {
     if !phase.func.layout_insts().any(|inst| phase.func[inst].opcode == Opcode::Barrier) {
         emit_phase(frame, phase, &group, false);
         return None;
@@ -109,6 +120,10 @@ pub fn emit_whole(frame: &Frame, phase: &mut Phase, group: [Value; 3]) -> Option
 
 /// Runs a phase for one workgroup.
 pub fn emit_phase(frame: &Frame, phase: &mut Phase, inputs: &[Value], follows_barrier: bool) {
-    let (b, extent) = (frame.b, phase.axis.exchange(phase.size));
-    rows::emit(frame, phase, inputs, [b.bits(I32, 0); 3], extent.map(|count| b.operand(I32, count)), follows_barrier);
+    let extent = phase.axis.exchange(phase.size).map(|count| frame.b.operand(I32, count));
+    if lanelift_ir::HAS_SPEED && !phase.is_compact {
+        rows::emit(frame, phase, inputs, [frame.b.bits(I32, 0); 3], extent, follows_barrier);
+    } else {
+        compact::emit(frame, phase, inputs, extent, follows_barrier);
+    }
 }

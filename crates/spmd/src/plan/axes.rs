@@ -80,21 +80,21 @@ pub fn count_global_ids(func: &mut Function) {
     resize(func, [ID_RANGE; 3]);
 }
 
-/// The driver counts from the corner of a box, whose first workgroup the parameters give. Unless it `spans_workgroups`,
-/// the box is one workgroup.
+/// The driver counts from the corner of the workgroup that the parameters give. If it `spans_workgroups`, it goes on
+/// through those that follow along x.
 pub fn count_from_corner(func: &mut Function, spans_workgroups: bool) {
     let (size, entry) = (kernel(func).workgroup_size, func.entry());
     let corner = [(); 3].map(|()| func.add_param(entry, I32));
     write_ids(func, |b, axis| {
         let offset = b.builtin(LOCAL[axis]);
         let global = b.iadd(b.imul(corner[axis], size[axis]), offset);
-        match spans_workgroups {
+        match spans_workgroups && axis == 0 {
             true => [global, b.iadd(corner[axis], quotient(b, offset, size[axis])), remainder(b, offset, size[axis])],
             false => [global, corner[axis], offset],
         }
     });
     if spans_workgroups {
-        resize(func, [ID_RANGE; 3]);
+        resize(func, [ID_RANGE, size[1], size[2]]);
     }
 }
 

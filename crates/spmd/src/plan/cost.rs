@@ -76,7 +76,8 @@ impl<'a> Model<'a> {
             Model { source, machine, lanes: on, shapes, accesses, profile, sums_long_products, is_irregular }
         };
         let across = model(Shapes::new(source, layout.lanes, layout.alignment), layout.lanes, layout.step, None);
-        let strips = if layout.has_strips { lanes::strips(source, context) } else { Vec::new() };
+        let strips =
+            if lanelift_ir::HAS_SPEED && layout.has_strips { lanes::strips(source, context) } else { Vec::new() };
         let (mut chunk, mut slow) = (ROUND, Vec::new());
         for &block in &source.nest.loops.order {
             let runs = source.runs(block);

@@ -15,12 +15,27 @@ enum Exit {
     Unless(InstData, bool),
     /// The lanes' id, times a `step` and plus a `start`, must have this relation to an invariant.
     Beyond { cond: IntCC, limit: Value, step: u32, start: u32 },
+    /// The same for the lanes' id plus the first global id of a row, which is `corner` workgroups of `size` in.
+    BeyondInRow { cond: IntCC, limit: Value, corner: Value, size: u32 },
 }
+
+/// Makes an exit of a test of the lanes' id, given the truth that lets an invocation go on.
+type Limiter = fn(&Source, &InstData, bool) -> Option<Exit>;
 
 /// Moves the first tests of a phase to its outputs, and says whether there was one. A limit on the lanes' id is moved
 /// only if it `may_limit`.
 pub fn hoist(func: &mut Function, may_limit: bool) -> bool {
-    let exits = if Outputs::of(func).is_some() { find(&Source::new(func), may_limit) } else { Vec::new() };
+    hoist_with(func, if may_limit { beyond } else { |_, _, _| None })
+}
+
+/// The same for a phase that spans workgroups from a corner. The driver sees that the global ids of a row neither wrap
+/// nor change their sign, if the size of a workgroup is a power of two.
+pub fn hoist_from_corner(func: &mut Function) -> bool {
+    hoist_with(func, beyond_in_row)
+}
+
+fn hoist_with(func: &mut Function, limiter: Limiter) -> bool {
+    let exits = if Outputs::of(func).is_some() { find(&Source::new(func), limiter) } else { Vec::new() };
     if exits.is_empty() {
         return false;
     }
@@ -34,6 +49,15 @@ pub fn hoist(func: &mut Function, may_limit: bool) -> bool {
                     let count = if step == 1 { room } else { quotient(b, b.uadd_sat(room, step - 1), step) };
                     outputs.limit = b.umin(outputs.limit, count);
                 }
+                Exit::BeyondInRow { cond, limit, corner, size } => {
+                    let first = b.imul(corner, size);
+                    let count = match cond {
+                        IntCC::Ult => b.usub_sat(limit, first),
+                        IntCC::Slt => b.isub(b.smax(limit, first), first),
+                        _ => b.select(b.icmp(cond, first, limit), b.uadd_sat(b.isub(limit, first), 1), 0),
+                    };
+                    outputs.limit = b.umin(outputs.limit, count);
+                }
             }
         }
     });
@@ -44,7 +68,7 @@ pub fn hoist(func: &mut Function, may_limit: bool) -> bool {
 /// Drops the first tests of the lanes' id against constants, and gives the least id that failed one.
 pub fn drop_constant_limit(func: &mut Function) -> Option<u32> {
     let mut least = None;
-    for (test, truth, exit) in find(&Source::new(func), true) {
+    for (test, truth, exit) in find(&Source::new(func), beyond) {
         if let Exit::Beyond { cond, limit, step: 1, start: 0 } = exit
             && let Some(limit @ 1..0x4000_0000) = func.constant(limit)
         {
@@ -67,11 +91,11 @@ fn first_beyond(b: &Builder, cond: IntCC, limit: Value) -> Value {
 }
 
 /// Each test, the truth that lets an invocation go on, and what that means for the driver.
-fn find(source: &Source, may_limit: bool) -> Vec<(Value, bool, Exit)> {
+fn find(source: &Source, limiter: Limiter) -> Vec<(Value, bool, Exit)> {
     let mut exits = Vec::new();
     visit(source, &mut |test, data, truth| {
         let unless = source.is_invariant[test].then(|| Exit::Unless(data.clone(), truth));
-        let exit = unless.or_else(|| beyond(source, data, truth).filter(|_| may_limit));
+        let exit = unless.or_else(|| limiter(source, data, truth));
         exit.map(|exit| exits.push((test, truth, exit))).is_some()
     });
     exits
@@ -117,6 +141,17 @@ fn beyond(source: &Source, test: &InstData, truth: bool) -> Option<Exit> {
     let end = u64::from(kernel(source.func).workgroup_size[0]) * u64::from(step) + u64::from(start);
     let counts = source.builtin(id) == Some(Builtin::LocalX) && end <= 1 << 31;
     (counts && is_limit).then_some(Exit::Beyond { cond, limit, step, start })
+}
+
+fn beyond_in_row(source: &Source, test: &InstData, truth: bool) -> Option<Exit> {
+    let (Index { terms, constant }, cond, limit) = relation(source, test, truth)?;
+    let corner = source.func[source.func.entry()].params[0];
+    let plain = || terms.iter().filter(|term| term.scales.is_empty());
+    let has_id = plain().any(|term| term.factor == 1 && source.builtin(term.value) == Some(Builtin::LocalX));
+    let size = plain().find(|term| term.value == corner)?.factor;
+    let is_global_id = has_id && terms.len() == 2 && constant == 0 && size.is_power_of_two();
+    let is_limit = matches!(cond.unsigned(), IntCC::Ult | IntCC::Ule);
+    (is_global_id && is_limit).then_some(Exit::BeyondInRow { cond, limit, corner, size })
 }
 
 fn is_idle(source: &Source, block: Block) -> bool {

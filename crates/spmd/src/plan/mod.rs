@@ -3,6 +3,8 @@
 //! A plan has a few *versions* of the kernel. The first that suits a box of workgroups runs it. The last is the kernel
 //! as written, with every check, and suits any one workgroup.
 //!
+//! Unless the aim is speed, there is only one version; see `compact`.
+//!
 //! A version with barriers is split into *phases*, each of which is a kernel without them. For each phase, or for the
 //! whole of any other version, a few candidates are written out and the cheapest is kept.
 
@@ -10,6 +12,7 @@ pub mod access;
 pub mod assume;
 mod axes;
 pub mod columns;
+mod compact;
 mod cost;
 pub mod dense;
 mod exits;
@@ -50,7 +53,7 @@ use crate::choices::are_likely_to_overlap;
 use crate::prepare::{self, Usage, kernel};
 
 /// The code between barriers as loops over the workgroup.
-pub const SPLIT: Switch = Switch::for_speed("split-phases");
+pub const SPLIT: Switch = Switch::unless_quick("split-phases");
 /// The candidate that is expected to be slowest, so that tests reach those which are seldom chosen.
 pub const WORST_PLAN: Switch = Switch::on_request("worst-plan");
 
@@ -118,6 +121,12 @@ impl Work {
 }
 
 impl Version {
+    /// One that suits any workgroup.
+    fn checked(size: [u32; 3], work: Work) -> Box<Version> {
+        let how = "with every check";
+        Box::new(Version { how, is_rewritten: false, conditions: None, size, untrimmed: size, shadow: None, work })
+    }
+
     /// That of a workgroup.
     fn cost(&self) -> u64 {
         let is_rows = self.work.spans_workgroups();
@@ -140,8 +149,7 @@ impl Plan {
             && kernel(&func).regions.values().map(table_bytes).sum::<usize>() <= MAX_TABLE_BYTES;
         let planner = Planner { context, subgroup_size, is_small, wants_worst: context.controls.enabled(WORST_PLAN) };
         if !context.controls.enabled(RANGE_TEST) {
-            let written = rewrite::alternatives(&func, context).swap_remove(0).func;
-            return Plan { versions: alloc::vec![planner.checked(written, true)], considered: Vec::new() };
+            return Plan { versions: alloc::vec![planner.compact(func)], considered: Vec::new() };
         }
         let mut considered = Vec::new();
         let mut best: Option<(Rewritten, Box<Version>)> = None;
@@ -182,6 +190,12 @@ impl Plan {
         Plan { versions, considered }
     }
 
+    /// Whether it is the one version that `compact` makes.
+    #[inline(always)]
+    pub fn is_compact(&self) -> bool {
+        !lanelift_ir::HAS_SPEED || self.versions.len() == 1
+    }
+
     /// The phases that most work is expected to go through.
     pub fn usual_phases(&self) -> Vec<&Phase> {
         self.versions[self.versions.len().saturating_sub(2)].work.phases()
@@ -212,7 +226,7 @@ impl Planner<'_> {
         }
         let shadow = if self.context.controls.enabled(shadow::SHADOW) { shadow::find(&mut func) } else { None };
         let work = if Usage::of(&func).cooperates() {
-            self.in_workgroups(func)
+            self.in_workgroups(func, Self::cooperating)
         } else {
             axes::count_global_ids(&mut func);
             self.reassemble(&mut func);
@@ -229,7 +243,8 @@ impl Planner<'_> {
         })
     }
 
-    /// The last version, where there are others.
+    /// The last version. It seldom runs, and is kept small.
+    #[inline(never)]
     fn fallback(&self, mut func: Function, rolled: Option<Box<Function>>) -> Box<Version> {
         if let Some(rolled) = rolled {
             func = *rolled;
@@ -238,35 +253,20 @@ impl Planner<'_> {
             lanelift_opt::compact_kernel(&mut func, self.context);
             prepare::normalize(&mut func);
         }
-        self.checked(func, false)
-    }
-
-    /// The last version. Unless it `is_alone`, it seldom runs, and is kept small.
-    #[inline(never)]
-    fn checked(&self, mut func: Function, is_alone: bool) -> Box<Version> {
         let (size, cooperates) = (kernel(&func).workgroup_size, Usage::of(&func).cooperates());
-        axes::count_from_corner(&mut func, is_alone && !cooperates);
-        let work = match (cooperates, is_alone) {
-            (true, _) => Work::Whole(self.plain(axes::along(&func, Axis::Index), Axis::Index, true)),
-            (false, _) => Work::Rows(self.plain(axes::along(&func, Axis::X), Axis::X, is_alone)),
-        };
-        Box::new(Version {
-            how: "with every check",
-            is_rewritten: false,
-            conditions: None,
-            size,
-            untrimmed: size,
-            shadow: None,
-            work,
-        })
+        axes::count_from_corner(&mut func, false);
+        let axis = if cooperates { Axis::Index } else { Axis::X };
+        let phase = self.plain(axes::along(&func, axis), axis, cooperates);
+        Version::checked(size, if cooperates { Work::Whole(phase) } else { Work::Rows(phase) })
     }
 
+    /// `plan_phase` plans what has no barriers.
     #[inline(never)]
-    fn in_workgroups(&self, func: Function) -> Work {
+    fn in_workgroups(&self, func: Function, plan_phase: fn(&Self, Function) -> Phase) -> Work {
         let mut whole = func.clone();
         axes::count_from_corner(&mut whole, false);
         if !Usage::of(&func).barriers {
-            return Work::Whole(self.cooperating(whole));
+            return Work::Whole(plan_phase(self, whole));
         }
         let whole = self.plain(axes::along(&whole, Axis::Index), Axis::Index, true);
         if self.is_small
@@ -274,7 +274,7 @@ impl Planner<'_> {
             && let Some((func, stages)) = split::at_barriers(&func)
         {
             let is_one_chunk = whole.layout.lanes >= kernel(&func).invocations();
-            let stages = stages.into_iter().map(|stage| stage.map(|func| self.cooperating(func))).collect();
+            let stages = stages.into_iter().map(|stage| stage.map(|func| plan_phase(self, func))).collect();
             let split = Work::Split { func, stages };
             // Within one chunk, barriers cost nothing. But each phase may want other lanes.
             if !is_one_chunk || self.wants_worst || split.cost() < whole.cost {

@@ -27,7 +27,7 @@ pub const FAST_BODY: Switch = Switch::for_speed("fast-body");
 
 /// The invocations in a row where the dispatch decides that: if it is the only row, and if there are many.
 const ONLY_ROW: u32 = 4000;
-const ONE_OF_ROWS: u32 = 250;
+pub const ONE_OF_ROWS: u32 = 250;
 /// The same where a divisor that is not known yet does. It may be a count of channels.
 const UNKNOWN_PERIOD: u32 = 62;
 /// The rows that are likely to be joined where a chunk spans several.
@@ -48,6 +48,8 @@ pub struct Phase {
     pub has_fast_body: bool,
     /// Each chunk of a row has its own copy of the body, so that tests of the id fold.
     pub is_written_out: bool,
+    /// It has one vector body; see `driver::compact`.
+    pub is_compact: bool,
     pub layout: Layout,
     pub axis: Axis,
     pub rows: Rows,
@@ -187,6 +189,7 @@ impl Planner<'_> {
             fast: None,
             has_fast_body: false,
             is_written_out: false,
+            is_compact: !self.context.controls.wants_speed(),
             digits: Vec::new(),
             layout,
             axis,
@@ -198,6 +201,7 @@ impl Planner<'_> {
         phase.with_room_for_idle_lanes()
     }
 
+    #[inline(always)]
     pub fn tries(&self, switch: Switch) -> bool {
         self.is_small && self.context.controls.enabled(switch)
     }
@@ -389,13 +393,26 @@ impl Planner<'_> {
         let cost = cost.saturating_mul(form.count);
         if self.prefers(cost, best.as_ref().map(|best| best.cost)) {
             let Form { func, axis, rows, digits, size, .. } = form;
-            let phase =
-                Phase { func, fast, has_fast_body, is_written_out, digits, layout, axis, rows, size, cost, remarks };
+            let is_compact = false;
+            let phase = Phase {
+                func,
+                fast,
+                has_fast_body,
+                is_written_out,
+                is_compact,
+                digits,
+                layout,
+                axis,
+                rows,
+                size,
+                cost,
+                remarks,
+            };
             *best = Some(phase.with_room_for_idle_lanes());
         }
     }
 
-    fn estimate(&self, source: &Source, layout: Layout, rows: &Rows, guards: usize) -> Estimate {
+    pub fn estimate(&self, source: &Source, layout: Layout, rows: &Rows, guards: usize) -> Estimate {
         Model::estimate(source, self.context, layout, rows, guards)
     }
 
@@ -407,7 +424,7 @@ impl Planner<'_> {
 
 impl Phase {
     /// Ranges must hold for the lanes that are off too.
-    fn with_room_for_idle_lanes(mut self) -> Phase {
+    pub fn with_room_for_idle_lanes(mut self) -> Phase {
         let ([width, height, depth], lanes) = (kernel(&self.func).workgroup_size, self.layout.lanes);
         if width < ID_RANGE && lanes > 1 {
             let is_aligned = self.rows.is_fixed && (self.layout.alignment >= lanes || !self.has_fast_body);

@@ -230,6 +230,7 @@ pub fn options(source: &str, module: &Module, settings: &Settings) -> Result<Opt
                 Some(("bounds", state)) => options.bounds_checks = state != "off",
                 Some(("float", "fast")) => options.fast_floats = true,
                 Some(("level", "fast")) => options.level = Level::Fast,
+                Some(("level", "size")) => options.level = Level::Size,
                 Some(("allocator", "regalloc2")) => options.allocator = Some(Allocator::Regalloc2),
                 Some(("allocator", "scan")) => options.allocator = Some(Allocator::Scan),
                 Some(("allocator", _)) => {
@@ -256,6 +257,7 @@ pub fn set_line(options: &Options) -> String {
         .chain((!options.bounds_checks).then(|| " bounds=off".into()))
         .chain(options.fast_floats.then(|| " float=fast".into()))
         .chain((options.level == Level::Fast).then(|| " level=fast".into()))
+        .chain((options.level == Level::Size).then(|| " level=size".into()))
         .chain((options.allocator == Some(Allocator::Regalloc2)).then(|| " allocator=regalloc2".into()))
         .chain((options.allocator == Some(Allocator::Scan)).then(|| " allocator=scan".into()))
         .collect();

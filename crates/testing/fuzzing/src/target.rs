@@ -69,7 +69,8 @@ impl Target {
             3 | 4 => options.disabled.push(choices.pick(&switches).into()),
             5 => options.rewrite_limit = Some(choices.below(400).into()),
             6 => options.settings.push(choices.pick(&internal::setting_names()).into()),
-            7 | 8 => options.level = Level::Fast,
+            7 => options.level = Level::Fast,
+            8 | 12 => options.level = Level::Size,
             9..=11 => options.settings.push("worst-plan".into()),
             _ => {}
         }

@@ -13,7 +13,7 @@ use lanelift_opt::loops::{Copier, Nest};
 use crate::regs::VECTOR_BYTES;
 
 /// A copy of an innermost loop with aligned accesses, and a test that chooses it.
-pub const ALIGNED_LOOPS: Switch = Switch::for_speed("aligned-loops");
+pub const ALIGNED_LOOPS: Switch = Switch::unless_quick("aligned-loops");
 
 /// A loop with more instructions than this for each access gains too little for its size.
 const MAX_INSTS_PER_ACCESS: usize = 12;

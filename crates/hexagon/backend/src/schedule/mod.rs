@@ -29,7 +29,7 @@ use crate::regs::{POSITIONS, bit};
 use crate::variants;
 
 /// Packets of more than one instruction.
-pub const SCHEDULE: Switch = Switch::for_speed("schedule");
+pub const SCHEDULE: Switch = Switch::unless_quick("schedule");
 
 /// Longer runs are cut, which keeps the time linear.
 const MAX_RUN: usize = 256;

@@ -108,7 +108,7 @@ impl Chooser<'_> {
             finding: if is_scalar { 1 } else { 2 + 10 * u64::from(traits.moves_lanes_through_memory) },
         };
         // A permutation's indices are as wide as its lanes, so they must be able to number them.
-        if !self.controls.enabled(SHUFFLES) || u64::from(self.lanes - 1) > cover.lane.lane_ones() {
+        if u64::from(self.lanes - 1) > cover.lane.lane_ones() {
             return;
         }
         let (first, windows) = (groups.len(), cover.windows(&sorted));

@@ -11,7 +11,7 @@ use lanelift_ir::Opcode::*;
 use lanelift_ir::entity::SecondaryMap;
 use lanelift_ir::target::Machine;
 use lanelift_ir::types::I32;
-use lanelift_ir::{Block, Controls, Flags, Inst, Region, RegionData, Value};
+use lanelift_ir::{Block, Controls, Flags, HAS_SPEED, Inst, Region, RegionData, Value};
 
 use crate::analysis::{Bound, Shapes, Source};
 use crate::plan::lanes::selects;
@@ -71,6 +71,9 @@ impl Chooser<'_> {
         for &block in source.nest.loops.order.iter().filter(|&&block| self.strip.is_none_or(|own| own == block)) {
             for &inst in source.func[block].insts.iter().filter(|&&inst| source.addresses[inst].is_some()) {
                 accesses.forms[inst] = self.form_alone(inst, block);
+            }
+            if !self.controls.enabled(SHUFFLES) {
+                continue;
             }
             let first_group = accesses.groups.len();
             for family in self.families(block, &accesses) {
@@ -147,8 +150,9 @@ pub fn is_recomputable(source: &Source, shapes: &Shapes, value: Value, block: Bl
 }
 
 impl Accesses {
+    #[inline(always)]
     pub fn group(&self, inst: Inst) -> Option<&Group> {
-        if let Form::Grouped(number) = self.forms[inst] { Some(&self.groups[number]) } else { None }
+        if HAS_SPEED && let Form::Grouped(number) = self.forms[inst] { Some(&self.groups[number]) } else { None }
     }
 
     /// Whether the access takes an instruction for each lane, or near that.

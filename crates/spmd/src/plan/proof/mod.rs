@@ -119,7 +119,8 @@ pub fn prove(func: &mut Function, context: Context, checks_bounds: bool, guesses
     let mut test = Function::new(&func.name, Signature::new(&[I32; 6], &[]));
     test.kernel.clone_from(&func.kernel);
     let (entry, source) = (test.entry(), Source::new(func));
-    let b = Builder::new(&mut test, entry);
+    let folder = lanelift_opt::Folder::new(entry);
+    let b = Builder::folding(&mut test, entry, &folder);
     let mut ranges = Ranges::new(&b, &source, BUDGET + BUDGET_FOR_EACH * source.insts().count());
     let mut required: Vec<Value> =
         guesses.iter().map(|&(it, bits)| b.icmp(IntCC::Eq, ranges.exact(it), bits)).collect();

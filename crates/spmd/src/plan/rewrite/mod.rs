@@ -97,8 +97,8 @@ impl Rewritten {
 pub fn alternatives(func: &Function, context: Context) -> Vec<Rewritten> {
     let rewriter = Rewriter { context };
     let mut given = Rewritten { func: func.clone(), how: AS_WRITTEN, apart: Vec::new(), apart_or_same: Vec::new() };
-    let rows = if context.controls.is_quick { Vec::new() } else { rows::headers(&mut given.func) };
-    if size(&given) > MAX_INSTS || context.controls.is_quick || crate::choices::are_likely_to_overlap(func) {
+    let rows = rows::headers(&mut given.func);
+    if size(&given) > MAX_INSTS || crate::choices::are_likely_to_overlap(func) {
         rewriter.unroll(&mut given.func, &rows);
         return vec![given];
     }

@@ -1,5 +1,7 @@
 //! A function: blocks of instructions over values in SSA form.
 
+mod compact;
+
 use alloc::string::String;
 use alloc::vec::Vec;
 
