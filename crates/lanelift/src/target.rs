@@ -117,7 +117,7 @@ impl TryFrom<Triple> for Target {
 fn backend_named(name: &str) -> Result<Arc<AnyBackend>, Error> {
     let mut parts = name.split(',');
     let mut spec = match parts.next().unwrap_or_default() {
-        "host" => host_spec(name.contains(",cpu="))?,
+        "host" => host_spec(name.split(',').any(|word| word.starts_with("cpu=")))?,
         first => spec_of(first)?,
     };
     for part in parts {

@@ -14,18 +14,26 @@ extern crate alloc;
 mod board;
 mod heap;
 
-use alloc::boxed::Box;
 use alloc::format;
+use alloc::string::String;
 use alloc::vec::Vec;
-use core::error::Error;
-use core::fmt::Write;
+use core::fmt::{Display, Write};
 
 use lanelift::{Buffer, CodeMemory, Compiler, Dispatch, Kernel, Options, Shader, Specialization};
 
 use board::Console;
 use heap::HEAP;
 
-type Result<T> = core::result::Result<T, Box<dyn Error>>;
+/// A boxed error would link the code that prints it for debugging.
+struct Failure(String);
+
+impl<E: Display> From<E> for Failure {
+    fn from(error: E) -> Failure {
+        Failure(format!("{error}"))
+    }
+}
+
+type Result<T> = core::result::Result<T, Failure>;
 
 fn compile() -> Result<Kernel> {
     let shader = Shader::parse(&read("kernel.spv")?)?;
@@ -82,7 +90,7 @@ extern "C" fn main() -> ! {
     unsafe { HEAP.start() };
     match compile_and_run() {
         Ok(()) => board::exit(0),
-        Err(error) => fail(format_args!("{error}")),
+        Err(Failure(reason)) => fail(format_args!("{reason}")),
     }
 }
 

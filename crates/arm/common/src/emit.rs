@@ -141,6 +141,7 @@ pub fn assemble(
 ) -> Result<MachineCode, Error> {
     let mut unencodable = None;
     let emitted = lanelift_isel::assemble(code, options, 4, |buffer| unencodable = emit(buffer));
-    unencodable
-        .map_or(emitted, |asm| Err(Error::Internal(format!("no encoding for {:#x}, `{asm}`", asm.op.forms[0].bits))))
+    let Some(asm) = unencodable else { return emitted };
+    let text: &dyn core::fmt::Display = if lanelift_ir::HAS_DIAGNOSTICS { &asm } else { &"" };
+    Err(Error::Internal(format!("no encoding for {:#x} {text}", asm.op.forms[0].bits)))
 }

@@ -53,7 +53,7 @@ static REWRITES: &[Rewrite<Thumb>] = &[
         name: "long-multiplies",
         switches: &[products::LONG_MULTIPLIES],
         run: |target, func, controls| {
-            if !target.cpu.has(HELIUM) {
+            if target.cpu.has(NEON) {
                 products::narrow_uniform_factors(func, controls);
             }
         },
@@ -71,7 +71,7 @@ static REWRITES: &[Rewrite<Thumb>] = &[
         name: "shift-amounts",
         switches: &[shifts::SHIFT_AMOUNTS],
         run: |target, func, controls| {
-            if !target.cpu.has(HELIUM) {
+            if target.cpu.has(NEON) {
                 shifts::spread_amounts(func, controls);
             }
         },

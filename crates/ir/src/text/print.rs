@@ -14,8 +14,11 @@ impl Display for Function {
     }
 }
 
-/// One instruction of `func`, as the whole function's text has it.
+/// One instruction of `func`, as the whole function's text has it. Without diagnostics it is only the opcode.
 pub fn quote(func: &Function, inst: Inst) -> String {
+    if !crate::HAS_DIAGNOSTICS {
+        return func[inst].opcode.name().into();
+    }
     let mut text = String::new();
     let block = func.layout.iter().copied().find(|&block| func[block].insts.last() == Some(&inst));
     Printer::new(func, &mut text).inst(inst, block).expect("writing to a string cannot fail");

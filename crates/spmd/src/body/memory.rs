@@ -142,9 +142,9 @@ impl<'a> Body<'a, '_> {
             Form::Private => self.private(access).map(Lanes::Vector),
             Form::Contiguous => self.contiguous(access).map(Lanes::Vector),
             Form::Reversed => self.reversed(access).map(Lanes::Vector),
-            Form::Clamped => self.clamped(access).map(Lanes::Vector),
+            Form::Clamped if HAS_SPEED => self.clamped(access).map(Lanes::Vector),
             Form::LookedUp(length) if HAS_SPEED => Some(Lanes::Vector(self.looked_up(access, length))),
-            Form::Scattered | Form::LookedUp(_) | Form::Grouped(_) => self.scattered(access).map(Lanes::Vector),
+            _ => self.scattered(access).map(Lanes::Vector),
         }
     }
 

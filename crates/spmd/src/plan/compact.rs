@@ -3,8 +3,8 @@
 use alloc::boxed::Box;
 use alloc::vec::Vec;
 
-use lanelift_ir::Function;
 use lanelift_ir::types::MAX_LANES;
+use lanelift_ir::{Function, HAS_SPEED};
 
 use super::axes::{self, Axis};
 use super::lanes::{self, Rows};
@@ -46,7 +46,8 @@ impl Planner<'_> {
         }
         let source = Source::new(&mut func);
         let layout = lanes::choose(&source, &usage, self.context, &rows, self.subgroup_size).0.careful();
-        let estimate = self.estimate(&source, layout, &rows, 0);
+        // There is nothing to choose, so the cost model only gives remarks. A small build does without.
+        let remarks = if HAS_SPEED { self.estimate(&source, layout, &rows, 0).remarks } else { Vec::new() };
         let phase = Phase {
             func,
             fast: None,
@@ -58,8 +59,8 @@ impl Planner<'_> {
             axis,
             rows,
             size,
-            cost: estimate.cost.saturating_mul(rows.length.into()),
-            remarks: estimate.remarks,
+            cost: 0,
+            remarks,
         };
         phase.with_room_for_idle_lanes()
     }

@@ -162,6 +162,10 @@ pub fn choose(
         return (Layout { register_lanes: lanes, ..layout(lanes) }, Vec::new());
     }
 
+    if !context.controls.wants_speed() {
+        return (layout(if is_worthwhile { register_lanes.min(covering) } else { 1 }), Vec::new());
+    }
+
     // A chunk that is longer than its row would never be whole.
     let most = most.min(if rows.is_exact { 1 << rows.length.ilog2() } else { MAX_LANES });
     let most = if rows.are_merged { most.min(register_lanes) } else { most };

@@ -277,7 +277,7 @@ impl Planner<'_> {
             let stages = stages.into_iter().map(|stage| stage.map(|func| plan_phase(self, func))).collect();
             let split = Work::Split { func, stages };
             // Within one chunk, barriers cost nothing. But each phase may want other lanes.
-            if !is_one_chunk || self.wants_worst || split.cost() < whole.cost {
+            if !is_one_chunk || self.context.controls.wants_speed() && (self.wants_worst || split.cost() < whole.cost) {
                 return split;
             }
         }

@@ -181,6 +181,8 @@ impl Planner<'_> {
         let (mut layout, mut estimate) = (Layout::SCALAR, Estimate::default());
         if is_worth_vectors {
             layout = lanes::choose(&source, &Usage::of(source.func), self.context, &rows, self.subgroup_size).0;
+        }
+        if is_worth_vectors && lanelift_ir::HAS_SPEED {
             estimate = self.estimate(&source, layout, &rows, 0);
         }
         let cost = estimate.cost.saturating_mul(if is_fixed { kernel(&func).invocations().into() } else { 1 });

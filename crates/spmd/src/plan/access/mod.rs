@@ -108,7 +108,7 @@ impl Chooser<'_> {
             _ if is_private || !matches!(data.opcode.without_element(), RegionLoad | RegionStore) => Form::Scattered,
             Some(stride) if stride == address.size as i32 => Form::Contiguous,
             Some(stride) if stride == -(address.size as i32) && self.machine.permutes_in_registers() => Form::Reversed,
-            _ if is_clamped().is_some() => Form::Clamped,
+            _ if self.controls.wants_speed() && is_clamped().is_some() => Form::Clamped,
             _ => self.table_length(inst, block).map_or(Form::Scattered, Form::LookedUp),
         }
     }
