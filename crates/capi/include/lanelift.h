@@ -367,6 +367,14 @@ enum lanelift_status lanelift_start(const struct lanelift_device *device);
 // Only on bare metal: says how much of the arena is needed.
 struct lanelift_usage lanelift_arena_usage(void);
 
+// Only on bare metal: opens a saved kernel and loads it, for firmware that is to link no backend. The caller vouches
+// for the bytes, and that the processor has `features`: its architecture and extensions, separated by spaces, in the
+// words of docs/saved-kernels.md.
+enum lanelift_status lanelift_executable_open(const void *saved,
+                                              size_t bytes,
+                                              const char *features,
+                                              struct lanelift_executable **result);
+
 // Compiles what `lanelift_builder_new_kernel` began.
 enum lanelift_status lanelift_compile_built_kernel(const struct lanelift_compiler *compiler,
                                                    const struct lanelift_builder *builder,

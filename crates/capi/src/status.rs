@@ -44,7 +44,7 @@ use lanelift_status::*;
 
 /// Where in the input a failure is. A field that does not apply is 0.
 #[repr(C)]
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Copy)]
 pub struct lanelift_place {
     /// The line of IR text or WGSL, from 1.
     pub line: usize,
@@ -56,7 +56,10 @@ pub struct lanelift_place {
     pub id: u32,
 }
 
-pub struct Failure(pub lanelift_status, pub String, pub Option<Place>);
+pub struct Failure(pub lanelift_status, pub String, pub lanelift_place);
+
+/// cbindgen:ignore
+pub const NOWHERE: lanelift_place = lanelift_place { line: 0, column: 0, word: 0, id: 0 };
 
 pub type Result<T> = core::result::Result<T, Failure>;
 
@@ -73,12 +76,17 @@ impl From<Error> for Failure {
             ErrorKind::Limit => LANELIFT_LIMIT,
             _ => LANELIFT_INTERNAL,
         };
-        Failure(status, error.to_string(), error.place())
+        let place = match error.place() {
+            Some(Place::Text { line, column }) => lanelift_place { line, column, ..NOWHERE },
+            Some(Place::Spirv { word, id }) => lanelift_place { word, id: id.unwrap_or(0), ..NOWHERE },
+            _ => NOWHERE,
+        };
+        Failure(status, error.to_string(), place)
     }
 }
 
 pub fn wrong(message: String) -> Failure {
-    Failure(LANELIFT_ARGUMENT, message, None)
+    Failure(LANELIFT_ARGUMENT, message, NOWHERE)
 }
 
 /// The message of this thread's last failure. It is valid until the next failure on this thread.
@@ -90,12 +98,7 @@ pub extern "C" fn lanelift_error_message() -> *const c_char {
 /// The place of this thread's last failure, which is all zeros if it has none.
 #[unsafe(no_mangle)]
 pub extern "C" fn lanelift_error_place() -> lanelift_place {
-    let nowhere = lanelift_place::default();
-    match system::last_place() {
-        Some(Place::Text { line, column }) => lanelift_place { line, column, ..nowhere },
-        Some(Place::Spirv { word, id }) => lanelift_place { word, id: id.unwrap_or(0), ..nowhere },
-        _ => nowhere,
-    }
+    system::last_place()
 }
 
 /// The release, such as "0.1.0".

@@ -113,6 +113,9 @@ int main(void) {
         REQUIRE(bytes <= MOST_BYTES);
     }
     fill_and_reuse();
+    lanelift_executable *executable;
+    REQUIRE(lanelift_executable_open(saved, sizeof saved, "aarch64", &executable) == LANELIFT_WRONG_TARGET);
+    REQUIRE(lanelift_executable_open(saved, sizeof saved - 1, BOARD_FEATURES, &executable) == LANELIFT_DAMAGED);
     report("sizes", sizes);
     report("enough", bytes);
     return 0;

@@ -14,11 +14,6 @@ pub trait Processor {
     /// them are present. Saved kernels hold these names, so none may change its meaning.
     fn features(&self) -> Vec<&'static str>;
 
-    /// Whether the processor has a register that controls float arithmetic.
-    fn has_float_control(&self) -> bool {
-        true
-    }
-
     /// The bits that a function's address has set: 1 for Thumb, else 0.
     fn address_tag(&self) -> u8 {
         0

@@ -5,6 +5,7 @@ use lanelift_isel::{Backend, Processor};
 macro_rules! backends {
     ($($feature:literal $name:ident $backend:ty;)*) => {
         /// One of them. It is no trait object, so that a program which only runs saved kernels links no compiler.
+        #[derive(Clone, Copy)]
         pub enum AnyBackend {
             $(#[cfg(feature = $feature)] $name($backend),)*
         }

@@ -8,19 +8,22 @@ use core::fmt::Arguments;
 use core::mem::MaybeUninit;
 use core::sync::atomic::{AtomicBool, AtomicU32};
 
+use lanelift_isel::{MachineCode, Placement};
 use lanelift_jit::{Entry, Job, KernelFn, Queue, Stop, Workspace, floats};
 
 use crate::binding::{self, Slot};
 use crate::error::argument;
-use crate::target::processor;
-use crate::{Buffer, CodeMemory, Dispatch, Error, ErrorKind, Interface, Kernel, Library, Symbol, ranges};
+use crate::saved::Contents;
+use crate::target::{check_features, processor};
+use crate::{Buffer, CodeMemory, Dispatch, Error, ErrorKind, Interface, Kernel, Library, ranges};
 
 /// A kernel in executable memory, which is freed on drop. Any number of threads may dispatch it at once.
 #[derive(Debug)]
 pub struct Executable {
     library: Library,
     entry: Entry,
-    symbol: Symbol,
+    stack_bytes: usize,
+    scratch_bytes: usize,
     interface: Interface,
     is_cancellable: bool,
     was_brief: AtomicBool,
@@ -47,11 +50,11 @@ impl Kernel {
         if let Some(doubt) = doubt {
             return Err(argument(format!("{doubt} cannot be run safely\n  help: vouch for it with `Kernel::trust`")));
         }
-        let has_float_control = processor(self.module().target()).has_float_control();
         Ok(Executable {
-            entry: if has_float_control { floats::call_with_defaults } else { floats::call_directly },
+            entry: entry_for(&processor(self.module().target()).features()),
             library: self.module().install(memory, crate::module::image(self.module()))?.with_unwind_tables(),
-            symbol: self.symbol().clone(),
+            stack_bytes: self.symbol().stack_bytes,
+            scratch_bytes: self.symbol().scratch_bytes,
             interface: self.interface().clone(),
             is_cancellable: self.is_cancellable(),
             was_brief: AtomicBool::new(false),
@@ -70,7 +73,37 @@ impl Kernel {
     }
 }
 
+/// A Cortex-M without float registers has none that controls float arithmetic.
+fn entry_for(features: &[&str]) -> Entry {
+    let has_float_control = !cfg!(target_arch = "arm") || features.contains(&"fpregs");
+    if has_float_control { floats::call_with_defaults } else { floats::call_directly }
+}
+
 impl Executable {
+    /// Opens a saved kernel and loads it, for firmware that is to link no backend and no reader of targets.
+    ///
+    /// `features` is what this processor has, separated by spaces and with its architecture first, in the words of
+    /// `docs/saved-kernels.md`. [`CodeMemory::target`] is not asked. The errors are those of [`Kernel::open`].
+    ///
+    /// # Safety
+    /// The processor must have those features, and the bytes must be [trusted](Kernel::trust).
+    pub unsafe fn open_in(bytes: &[u8], features: &str, memory: &'static dyn CodeMemory) -> Result<Executable, Error> {
+        let Contents { features: needed, name, needs, interface, is_cancellable, code, .. } = Contents::read(bytes)?;
+        let features: Vec<&str> = features.split(' ').collect();
+        check_features(&needed, &features, "this processor")?;
+        let MachineCode { bytes: code, align, stack_bytes, lines, unwind, .. } = code;
+        let function = Placement { name, range: 0..code.len() as u32, stack_bytes, lines, unwind };
+        Ok(Executable {
+            entry: entry_for(&features),
+            library: Library::new(memory, &code, align, cfg!(target_arch = "arm").into(), alloc::vec![function])?,
+            stack_bytes: stack_bytes as usize,
+            scratch_bytes: needs.scratch_bytes as usize,
+            interface,
+            is_cancellable,
+            was_brief: AtomicBool::new(false),
+        })
+    }
+
     /// The buffers and push constants that it expects, and its workgroup size.
     pub fn interface(&self) -> &Interface {
         &self.interface
@@ -94,7 +127,7 @@ impl Executable {
     /// if it is given this many [`Dispatch::ranges`]. It may start anywhere.
     pub fn workspace_bytes(&self, ranges: usize) -> usize {
         let table = Workspace::bytes_for::<lanelift_jit::Buffer>(ranges::table_length(&self.interface, ranges));
-        table.saturating_add(Job::workspace_bytes(push_bytes(&self.interface), self.symbol.scratch_bytes))
+        table.saturating_add(Job::workspace_bytes(push_bytes(&self.interface), self.scratch_bytes))
     }
 
     /// Runs every workgroup on the calling thread, and allocates nothing unless it fails. `workspace` must have
@@ -119,7 +152,7 @@ impl Executable {
         }
         for (what, wanted, given) in [
             ("workspace", self.workspace_bytes(dispatch.ranges.len()), workspace.len()),
-            ("spare stack", self.symbol.stack_bytes, dispatch.spare_stack_bytes),
+            ("spare stack", self.stack_bytes, dispatch.spare_stack_bytes),
         ] {
             if given < wanted {
                 return Err(argument(format!("the dispatch needs {wanted} bytes of {what}, but has {given}")));
@@ -169,7 +202,7 @@ impl Executable {
     #[cfg(feature = "rayon")]
     pub fn dispatch_on_rayon(&self, dispatch: &Dispatch) -> Result<(), Error> {
         let threads = rayon_core::current_num_threads();
-        if self.symbol.stack_bytes > lanelift_jit::SPARE_STACK_BYTES {
+        if self.stack_bytes > lanelift_jit::SPARE_STACK_BYTES {
             refuse_cells(dispatch)?;
             return self.with_queue(dispatch, threads, |queue| queue.finish(threads, dispatch.spare_stack_bytes));
         }
@@ -207,8 +240,8 @@ impl Executable {
             entry: self.entry,
             buffers: table,
             push_constants: dispatch.push_constants,
-            scratch_bytes: self.symbol.scratch_bytes,
-            stack_bytes: self.symbol.stack_bytes,
+            scratch_bytes: self.scratch_bytes,
+            stack_bytes: self.stack_bytes,
             group_count: dispatch.group_count,
             cancel: dispatch.cancel.unwrap_or(never),
             was_brief: &self.was_brief,

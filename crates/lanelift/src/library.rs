@@ -125,25 +125,10 @@ impl Module {
     /// Copies `linked`, which is the module's code with all that it refers to, into `memory`.
     pub(crate) fn install(&self, memory: &'static dyn CodeMemory, linked: &Image) -> Result<Library, Error> {
         memory.target().parse::<Target>()?.check_has(&processor(self.target()).features())?;
-        let (own, Image { bytes: code, align, .. }) = (crate::module::image(self), linked);
-        let (bytes, align) = (code.len(), *align as usize);
-        let help = if cfg!(target_os = "macos") {
-            "\n  help: under the hardened runtime, the program needs the entitlement com.apple.security.cs.allow-jit"
-        } else {
-            ""
-        };
-        let no_room = || Error::new(ErrorKind::System, format!("cannot get {bytes} bytes of executable memory{help}"));
-        Ok(Library {
-            memory,
-            start: memory.install(code, align).ok_or_else(no_room)?,
-            bytes,
-            align,
-            address_tag: processor(self.target()).address_tag().into(),
-            functions: own.functions.clone(),
-            traps: own.traps.clone(),
-            #[cfg(feature = "std")]
-            unwind: Vec::new(),
-        })
+        let (own, address_tag) = (crate::module::image(self), processor(self.target()).address_tag());
+        let mut library = Library::new(memory, &linked.bytes, linked.align, address_tag, own.functions.clone())?;
+        library.traps.clone_from(&own.traps);
+        Ok(library)
     }
 
     /// The code, followed by a jump to each import that it uses, which a call might not reach by itself.
@@ -168,6 +153,33 @@ impl Module {
 }
 
 impl Library {
+    pub(crate) fn new(
+        memory: &'static dyn CodeMemory,
+        code: &[u8],
+        align: u32,
+        address_tag: u8,
+        functions: Vec<Placement>,
+    ) -> Result<Library, Error> {
+        let (bytes, align) = (code.len(), align as usize);
+        let help = if cfg!(target_os = "macos") {
+            "\n  help: under the hardened runtime, the program needs the entitlement com.apple.security.cs.allow-jit"
+        } else {
+            ""
+        };
+        let no_room = || Error::new(ErrorKind::System, format!("cannot get {bytes} bytes of executable memory{help}"));
+        Ok(Library {
+            memory,
+            start: memory.install(code, align).ok_or_else(no_room)?,
+            bytes,
+            align,
+            address_tag: address_tag.into(),
+            functions,
+            traps: Vec::new(),
+            #[cfg(feature = "std")]
+            unwind: Vec::new(),
+        })
+    }
+
     /// The address through which to call a function, valid until `self` is dropped.
     ///
     /// Transmute it to an `extern "C"` function of the right signature. A function does what its IR says, as C

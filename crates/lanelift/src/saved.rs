@@ -74,11 +74,7 @@ impl Kernel {
     /// # Ok::<(), lanelift::Error>(())
     /// ```
     pub fn open(bytes: &[u8], target: &Target) -> Result<Kernel, Error> {
-        let (mut contents, (version, mut rest)) = (Contents::default(), payload(bytes)?);
-        let is_read = contents.transfer_as(version, &mut Stream::Reading(&mut rest)).is_some() && rest.is_empty();
-        if !is_read || !contents.is_consistent() {
-            return Err(damaged("its checksum is right, but its content breaks the format"));
-        }
+        let contents = Contents::read(bytes)?;
         target.check_has(&contents.features)?;
         let Contents { checks_bounds, is_cancellable, name, needs, interface, code, .. } = contents;
         let module = Module::opened(target.clone(), name, code, needs)?;
@@ -137,17 +133,26 @@ fn payload(bytes: &[u8]) -> Result<(u32, &[u8]), Error> {
 }
 
 #[derive(Default)]
-struct Contents {
-    features: Vec<String>,
-    checks_bounds: bool,
-    is_cancellable: bool,
-    name: String,
-    needs: KernelNeeds,
-    interface: Interface,
-    code: MachineCode,
+pub struct Contents {
+    pub features: Vec<String>,
+    pub checks_bounds: bool,
+    pub is_cancellable: bool,
+    pub name: String,
+    pub needs: KernelNeeds,
+    pub interface: Interface,
+    pub code: MachineCode,
 }
 
 impl Contents {
+    pub fn read(bytes: &[u8]) -> Result<Contents, Error> {
+        let (mut contents, (version, mut rest)) = (Contents::default(), payload(bytes)?);
+        let is_read = contents.transfer_as(version, &mut Stream::Reading(&mut rest)).is_some() && rest.is_empty();
+        if !is_read || !contents.is_consistent() {
+            return Err(damaged("its checksum is right, but its content breaks the format"));
+        }
+        Ok(contents)
+    }
+
     fn transfer_as(&mut self, version: u32, stream: &mut Stream) -> Option<()> {
         self.transfer(stream)?;
         if version == 1 {

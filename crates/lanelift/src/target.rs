@@ -2,7 +2,6 @@
 
 use alloc::format;
 use alloc::string::{String, ToString};
-use alloc::sync::Arc;
 use alloc::vec::Vec;
 use core::fmt;
 use core::str::FromStr;
@@ -33,7 +32,7 @@ const NAMED: &[(&str, &str, Option<&str>)] = &[
 #[derive(Clone)]
 pub struct Target {
     name: String,
-    backend: Arc<AnyBackend>,
+    backend: AnyBackend,
 }
 
 impl Target {
@@ -59,23 +58,26 @@ impl Target {
 
     /// Checks that code which takes `features` for granted runs on this target.
     pub(crate) fn check_has(&self, features: &[impl AsRef<str>]) -> Result<(), Error> {
-        let own = processor(self).features();
-        let mut lacking = String::new();
-        for (index, feature) in features.iter().map(AsRef::as_ref).enumerate() {
-            // The names may come from a file.
-            let name = feature.as_bytes().escape_ascii();
-            match index {
-                _ if own.contains(&feature) => {}
-                0 => return Err(self.refusal(format_args!("is for {name}, not {}", own[0]))),
-                _ => lacking = format!("{lacking}{}{name}", if lacking.is_empty() { "" } else { ", " }),
-            }
-        }
-        if lacking.is_empty() { Ok(()) } else { Err(self.refusal(format_args!("needs {lacking}, which {self} lacks"))) }
+        check_features(features, &processor(self).features(), &self.name)
     }
+}
 
-    fn refusal(&self, cause: fmt::Arguments) -> Error {
-        Error::new(ErrorKind::WrongTarget, format!("the code {cause}\n  help: compile it for {self}"))
+/// Checks that code which takes `features` for granted runs on `processor`, which has `own`, and so at least one.
+pub fn check_features(features: &[impl AsRef<str>], own: &[&str], processor: &str) -> Result<(), Error> {
+    let refusal = |cause: fmt::Arguments| {
+        Err(Error::new(ErrorKind::WrongTarget, format!("the code {cause}\n  help: compile it for {processor}")))
+    };
+    let mut lacking = String::new();
+    for (index, feature) in features.iter().map(AsRef::as_ref).enumerate() {
+        // The names may come from a file.
+        let name = feature.as_bytes().escape_ascii();
+        match index {
+            _ if own.contains(&feature) => {}
+            0 => return refusal(format_args!("is for {name}, not {}", own[0])),
+            _ => lacking = format!("{lacking}{}{name}", if lacking.is_empty() { "" } else { ", " }),
+        }
     }
+    if lacking.is_empty() { Ok(()) } else { refusal(format_args!("needs {lacking}, which {processor} lacks")) }
 }
 
 impl FromStr for Target {
@@ -114,7 +116,7 @@ impl TryFrom<Triple> for Target {
     }
 }
 
-fn backend_named(name: &str) -> Result<Arc<AnyBackend>, Error> {
+fn backend_named(name: &str) -> Result<AnyBackend, Error> {
     let mut parts = name.split(',');
     let mut spec = match parts.next().unwrap_or_default() {
         "host" => host_spec(name.split(',').any(|word| word.starts_with("cpu=")))?,
@@ -177,7 +179,7 @@ fn host_spec(names_cpu: bool) -> Result<TargetSpec<'static>, Error> {
     Ok(spec)
 }
 
-fn select(name: &str, spec: &TargetSpec) -> Result<Arc<AnyBackend>, Error> {
+fn select(name: &str, spec: &TargetSpec) -> Result<AnyBackend, Error> {
     let left_out =
         |feature| Err(format!("this build has no backend for `{name}`\n  help: enable the cargo feature `{feature}`"));
     let backend: Result<AnyBackend, String> = match spec.triple.architecture {
@@ -202,7 +204,7 @@ fn select(name: &str, spec: &TargetSpec) -> Result<Arc<AnyBackend>, Error> {
             _ => return Err(unknown(name)),
         },
     };
-    backend.map(Arc::new).map_err(|reason| Error::new(ErrorKind::Unsupported, reason))
+    backend.map_err(|reason| Error::new(ErrorKind::Unsupported, reason))
 }
 
 fn unknown(name: &str) -> Error {

@@ -12,7 +12,7 @@ add_compile_options(-O2 -Wall -Wextra -Werror -ffunction-sections -fdata-section
 add_link_options(LINKER:--gc-sections)
 include_directories(boards)
 add_library(board OBJECT boards/board.c boards/${BOARD}.c)
-target_compile_definitions(board PUBLIC BOARD_TARGET="${BOARD_TARGET}")
+target_compile_definitions(board PUBLIC BOARD_TARGET="${BOARD_TARGET}" BOARD_FEATURES="${BOARD_FEATURES}")
 target_link_libraries(board PUBLIC lanelift::static)
 
 function(add_spirv name source)

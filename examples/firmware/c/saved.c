@@ -6,14 +6,11 @@ static const uint8_t saxpy[] = {
 };
 
 int main(void) {
-    static uint8_t arena[8 << 10], workspace[256];
+    static uint8_t arena[16 << 10], workspace[256];
     start_lanelift(arena, sizeof arena);
 
-    lanelift_kernel *kernel;
     lanelift_executable *executable;
-    check(lanelift_kernel_open(saxpy, sizeof saxpy, BOARD_TARGET, &kernel));
-    check(lanelift_kernel_load(kernel, &executable));
-    lanelift_kernel_free(kernel);
+    check(lanelift_executable_open(saxpy, sizeof saxpy, BOARD_FEATURES, &executable));
 
     static const float a = 2, x[] = {1, 2, 3};
     static float y[] = {10, 20, 30};

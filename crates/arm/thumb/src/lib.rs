@@ -53,10 +53,6 @@ impl Processor for Thumb {
         self.cpu.feature_names()
     }
 
-    fn has_float_control(&self) -> bool {
-        self.cpu.has(cpu::FLOAT_REGISTERS)
-    }
-
     fn address_tag(&self) -> u8 {
         1
     }

@@ -121,7 +121,8 @@ impl Arena {
         let step = block.addr().get() / STEP - self.memory.start / STEP;
         let (word, bit) = (&mut fresh[step / WORD_BITS], 1 << (step % WORD_BITS));
         let was_fresh = *word & bit != 0;
-        *word = if is_fresh { *word | bit } else { *word & !bit };
+        // LLVM would make a rotation of `!bit`, which it gets wrong for Hexagon.
+        *word ^= if was_fresh == is_fresh { 0 } else { bit };
         self.words_touched = self.words_touched.max(step / WORD_BITS + 1);
         was_fresh
     }

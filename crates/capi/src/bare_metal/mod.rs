@@ -7,16 +7,19 @@ mod arena;
 mod escape;
 mod message;
 
+use alloc::boxed::Box;
 use core::alloc::{GlobalAlloc, Layout};
 pub use core::cell::OnceCell as Once;
 use core::ffi::{c_char, c_void};
 use core::fmt::Arguments;
+use core::mem::MaybeUninit;
 use core::ptr::NonNull;
 
 use arena::Arena;
-use lanelift::{CodeMemory, Executable, Kernel, Library, Module, Place};
+use lanelift::{CodeMemory, Executable, Kernel, Library, Module};
 use message::Message;
 
+use crate::running::lanelift_executable;
 use crate::status::lanelift_status::*;
 use crate::status::*;
 
@@ -57,16 +60,17 @@ struct State {
     fresh_code: Option<(NonNull<u8>, usize)>,
     status: lanelift_status,
     message: Message,
-    place: Option<Place>,
+    place: lanelift_place,
 }
 
+/// It starts as zeros, which take no flash.
 static mut STATE: State = State {
     device: None,
     arena: Arena::new(),
     fresh_code: None,
     status: LANELIFT_OK,
     message: Message::new(),
-    place: None,
+    place: NOWHERE,
 };
 
 /// `change` must not allocate or escape.
@@ -76,7 +80,7 @@ fn with_state<T>(change: impl FnOnce(&mut State) -> T) -> T {
     change(unsafe { &mut *state })
 }
 
-fn fail(status: lanelift_status, text: Arguments, place: Option<Place>) -> lanelift_status {
+fn fail(status: lanelift_status, text: Arguments, place: lanelift_place) -> lanelift_status {
     with_state(|state| {
         state.message.set(text);
         (state.status, state.place) = (status, place);
@@ -95,7 +99,7 @@ pub unsafe extern "C" fn lanelift_start(device: Option<&lanelift_device>) -> lan
     let read =
         |device: &lanelift_device| Some((*device, unsafe { core::ffi::CStr::from_ptr(device.target) }.to_str().ok()?));
     let Some((device, target)) = device.filter(is_whole).and_then(read) else {
-        return fail(LANELIFT_ARGUMENT, format_args!("`device` needs a `target` and an `arena`"), None);
+        return fail(LANELIFT_ARGUMENT, format_args!("`device` needs a `target` and an `arena`"), NOWHERE);
     };
     with_state(|state| {
         state.device = Some((device, target));
@@ -111,11 +115,28 @@ pub extern "C" fn lanelift_arena_usage() -> lanelift_usage {
     with_state(|state| lanelift_usage { used_bytes: state.arena.used(), peak_bytes: state.arena.high_water() })
 }
 
+/// Only on bare metal: opens a saved kernel and loads it, for firmware that is to link no backend. The caller vouches
+/// for the bytes, and that the processor has `features`: its architecture and extensions, separated by spaces, in the
+/// words of docs/saved-kernels.md.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn lanelift_executable_open(
+    saved: *const c_void,
+    bytes: usize,
+    features: *const c_char,
+    result: Option<&mut MaybeUninit<Box<lanelift_executable>>>,
+) -> lanelift_status {
+    // SAFETY: the caller's pointers are valid, and it vouches for the rest.
+    giving(result, || unsafe {
+        let (saved, features) = (elements(saved.cast(), bytes, "saved")?, string(features, "features")?);
+        Ok(Box::new(lanelift_executable(Executable::open_in(saved, features, &DEVICE)?)))
+    })
+}
+
 pub fn last_message() -> *const c_char {
     with_state(|state| state.message.as_ptr())
 }
 
-pub fn last_place() -> Option<Place> {
+pub fn last_place() -> lanelift_place {
     with_state(|state| state.place)
 }
 
@@ -153,7 +174,7 @@ fn attempt(body: &mut dyn FnMut() -> Result<()>) -> lanelift_status {
 }
 
 fn abandon(status: lanelift_status, text: Arguments) -> ! {
-    fail(status, text, None);
+    fail(status, text, NOWHERE);
     // SAFETY: only the body of `attempt` allocates or panics, and that undoes what the destructors would have.
     unsafe { escape::escape() }
 }

@@ -141,18 +141,18 @@ impl lanelift_builder {
                 lanelift_status::LANELIFT_OUT_OF_MEMORY => "found the arena full",
                 _ => "had a null pointer, or text that is not UTF-8",
             };
-            return Err(Failure(status, format!("call {number} of the builder {cause}"), None));
+            return Err(Failure(status, format!("call {number} of the builder {cause}"), NOWHERE));
         }
         let mut replay = Replay { b: (self.begin)(), items: Vec::new() };
         for (number, step) in (1_usize..).zip(&self.steps) {
             step(&mut replay).map_err(|Failure(status, text, _)| {
-                Failure(status, format!("call {number} of the builder: {text}"), None)
+                Failure(status, format!("call {number} of the builder: {text}"), NOWHERE)
             })?;
         }
         replay.b.finish().map_err(|error| {
             // The message starts with a place in this crate's source, which would only mislead.
             let Failure(status, text, _) = error.into();
-            Failure(status, text.split_once(": ").map_or(&*text, |(_, fault)| fault).into(), None)
+            Failure(status, text.split_once(": ").map_or(&*text, |(_, fault)| fault).into(), NOWHERE)
         })
     }
 }

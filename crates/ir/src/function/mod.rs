@@ -11,6 +11,9 @@ use smallvec::SmallVec;
 use crate::ordered::BTreeMap;
 use crate::*;
 
+/// The instructions that a function makes room for at a time, on a device.
+const GROWTH: u32 = 128;
+
 /// A way out of a block, with the values of the destination's parameters.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Edge {
@@ -166,6 +169,10 @@ impl Function {
     /// Makes an instruction and its results, in no block yet. `loc` is its source position, or 0.
     pub fn make_inst(&mut self, data: InstData, loc: u32) -> Inst {
         let (inst, first_result) = (self.insts.next_key(), self.values.len() as u32);
+        if cfg!(target_os = "none") {
+            // Doubling would leave up to half of a small heap unused.
+            self.insts.reserve_exact((GROWTH - inst.as_u32() % GROWTH) as usize);
+        }
         for &ty in &self.result_types(&data) {
             self.values.push((ty, ValueDef::Result(inst)));
         }

@@ -154,7 +154,10 @@ impl Plan {
         let mut considered = Vec::new();
         let mut best: Option<(Rewritten, Box<Version>)> = None;
         let mut product = None;
-        for rewritten in rewrite::alternatives(&func, context).into_iter().take(if is_small { usize::MAX } else { 1 }) {
+        let mut alternatives = rewrite::alternatives(&func, context);
+        alternatives.truncate(if is_small { usize::MAX } else { 1 });
+        alternatives.iter_mut().for_each(|rewritten| rewritten.func.compact());
+        for rewritten in alternatives {
             if product.is_none() && planner.tries(product::PRODUCTS) && !are_likely_to_overlap(&func) {
                 product = planner.product(&rewritten, checks_bounds);
             }

@@ -220,6 +220,7 @@ impl Planner<'_> {
     /// Considers the form as it is and in laps, each whole and in periods.
     fn explore(&self, mut form: Form, best: &mut Option<Phase>) {
         self.tidy(&mut form.func);
+        form.func.compact();
         let has_subgroups = Usage::of(&form.func).subgroups;
         Outputs::add(&mut form.func);
         if exits::hoist(&mut form.func, false) {
@@ -347,6 +348,7 @@ impl Planner<'_> {
     /// Keeps the form with its best layout, if nothing so far is as good.
     fn consider(&self, mut form: Form, best: &mut Option<Phase>) {
         let has_fast_body = self.context.controls.enabled(FAST_BODY);
+        form.func.compact();
         let (usage, careful) = (Usage::of(&form.func), Source::new(&mut form.func));
         let tests_id =
             form.rows.is_fixed && careful.insts().any(|(_, inst)| tests_id_alone(&careful, &careful.func[inst]));

@@ -1,5 +1,6 @@
 set(BOARD an547)
 set(BOARD_TARGET cortex-m55)
+set(BOARD_FEATURES "thumb-m hwdiv dsp fpregs vfp3 vfp4 fp64 fpv5 fullfp16 mve mve.fp v8.1m lob free-r9")
 set(CMAKE_C_COMPILER_TARGET thumbv8.1m.main-none-eabihf)
 set(CMAKE_C_FLAGS_INIT -mcpu=cortex-m55)
 set(CMAKE_EXE_LINKER_FLAGS_INIT "-T ${CMAKE_CURRENT_LIST_DIR}/../../an547.ld -Wl,--icf=all,-O2")

@@ -153,6 +153,7 @@ pub fn prove(func: &mut Function, context: Context, checks_bounds: bool, guesses
     modulos.into_iter().for_each(|(select, remainder)| func.alias(select, remainder));
     guesses.iter().for_each(|&(value, bits)| make_constant(func, value, bits));
     drop_replaced(func);
+    test.compact();
     test
 }
 

@@ -192,6 +192,7 @@ impl Rewriter<'_> {
     fn unroll(&self, func: &mut Function, kept: &[Block]) {
         if lanelift_opt::finish_kernel(func, self.context, kept) {
             normalize(func);
+            func.compact();
         }
     }
 
