@@ -68,7 +68,10 @@ impl Compiler {
         let help = "give a name with no dot at its start, and no quote, backslash or control character";
         let unfit = func.callees.values().map(|callee| &callee.name).chain([&func.name]).find(is_unfit);
         unfit.map_or(Ok(()), |name| {
-            Err(Error::new(ErrorKind::Invalid, format!("\"{}\" cannot be a symbol\n  help: {help}", name.as_bytes().escape_ascii())))
+            Err(Error::new(
+                ErrorKind::Invalid,
+                format!("\"{}\" cannot be a symbol\n  help: {help}", name.as_bytes().escape_ascii()),
+            ))
         })
     }
 

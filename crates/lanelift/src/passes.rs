@@ -179,6 +179,7 @@ fn legalize(func: &mut Function, context: &mut Context) -> Result<(), Error> {
 fn clean_up(func: &mut Function, context: &mut Context) -> Result<(), Error> {
     if func.inst_count() > context.optimized_insts {
         lanelift_opt::simplify(func, context.at(Stage::Legal));
+        func.compact();
     }
     (lanelift_opt::PLACE.run)(func, context.at(Stage::Legal));
     Ok(())

@@ -164,6 +164,7 @@ fn narrow(func: &mut Function, context: Context) {
     let widened_halves = halves::run(func, context);
     if narrowed || widened_halves {
         simplify(func, context);
+        func.compact();
     }
     for _ in 0..MAX_ROUNDS {
         if !context.controls.enabled(fields::SUM_FIELDS) || !fields::run(func, context) {

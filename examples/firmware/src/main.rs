@@ -45,7 +45,8 @@ fn compile() -> Result<Kernel> {
 #[inline(never)]
 fn run(kernel: &Kernel) -> Result<()> {
     let bindings = &kernel.interface().bindings;
-    let read_all = || Some(Vec::leak((0..bindings.len()).map(|at| board::read(&format!("{at}.bin"))).collect::<Option<_>>()?));
+    let read_all =
+        || Some(Vec::leak((0..bindings.len()).map(|at| board::read(&format!("{at}.bin"))).collect::<Option<_>>()?));
     // SAFETY: this is the only call, and the buffers are leaked.
     let buffers = unsafe { HEAP.apart(read_all) }.ok_or("cannot read a buffer")?;
     let groups = match read("groups.bin")?.as_chunks() {

@@ -135,10 +135,11 @@ impl HasOperands for Test {
 
 /// Replaces each instruction with what `rewrite` appends.
 pub fn rewrite_blocks(code: &mut Code<MInst>, mut rewrite: impl FnMut(MInst, &mut Vec<MInst>)) {
-    let mut spare = Vec::new();
+    let mut rewritten = Vec::new();
     for block in &mut code.blocks {
-        core::mem::swap(&mut block.insts, &mut spare);
-        spare.drain(..).for_each(|inst| rewrite(inst, &mut block.insts));
+        block.insts.drain(..).for_each(|inst| rewrite(inst, &mut rewritten));
+        block.insts.reserve_exact(rewritten.len());
+        block.insts.append(&mut rewritten);
     }
 }
 

@@ -55,6 +55,7 @@ pub fn open_blocks(insts: &mut Vec<MInst>) {
         out.extend_from_slice(&rest[..length]);
         rest = &rest[length..];
     }
+    out.shrink_to_fit();
     *insts = out;
 }
 

@@ -6,7 +6,7 @@ use core::mem::take;
 
 use cranelift_entity::{EntityRef, PrimaryMap};
 
-use super::{Function, ValueDef};
+use crate::{Function, Inst, ValueDef};
 
 const UNUSED: u32 = u32::MAX;
 
@@ -22,18 +22,23 @@ impl Numbers {
         self.0[entity.index()] = 0;
     }
 
-    /// Drops the others from `entities`.
-    fn assign<K: EntityRef, V>(&mut self, entities: &mut PrimaryMap<K, V>) {
+    /// Gives the numbers, and then says of each entity in turn whether it stays.
+    fn assign(&mut self) -> impl FnMut() -> bool {
         self.0.iter_mut().filter(|number| **number != UNUSED).zip(0..).for_each(|(number, next)| *number = next);
-        let (mut list, mut numbers) = (Vec::from(take(entities)), self.0.iter());
-        list.retain(|_| numbers.next() != Some(&UNUSED));
-        list.shrink_to_fit();
-        *entities = list.into();
+        let mut numbers = self.0.iter();
+        move || numbers.next() != Some(&UNUSED)
     }
 
     fn rename<K: EntityRef>(&self, entity: &mut K) {
         *entity = K::new(self.0[entity.index()] as usize);
     }
+}
+
+fn retain<K: EntityRef, V>(entities: &mut PrimaryMap<K, V>, mut keep: impl FnMut() -> bool) {
+    let mut list = Vec::from(take(entities));
+    list.retain(|_| keep());
+    list.shrink_to_fit();
+    *entities = list.into();
 }
 
 impl Function {
@@ -53,9 +58,9 @@ impl Function {
                 self.results(inst).for_each(|result| values.keep(result));
             }
         }
-        blocks.assign(&mut self.blocks);
-        insts.assign(&mut self.insts);
-        values.assign(&mut self.values);
+        retain(&mut self.blocks, blocks.assign());
+        self.insts.retain(insts.assign());
+        retain(&mut self.values, values.assign());
 
         self.layout.iter_mut().for_each(|block| blocks.rename(block));
         for block in self.blocks.values_mut() {
@@ -66,7 +71,8 @@ impl Function {
                 edge.args.iter_mut().for_each(|arg| values.rename(arg));
             }
         }
-        for node in self.insts.values_mut() {
+        for inst in (0..self.insts.len()).map(Inst::new) {
+            let node = &mut self.insts[inst];
             node.data.args.iter_mut().for_each(|arg| values.rename(arg));
             node.first_result = if node.result_count > 0 { values.0[node.first_result as usize] } else { 0 };
         }

@@ -1,6 +1,7 @@
 //! A function: blocks of instructions over values in SSA form.
 
 mod compact;
+mod store;
 
 use alloc::string::String;
 use alloc::vec::Vec;
@@ -8,11 +9,9 @@ use alloc::vec::Vec;
 use cranelift_entity::{PrimaryMap, SecondaryMap};
 use smallvec::SmallVec;
 
+use self::store::Store;
 use crate::ordered::BTreeMap;
 use crate::*;
-
-/// The instructions that a function makes room for at a time, on a device.
-const GROWTH: u32 = 128;
 
 /// A way out of a block, with the values of the destination's parameters.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -125,7 +124,7 @@ pub struct Function {
     pub kernel: Option<Kernel>,
     /// What passes noticed about slow paths.
     pub remarks: Vec<Remark>,
-    insts: PrimaryMap<Inst, InstNode>,
+    insts: Store,
     values: PrimaryMap<Value, (Type, ValueDef)>,
     constants: PrimaryMap<Constant, Vec<u8>>,
     constant_names: BTreeMap<Vec<u8>, Constant>,
@@ -168,16 +167,13 @@ impl Function {
 
     /// Makes an instruction and its results, in no block yet. `loc` is its source position, or 0.
     pub fn make_inst(&mut self, data: InstData, loc: u32) -> Inst {
-        let (inst, first_result) = (self.insts.next_key(), self.values.len() as u32);
-        if cfg!(target_os = "none") {
-            // Doubling would leave up to half of a small heap unused.
-            self.insts.reserve_exact((GROWTH - inst.as_u32() % GROWTH) as usize);
-        }
+        let (inst, first_result) = (Inst::from_u32(self.insts.len() as u32), self.values.len() as u32);
         for &ty in &self.result_types(&data) {
             self.values.push((ty, ValueDef::Result(inst)));
         }
         let result_count = self.values.len() as u32 - first_result;
-        self.insts.push(InstNode { data, loc, first_result, result_count })
+        self.insts.push(InstNode { data, loc, first_result, result_count });
+        inst
     }
 
     /// Makes an instruction at the end of `block`.

@@ -73,7 +73,7 @@ static void run(const lanelift_executable *executable, const struct layer *layer
 }
 
 int main(void) {
-    static uint8_t arena[1 << 20];
+    static uint8_t arena[1280 << 10];
     static struct layer layers[LAYERS];
     static int8_t tensors[2][MOST_ELEMENTS], wanted[MOST_ELEMENTS];
     seed_network(layers, tensors[0]);
