@@ -86,7 +86,8 @@ def workloads(name: str, spec: dict[str, Any], native: bool, setup: Setup) -> tu
 
 def over_twin(target: Target, pair: tuple[OnImages, BufferTwin]) -> float:
     runs = [(workload, target.link(workload.compile(target.name, "obj"))) for workload in pair]
-    pair[0].verify(target.name, *(target.run(workload, program, 1).stdout for workload, program in runs))
+    output, wanted = (target.run(workload, program, 1).stdout for workload, program in runs)
+    pair[0].verify(target.name, output, wanted)
     on_images, on_buffers = costs(target, runs)
     return on_images / on_buffers
 

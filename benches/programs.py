@@ -28,7 +28,8 @@ def clients(setup: Setup, command: str, *arguments: object, variables: tuple[str
 
 
 def measure(setup: Setup) -> Result:
-    figures = re.findall(r"^(\S+) (.+?), (\S+) +([\d.]+) +([\d.]+) +([\d.]+) ", clients(setup, "speed", *setup.names), re.M)
+    report = clients(setup, "speed", *setup.names)
+    figures = re.findall(r"^(\S+) (.+?), (\S+) +([\d.]+) +([\d.]+) +([\d.]+) ", report, re.MULTILINE)
     rows = []
     over_own: dict[str, list[float]] = {"prompt": [], "generation": [], "inference": []}
     over_lavapipe: dict[bool, list[float]] = {False: [], True: []}
@@ -51,7 +52,7 @@ def measure(setup: Setup) -> Result:
 
 def measure_operations(setup: Setup) -> Result:
     report = clients(setup, "ops", *setup.names, "--native")
-    figures = re.findall(r"^ok +(\S+) .* then +([\d.]+) +native +([\d.]+)", report, re.M)
+    figures = re.findall(r"^ok +(\S+) .* then +([\d.]+) +native +([\d.]+)", report, re.MULTILINE)
     ratios = [float(ours) / float(own) for _, ours, own in figures]
     rows = [[f"`{name}`", ours, own, f"{ratio:.1f}"] for (name, ours, own), ratio in zip(figures, ratios)]
     tables = {"operations": table(["Operation", "Lanelift, ms", "Own code, ms", "Ratio"], rows)}

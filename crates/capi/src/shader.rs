@@ -92,8 +92,8 @@ pub unsafe extern "C" fn lanelift_shader_set_constant_bits(
     key: *const c_char,
     bits: u64,
 ) -> lanelift_status {
-    // SAFETY: the caller's pointers are valid.
     guarded(|| {
+        // SAFETY: the caller's pointers are valid.
         given(shader, "shader")?.set(unsafe { string(key, "key") }?, |ty| (bits <= all_ones(ty)).then_some(bits))
     })
 }

@@ -32,6 +32,8 @@ pub enum Allocator {
 pub struct Problem {
     flow: Flow,
     classes: [Option<Class>; RegClass::COUNT],
+    /// The order in which they are allocated, and in which their spills lie.
+    order: Vec<RegClass>,
     /// Each virtual register's number within its class.
     numbers: Vec<u32>,
     insts: u32,
@@ -46,7 +48,8 @@ impl Problem {
             classes[usize::from(bank.class.0)] =
                 Some(Class { bank, value_count: 0, operands, steps, block_starts: vec![0], params, args });
         }
-        Self { flow: Flow::default(), classes, numbers: vec![NONE; virtual_regs], insts: 0 }
+        let order = banks.iter().map(|bank| bank.class).collect();
+        Self { flow: Flow::default(), classes, order, numbers: vec![NONE; virtual_regs], insts: 0 }
     }
 
     /// Ends the instruction whose operands were just visited.
@@ -81,7 +84,10 @@ impl Problem {
         };
         let mut answer =
             Assignment { operands: Default::default(), moves: Vec::new(), spill_end: None, spill_align: 1 };
-        for class in self.classes.iter_mut().flatten().filter(|class| class.value_count > 0) {
+        for own in &self.order {
+            let Some(class) = self.classes[usize::from(own.0)].as_mut().filter(|class| class.value_count > 0) else {
+                continue;
+            };
             let Solution { places, copies, slot_count } = if cfg!(feature = "ion") && uses_regalloc2 {
                 ion::run(&self.flow, class, verify)?
             } else {

@@ -73,20 +73,21 @@ pub fn banks(cpu: &Cpu, width: Width, has_frame_pointer: bool, wants_speed: bool
     let reserved = u64::from(cpu.has(RESERVE_R9)) << 9 | u64::from(has_frame_pointer) << FRAME_POINTER.number();
     let vectors = width.registers(cpu);
     let (preferred, short) = if wants_speed { (CORE_CALLER_SAVED, 0) } else { (LOW, LOW) };
+    // Vectors come first, so that their spills lie within the short reach of their loads.
     [
-        Bank {
-            class: CORE,
-            preferred,
-            others: (CORE_CALLER_SAVED | CORE_CALLEE_SAVED) & !preferred & !reserved,
-            short,
-            spill_bytes: 4,
-        },
         Bank {
             class: VECTOR,
             preferred: vectors & !VECTOR_CALLEE_SAVED,
             others: vectors & VECTOR_CALLEE_SAVED,
             short: 0,
             spill_bytes: 4 << width as u32,
+        },
+        Bank {
+            class: CORE,
+            preferred,
+            others: (CORE_CALLER_SAVED | CORE_CALLEE_SAVED) & !preferred & !reserved,
+            short,
+            spill_bytes: 4,
         },
     ]
 }

@@ -65,6 +65,7 @@ pub struct Assumptions {
     pub guards: Vec<Guard>,
     /// For each block, the nearest one at or above it that only an invariant branch leads to.
     pub within: SecondaryMap<Block, Option<Block>>,
+    minds_branches: bool,
 }
 
 impl Assumptions {
@@ -72,6 +73,7 @@ impl Assumptions {
     /// If rows `are_fixed`, no outcome of a comparison of the id with a constant is usual.
     pub fn of_outcomes(source: &Source, are_fixed: bool) -> (Assumptions, Function) {
         let (func, mut assumptions, mut fast) = (source.func, Assumptions::default(), source.func.clone());
+        assumptions.minds_branches = minds_branches(source);
         let mut branches: SecondaryMap<Value, Option<Block>> = SecondaryMap::new();
         for &block in source.nest.loops.order.iter().filter(|&&block| func[block].edges.len() == 2) {
             conjuncts(source, block).into_iter().for_each(|test| branches[test] = Some(block));
@@ -174,7 +176,7 @@ impl Assumptions {
         let (x, limit) = (data.args[usize::from(swaps)], data.args[usize::from(!swaps)]);
         let index = source.linear(fast, &[(x, 1)], block).filter(|_| source.is_invariant[limit])?;
         let is_worthwhile = match source.is_invariant[result] {
-            true => branch.is_some_and(|branch| repeats_row_test(source, data, branch)),
+            true => branch.is_some_and(|branch| repeats_row_test(source, data, branch, self.minds_branches)),
             false => source.stride(&index) != Some(0),
         };
         if !is_worthwhile {
@@ -291,10 +293,21 @@ fn follows_counter_test(source: &Source, block: Block) -> bool {
         && conjuncts(source, pred.block).into_iter().any(tests_counter)
 }
 
-/// Whether a loop keeps asking if the row lies within a limit, as for the rows of a tile.
-fn repeats_row_test(source: &Source, test: &InstData, branch: Block) -> bool {
+/// Whether a branch round a load or store would cost more than its test. It would part the fields of a window, and keep
+/// a narrow load from widening.
+fn minds_branches(source: &Source) -> bool {
+    source.insts().any(|(block, inst)| {
+        let Some(address) = source.addresses[inst].as_ref() else { return false };
+        let stride = source.linear(source.func, &address.terms, block).and_then(|index| source.stride(&index));
+        address.size < 4 || stride.is_some_and(|stride| stride.unsigned_abs() > address.size)
+    })
+}
+
+/// Whether the kernel asks if the row lies within a limit where that is costly: in a loop, as for the rows of a tile,
+/// or where it `minds_branches`.
+fn repeats_row_test(source: &Source, test: &InstData, branch: Block, minds_branches: bool) -> bool {
     let is_row = |value| matches!(source.builtin(value), Some(Builtin::LocalY | Builtin::LocalZ));
-    source.nest.loops.depth(branch) > 0
+    (minds_branches || source.nest.loops.depth(branch) > 0)
         && test.opcode == Icmp
         && matches!(test.imm.int_cc().unsigned(), IntCC::Ult | IntCC::Uge)
         && source.func.constant(test.args[1]).is_none()
