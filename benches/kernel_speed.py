@@ -51,12 +51,12 @@ def costs(target: Target, runs: Sequence[tuple[Workload, Path]]) -> list[float]:
     return [min(times) for times in zip(*rounds)]
 
 
-def compare(target: Target, workload: Workload, wanted: bytes) -> Ratios:
-    objects = [workload.compile(target.name, "obj"), *target.twins(workload)]
+def compare(target: Target, workload: Workload, wanted: bytes, *flags: str) -> Ratios:
+    objects = [workload.compile(target.name, "obj", *flags), *target.twins(workload)]
     programs = [target.link(code) for code in objects]
     workload.verify(target.name, target.run(workload, programs[0], 1).stdout, wanted, target.slack)
     cycles = None
-    if workload.source.parent == KERNELS and (model := MODELS.get(target.name)):
+    if workload.source.parent == KERNELS and not flags and (model := MODELS.get(target.name)):
         ours, theirs = (hottest_loop(program, target.trace(workload, program, 1), model) for program in programs)
         cycles = ours.cycles * ours.iterations / (theirs.cycles * theirs.iterations)
     cost, *peers = costs(target, [(workload, program) for program in programs])

@@ -16,6 +16,7 @@ import compile_time
 import image_speed
 import kernel_speed
 import layer_speed
+import levels
 import programs
 import report
 import respellings
@@ -39,6 +40,7 @@ PARTS: dict[str, Callable[[Setup], Result]] = {
     "threads": threads.measure,
     "functions": compile_time.measure_functions,
     "compile": compile_time.measure_kernels,
+    "levels": levels.measure,
     "assorted": partial(kernel_speed.measure_folder, ASSORTED, "Assorted kernels"),
     "shapes": layer_speed.measure_shapes,
 }

@@ -171,7 +171,7 @@ impl Executable {
     /// Runs every workgroup on the embedder's threads.
     ///
     /// `spread` is given a function that runs workgroups until none is left, and should call it on about `threads`
-    /// threads, each with [`Symbol::stack_bytes`] of stack to spare. What they leave undone is run afterwards.
+    /// threads, each with [`crate::Symbol::stack_bytes`] of stack to spare. What they leave undone is run afterwards.
     /// No buffer may be [`Buffer::cells`].
     ///
     /// ```

@@ -191,7 +191,7 @@ impl<'a, 'f> Frame<'a, 'f> {
     pub fn once_for_all_lanes(&self, inst: Inst, flags: Flags, is_checked: bool) -> Args {
         let data = &self.source.func[inst];
         let is_fixed = data.opcode == Opcode::RegionLoad && data.flags.has(ONCE);
-        let Some(address) = self.source.addresses[inst].as_ref().filter(|_| is_fixed) else {
+        let Some(address) = self.source.addresses[inst].as_ref().filter(|it| is_fixed && it.terms.is_empty()) else {
             return self.scalar(inst, &|value| self.invariant(value), flags, is_checked);
         };
         let key = (address.region, address.displacement, data.ty);
