@@ -94,7 +94,9 @@ impl Wgsl {
             })?;
             // A syntax error may be what hides the entry point, so it is told first.
             let entry = entry?.into();
-            let info = Validator::new(ValidationFlags::all(), Capabilities::all()).validate(&module);
+            // `naga` panics on writing an external texture as SPIR-V.
+            let capabilities = Capabilities::all() - Capabilities::TEXTURE_EXTERNAL;
+            let info = Validator::new(ValidationFlags::all(), capabilities).validate(&module);
             let info = info.map_err(|error| {
                 // `naga` lists the outermost span first, and the innermost is the place to report.
                 let labels: Vec<_> = error.spans().map(|(span, label)| (*span, label.as_str())).collect();

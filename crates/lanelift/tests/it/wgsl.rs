@@ -79,3 +79,9 @@ fn what_would_exhaust_memory_or_stack_is_refused_first() {
         Shader::parse_wgsl(&text, None, &[]).unwrap_or_else(|error| panic!("{error}"));
     }
 }
+
+#[test]
+fn an_external_texture_is_refused_by_name() {
+    let text = file("@group(0) @binding(1) var video: texture_external;", "x = u32(textureLoad(video, vec2(0)).r);");
+    assert!(refusal(&text, &[]).to_string().contains("TEXTURE_EXTERNAL"));
+}
