@@ -134,17 +134,18 @@ impl Module {
     /// The code, followed by a jump to each import that it uses, which a call might not reach by itself.
     fn link(&self, imports: &[(&str, *const ())]) -> Result<Image, Error> {
         let mut image = crate::module::image(self).clone();
-        let mut names: Vec<_> = image.relocations.iter().map(|relocation| relocation.symbol.clone()).collect();
-        names.sort_unstable();
-        names.dedup();
-        for name in names {
-            let Some((_, address)) = imports.iter().find(|(known, address)| *known == name && !address.is_null())
-            else {
+        let mut linked = Vec::new();
+        for name in crate::module::image(self).relocations.iter().map(|relocation| &relocation.symbol) {
+            if linked.contains(&name) {
+                continue;
+            }
+            linked.push(name);
+            let Some((_, address)) = imports.iter().find(|(known, address)| known == name && !address.is_null()) else {
                 return Err(argument(format!("%{name} is used but not defined\n  help: give it among the imports")));
             };
             let bytes = backend(self.target()).far_jump(address.expose_provenance() as u64);
             image
-                .append(name, MachineCode { bytes, align: 16, ..MachineCode::default() })
+                .append(name.clone(), MachineCode { bytes, align: 16, ..MachineCode::default() })
                 .map_err(Error::from_backend)?;
         }
         image.resolve().map_err(Error::from_backend)?;
