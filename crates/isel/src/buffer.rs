@@ -370,11 +370,14 @@ impl Buffer<'_> {
     /// Emits the pending literals, where control must not arrive. Code that follows may need aligning.
     pub fn flush_pool(&mut self) {
         let literals = self.literals;
-        let pending = core::mem::take(&mut self.pending).into_iter();
-        let mut pending: Vec<_> = pending.map(|(literal, label)| (&literals[literal.0 as usize], label)).collect();
-        pending.sort_by_key(|(bytes, _)| core::cmp::Reverse(literal_align(bytes)));
+        let pending = &core::mem::take(&mut self.pending);
+        // The most aligned come first, which leaves the fewest gaps.
+        let in_order = (0..=MAX_LITERAL_ALIGN.ilog2()).rev().flat_map(|log| {
+            let all = pending.iter().map(|(literal, &label)| (&literals[literal.0 as usize], label));
+            all.filter(move |(bytes, _)| literal_align(bytes) == 1 << log)
+        });
         self.data(|buffer| {
-            for (position, &(bytes, label)) in pending.iter().enumerate() {
+            for (position, (bytes, label)) in in_order.enumerate() {
                 if position == 0 || !buffer.offset().is_multiple_of(literal_align(bytes)) {
                     buffer.align(literal_align(bytes), |_| {});
                 }

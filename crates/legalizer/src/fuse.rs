@@ -6,6 +6,7 @@ use core::mem::take;
 
 use lanelift_ir::Opcode::*;
 use lanelift_ir::cfg::Cfg;
+use lanelift_ir::entity::SecondaryMap;
 use lanelift_ir::ordered::BTreeMap;
 use lanelift_ir::target::{Action, Operation};
 use lanelift_ir::{Builder, Function, Imm, Inst, InstData, Narrow, Opcode, Rule, Type, ValueDef};
@@ -43,7 +44,7 @@ pub fn resizes_with_accesses(func: &mut Function, target: &Target) {
     let uses = func.use_counts();
     // Each access, with the conversion that it takes in and the access that does both.
     let mut fused = BTreeMap::new();
-    let mut removed = Vec::new();
+    let mut is_removed = SecondaryMap::<Inst, bool>::new();
     for inst in candidates {
         let x = func[inst].args[0];
         let ValueDef::Result(producer) = func.value_def(x) else { continue };
@@ -64,15 +65,14 @@ pub fn resizes_with_accesses(func: &mut Function, target: &Target) {
         let wide = if access == inst { func.ty(source.args[0]) } else { user.ty };
         if let Some(data) = narrow_access(target, &func[access], opcode, wide) {
             fused.insert(access, (resize, data));
-            removed.extend((uses[x] == 1).then_some(resize));
+            is_removed[resize] |= uses[x] == 1;
         }
     }
     if fused.is_empty() {
         return;
     }
-    removed.sort_unstable();
     for block in func.layout.clone() {
-        for inst in take(&mut func[block].insts).into_iter().filter(|inst| removed.binary_search(inst).is_err()) {
+        for inst in take(&mut func[block].insts).into_iter().filter(|&inst| !is_removed[inst]) {
             match fused.remove(&inst) {
                 Some((resize, data)) => replace(&Builder::new(func, block), inst, resize, data),
                 None => func[block].insts.push(inst),

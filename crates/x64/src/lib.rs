@@ -10,6 +10,7 @@ extern crate std;
 
 mod abi;
 mod actions;
+mod corrections;
 mod cpu;
 mod emit;
 mod frame;
@@ -19,6 +20,7 @@ mod machine_inst;
 mod native;
 mod passes;
 mod peephole;
+mod prefetch;
 mod prepare;
 mod regs;
 mod rewrite;

@@ -5,13 +5,18 @@ use lanelift_isel::{Code, Error, MachineCode, MachineFunction, Options, Pass, Pi
 
 use crate::frame::{Layout, Widths};
 use crate::machine_inst::MInst;
-use crate::{X64, abi, emit, prepare, taps};
+use crate::{X64, abi, corrections, emit, prefetch, prepare, taps};
 
 static REWRITES: &[Rewrite<X64>] = &[
     Rewrite {
         name: "pair-products",
         switches: &[taps::PAIR_PRODUCTS],
         run: |_, func, controls| taps::pair_products(func, controls),
+    },
+    Rewrite {
+        name: "sum-corrections",
+        switches: &[corrections::SUM_CORRECTIONS],
+        run: |_, func, controls| corrections::run(func, controls),
     },
     Rewrite { name: "idioms", switches: &[prepare::IDIOMS], run: |_, func, controls| prepare::run(func, controls) },
 ];
@@ -21,6 +26,7 @@ static PASSES: &[Pass<Selected>] = &[
     Pass { name: "frame", switches: &[], run: frame },
     Pass::LAYOUT,
     Pass { name: "peephole", switches: &[], run: peephole },
+    Pass { name: "prefetch", switches: &[prefetch::PREFETCH], run: prefetch },
 ];
 
 /// A function whose instructions have been selected.
@@ -70,5 +76,10 @@ fn frame(func: &mut Selected, _: &Options) -> Result<(), Error> {
 
 fn peephole(func: &mut Selected, _: &Options) -> Result<(), Error> {
     crate::peephole::run(&mut func.code);
+    Ok(())
+}
+
+fn prefetch(func: &mut Selected, options: &Options) -> Result<(), Error> {
+    prefetch::run(&mut func.code, options.controls);
     Ok(())
 }

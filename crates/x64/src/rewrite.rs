@@ -6,6 +6,8 @@ use lanelift_opt::facts::Fact;
 
 use crate::native::*;
 
+const TOP_BITS: u64 = 0x8080_8080;
+
 /// The replacement for an operation whose action is `Custom`.
 pub fn custom(b: &Builder, data: &InstData) -> Option<Value> {
     let (ty, x) = (data.ty, data.args[0]);
@@ -66,9 +68,14 @@ fn permute_two(b: &Builder, ty: Type, sources: &[Value], index: impl Fn(u32) -> 
     b.value(native(PERMUTE_TWO, ty, &[sources[0], sources[1], indices]))
 }
 
+/// Whether bytes lack their top bit, and so are the same signed or unsigned.
+fn is_small(b: &Builder, bytes: Value) -> bool {
+    b.read(|func| Fact::of(func, bytes).bits) & TOP_BITS == 0
+}
+
 /// `vpmaddubsw` takes unsigned bytes and signed ones. It does not saturate if the unsigned ones lack their top bit.
 pub fn small_dot(b: &Builder, opcode: Opcode, [x, y]: [Value; 2]) -> Option<Value> {
-    let (ty, is_small) = (b.ty(x), |bytes| b.read(|func| Fact::of(func, bytes).bits) & 0x8080_8080 == 0);
+    let (ty, is_small) = (b.ty(x), |bytes| is_small(b, bytes));
     let factors = match opcode {
         _ if !ty.is_vector() || ty.lane_type() != I32 => return None,
         Opcode::Sdot4 | Opcode::Usdot4 if is_small(x) => [x, y],
@@ -82,13 +89,12 @@ pub fn small_dot(b: &Builder, opcode: Opcode, [x, y]: [Value; 2]) -> Option<Valu
 /// VNNI multiplies unsigned bytes by signed ones. Flipping a factor's top bit makes it the other kind and 128 too far
 /// out, which a product with that bit alone takes back.
 fn dot_bytes(b: &Builder, is_signed: bool, x: Value, y: Value) -> Value {
-    const TOP_BITS: u64 = 0x8080_8080;
-    let ty = b.ty(x);
+    let (ty, [x, y]) = (b.ty(x), if is_small(b, x) { [y, x] } else { [x, y] });
     let dot = |y| {
         let [unsigned, signed] = if is_signed { [y, x] } else { [x, y] };
         b.value(native(ADD_BYTE_PRODUCTS, ty, &[b.bits(ty, 0), unsigned, signed]))
     };
-    if b.constant(y).is_some_and(|bytes| bytes & TOP_BITS == 0) {
+    if is_small(b, y) {
         return dot(y);
     }
     b.isub(dot(b.bxor(y, TOP_BITS)), dot(b.bits(ty, TOP_BITS)))

@@ -5,10 +5,13 @@ use alloc::vec::Vec;
 use lanelift_ir::Opcode::*;
 use lanelift_ir::target::Operation;
 use lanelift_ir::types::{I8, I16, I32, I64};
-use lanelift_ir::{Args, Builder, Flags, Imm, InstData, IntCC, Narrow, Opcode, Props, Rule, Type, Value};
+use lanelift_ir::{Args, Builder, Flags, HAS_SPEED, Imm, InstData, IntCC, Narrow, Opcode, Props, Rule, Type, Value};
 
 use super::unroll::{Gives, Purpose, SCRATCH};
 use super::{Expander, one};
+
+/// The most lanes of a gather or scatter under a constant mask that get code of their own.
+const MAX_CHOSEN_LANES: usize = 16;
 
 /// An access, whatever its opcode.
 #[derive(Clone, Copy)]
@@ -57,6 +60,14 @@ impl Access {
         let bits = self.stored.lane_bits() as u8;
         let imm = if is_narrow { Imm::Narrow(Narrow { bits, offset }) } else { Imm::Offset(offset) };
         Operation { opcode: opcodes[index], ty: self.ty, other: self.stored, flags: self.flags, imm }
+    }
+
+    /// That of one lane, at `address`.
+    fn of_lane(&self, value: Option<Value>, address: Value) -> Access {
+        let flags = if self.flags.lanes_are_aligned() { self.flags | Flags::ALIGNED } else { self.flags };
+        let flags = flags.without(Flags::LANE_ALIGNED | Flags::CAN_MOVE);
+        let (ty, stored) = (self.ty.lane_type(), self.stored.lane_type());
+        Access { ty, stored, value, address, offset: 0, offsets: None, mask: None, flags, ..*self }
     }
 
     /// Builds the access, and gives what a load reads.
@@ -117,7 +128,12 @@ pub fn expand(b: &Expander, data: &InstData) -> Option<Args> {
             false if ty.is_float() && has(ty.as_int(), ty.as_int()) => {
                 access.through(b, ty.as_int(), ty.as_int(), cast)
             }
-            false => lane_by_lane(b, data, &access, is_all_on),
+            false => match known
+                .filter(|known| HAS_SPEED && known.iter().filter(|&&on| on != 0).count() <= MAX_CHOSEN_LANES)
+            {
+                Some(known) => chosen_lanes(b, &access, &known),
+                None => lane_by_lane(b, data, &access, is_all_on),
+            },
         }
     } else if access.mask.is_some() && is_all_on {
         Access { mask: None, ..access }.build(b)
@@ -260,6 +276,26 @@ fn in_halves(b: &Expander, access: &Access) -> Option<Value> {
     Some(b.bor(low?, high?))
 }
 
+/// A gather or scatter under a constant mask: one scalar access for each lane that is on, in order.
+fn chosen_lanes(b: &Expander, access: &Access, mask: &[u64]) -> Option<Value> {
+    let (pointer, offsets) = (b.target.traits.pointer, access.offsets.expect("a gather has offsets"));
+    let (base, known) = (b.iadd(access.address, i64::from(access.offset)), b.constant_lanes(offsets));
+    let (values, offsets) = (access.value.map(|it| b.source(0, it, false)), b.source(1, offsets, false));
+    let each = |lane: u32| {
+        let distance = match &known {
+            Some(known) => b.operand(pointer, i64::from(known[lane as usize] as i32)),
+            None => b.sresize(pointer, b.read_lane(offsets, None, lane)),
+        };
+        access.of_lane(values.map(|it| b.read_lane(it, None, lane)), b.iadd(base, distance)).build(b)
+    };
+    let chosen = |lane: u32| if mask[lane as usize] != 0 { each(lane) } else { None };
+    if access.value.is_some() {
+        (0..access.ty.lanes()).for_each(|lane| _ = chosen(lane));
+        return None;
+    }
+    Some(b.pack(access.ty, |lane| chosen(lane).unwrap_or_else(|| b.bits(access.ty.lane_type(), 0))))
+}
+
 /// One scalar access for each lane, in order. A lane that is off goes to the stack instead, which needs no branch.
 fn lane_by_lane(b: &Expander, data: &InstData, access: &Access, is_all_on: bool) -> Option<Value> {
     b.remark_lane_by_lane(data);
@@ -268,9 +304,6 @@ fn lane_by_lane(b: &Expander, data: &InstData, access: &Access, is_all_on: bool)
     let inputs: Args = [access.value, access.offsets, mask].into_iter().flatten().collect();
     let base = b.iadd(access.address, i64::from(access.offset));
     let sink = mask.map(|_| b.slot(Purpose::Sink, I64));
-    let flags = if access.flags.lanes_are_aligned() { access.flags | Flags::ALIGNED } else { access.flags };
-    let flags = flags.without(Flags::LANE_ALIGNED | Flags::CAN_MOVE);
-    let (ty, stored) = (access.ty.lane_type(), access.stored.lane_type());
     let gives = if access.value.is_some() { Gives::Nothing } else { Gives::Vector(access.ty) };
     let loaded = b.each_lane(&inputs, gives, false, |index, args| {
         let mut args = args.iter().copied();
@@ -278,10 +311,10 @@ fn lane_by_lane(b: &Expander, data: &InstData, access: &Access, is_all_on: bool)
         let offset = if access.offsets.is_some() { args.next() } else { None };
         let address = match offset {
             Some(offset) => b.iadd(base, b.sresize(pointer, offset)),
-            None => b.element(base, stored, index()),
+            None => b.element(base, access.stored.lane_type(), index()),
         };
         let address = sink.zip(args.next()).map_or(address, |(sink, is_on)| b.select(is_on, address, sink));
-        Access { ty, stored, value, address, offset: 0, offsets: None, mask: None, flags, ..*access }.build(b)
+        access.of_lane(value, address).build(b)
     });
     loaded.map(|loaded| mask.map_or(loaded, |mask| b.vselect(mask, loaded, b.bits(access.ty, 0))))
 }
