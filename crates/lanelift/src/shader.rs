@@ -3,7 +3,7 @@
 use alloc::string::String;
 use alloc::vec::Vec;
 
-use lanelift_ir::{Function, position};
+use lanelift_ir::{Function, limits, position};
 use lanelift_jit::floats;
 
 use crate::{ArrayLength, Compiler, Error, ErrorKind, Interface, Kernel, Options, Place, SpecConstant};
@@ -120,6 +120,14 @@ impl Compiler {
     pub fn compile_kernel(&self, shader: &Shader, choice: &Specialization) -> Result<Kernel, Error> {
         let (func, interface) = translate(shader, choice, self.options())?;
         Kernel::compile(self, func, interface)
+    }
+
+    /// Finds the faults that [`Compiler::compile_kernel`] would, in about a tenth of its time. Compiling may then still
+    /// go past the limit `compile_bytes`.
+    pub fn check_kernel(&self, shader: &Shader, choice: &Specialization) -> Result<Interface, Error> {
+        let (func, interface) = translate(shader, choice, self.options())?;
+        limits::check_input(&self.options().limits, &func).map_err(Error::from_limit)?;
+        Ok(interface)
     }
 }
 

@@ -11,13 +11,20 @@ use lanelift::{Kernel, Target};
 use crate::device::PhysicalDevice;
 use crate::lock;
 use crate::offer::properties::{DEVICE_ID, VENDOR_ID};
-use crate::pipeline::Key;
+use crate::recipe::{Deferred, Key, Recipe};
 
 const HEADER_BYTES: u32 = size_of::<vk::PipelineCacheHeaderVersionOne>() as u32;
 
+#[derive(Clone)]
+enum Entry {
+    Saved(Arc<[u8]>),
+    /// It is compiled at the latest when the program asks for the cache's data.
+    Deferred(Arc<Deferred>),
+}
+
 pub struct Cache {
     header: Vec<u8>,
-    saved: Mutex<BTreeMap<Key, Arc<[u8]>>>,
+    entries: Mutex<BTreeMap<Key, Entry>>,
 }
 
 impl Cache {
@@ -33,24 +40,27 @@ impl Cache {
             Some((key, rest.split_off(..length as usize)?))
         });
         let whole = entries.filter(|(_, saved)| Kernel::open(saved, &device.settings.target).is_ok());
-        Cache { saved: Mutex::new(whole.map(|(key, saved)| (key, saved.into())).collect()), header }
+        Cache { entries: Mutex::new(whole.map(|(key, saved)| (key, Entry::Saved(saved.into()))).collect()), header }
     }
 
     #[allow(unsafe_code, reason = "a cache holds machine code")]
-    pub fn get(&self, key: &Key, target: &Target) -> Option<Kernel> {
-        let saved = lock(&self.saved).get(key)?.clone();
+    pub fn get(&self, key: &Key, recipe: Recipe, target: &Target) -> Option<Arc<Deferred>> {
+        let saved = match lock(&self.entries).get(key)?.clone() {
+            Entry::Saved(saved) => saved,
+            Entry::Deferred(deferred) => return Some(deferred),
+        };
         // SAFETY: Vulkan has the program give a cache only data that it got from one. The checksum finds accidents.
-        Kernel::open(&saved, target).ok().map(|kernel| unsafe { kernel.trust() })
+        let kernel = unsafe { Kernel::open(&saved, target).ok()?.trust() };
+        Some(Deferred::ready(recipe, target.clone(), kernel).into())
     }
 
-    pub fn insert(&self, key: Key, kernel: &Kernel) {
-        let saved = kernel.save().into();
-        lock(&self.saved).insert(key, saved);
+    pub fn insert(&self, key: Key, deferred: Arc<Deferred>) {
+        lock(&self.entries).insert(key, Entry::Deferred(deferred));
     }
 
     pub fn merge(&self, other: &Cache) {
-        let others = lock(&other.saved).clone();
-        lock(&self.saved).extend(others);
+        let others = lock(&other.entries).clone();
+        lock(&self.entries).extend(others);
     }
 
     /// As much of the data as fits whole in `most` bytes, and whether that is all of it.
@@ -58,9 +68,14 @@ impl Cache {
         if most < self.header.len() {
             return (Vec::new(), false);
         }
-        let mut data = self.header.clone();
-        for (key, saved) in &*lock(&self.saved) {
-            let entry = [&key[..], &(saved.len() as u32).to_le_bytes(), saved].concat();
+        let (mut data, entries) = (self.header.clone(), lock(&self.entries).clone());
+        for (key, entry) in entries {
+            let saved = match entry {
+                Entry::Saved(saved) => saved,
+                Entry::Deferred(ref deferred) if let Ok(kernel) = deferred.kernel() => kernel.save().into(),
+                Entry::Deferred(_) => continue,
+            };
+            let entry = [&key[..], &(saved.len() as u32).to_le_bytes(), &saved].concat();
             if data.len() + entry.len() > most {
                 return (data, false);
             }

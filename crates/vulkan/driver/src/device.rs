@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use sha2::{Digest, Sha256};
 
+use crate::compilers::Compilers;
 use crate::dump::Dump;
 use crate::error::Result;
 use crate::memory::Heap;
@@ -13,6 +14,9 @@ use crate::queue::Queue;
 use crate::ranges::Ranges;
 use crate::settings::Settings;
 use crate::signal::Signals;
+
+/// Programs make pipelines no faster than so many threads compile them.
+const MAX_COMPILERS: usize = 8;
 
 pub struct PhysicalDevice {
     pub settings: Settings,
@@ -41,6 +45,7 @@ pub struct Device {
     pub signals: Arc<Signals>,
     pub ranges: Arc<Ranges>,
     pub queue: Queue,
+    pub compilers: Compilers,
     pub dump: Option<Arc<Dump>>,
 }
 
@@ -49,6 +54,7 @@ impl Device {
         let signals = Arc::<Signals>::default();
         let dump = physical.settings.dump.clone().map(|folder| Arc::new(Dump::new(folder)));
         let queue = Queue::start(&physical.settings, signals.clone(), dump.clone())?;
-        Ok(Device { physical, extensions, signals, ranges: Arc::default(), queue, dump })
+        let compilers = Compilers::new((physical.settings.threads - 1).min(MAX_COMPILERS));
+        Ok(Device { physical, extensions, signals, ranges: Arc::default(), queue, compilers, dump })
     }
 }

@@ -13,7 +13,7 @@ use lanelift::{Dispatch, Interface, Kernel};
 use crate::device::Device;
 use crate::lock;
 use crate::messages::tell;
-use crate::pipeline::{Key, Recipe};
+use crate::recipe::{Compiled, Key, Recipe};
 
 pub struct Dump {
     folder: PathBuf,
@@ -76,14 +76,20 @@ pub struct Report {
 }
 
 impl Report {
-    /// A kernel from a cache has no `time`, and has lost its remarks.
-    pub fn compiled(&self, kernel: &Result<Kernel, lanelift::Error>, time: Option<Duration>) {
+    /// Such a kernel has lost its remarks.
+    pub fn came_from_cache(&self) {
         let facts = &mut *lock(&self.facts);
-        facts.compiled = match (kernel, time) {
-            (Err(error), _) => format!("error: {error}\n"),
-            (Ok(_), None) if !facts.compiled.is_empty() => return,
-            (Ok(_), None) => "compile: from a cache\n".into(),
-            (Ok(kernel), Some(time)) => {
+        if facts.compiled.is_empty() {
+            facts.compiled = "compile: from a cache\n".into();
+            self.save_text(facts);
+        }
+    }
+
+    pub fn compiled(&self, kernel: &Compiled<Kernel>, time: Duration) {
+        let facts = &mut *lock(&self.facts);
+        facts.compiled = match kernel {
+            Err(error) => format!("error: {error}\n"),
+            Ok(kernel) => {
                 let mut lines = format!("compile: {:.3} ms\n", milliseconds(time));
                 for remark in kernel.module().remarks() {
                     let line = remark.line().map(|line| format!("line {line}: "));

@@ -37,7 +37,10 @@ pub struct Memory {
 impl Memory {
     pub fn allocate(heap: &Arc<Heap>, bytes: u64) -> Result<Memory> {
         let exhausted = || Error::from(vk::Result::ERROR_OUT_OF_DEVICE_MEMORY);
-        let pages = MmapMut::map_anon(bytes as usize).map_err(|_| exhausted())?.into();
+        let pages = MmapRaw::from(MmapMut::map_anon(bytes as usize).map_err(|_| exhausted())?);
+        // Kernels stream through far more small pages than the processor can keep translated. The system may decline.
+        #[cfg(target_os = "linux")]
+        let _ = pages.advise(memmap2::Advice::HugePage);
         let claim = |used: u64| used.checked_add(bytes).filter(|&used| used <= heap.bytes);
         heap.used.fetch_update(Relaxed, Relaxed, claim).map_err(|_| exhausted())?;
         Ok(Memory { pages, heap: heap.clone() })

@@ -7,7 +7,7 @@ use crate::command::{Command, Groups, Operands};
 use crate::descriptors::{Set, SetLayout, Write};
 use crate::error::{Error, Result, contain, try_collect};
 use crate::offer::limits::{MAX_PUSH_BYTES, MAX_SETS};
-use crate::pipeline::BASE_GROUP_OFFSET;
+use crate::recipe::BASE_GROUP_OFFSET;
 use crate::resources::{BoundSet, Resources};
 use crate::variants::Variants;
 

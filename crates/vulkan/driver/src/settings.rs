@@ -46,6 +46,14 @@ impl Settings {
             dump: variable(DUMP, folder)?,
         })
     }
+
+    /// The target's, but 8 for 16. Few GPUs have 16, and programs that size their tiles by it are seldom tried so.
+    pub fn subgroup_size(&self) -> u32 {
+        match self.target.subgroup_size() {
+            16 => 8,
+            size => size,
+        }
+    }
 }
 
 type Parsed<T> = std::result::Result<T, String>;

@@ -13,7 +13,9 @@ use crate::lock;
 /// A program is spinning once it has asked in vain so many times, with no longer gap than this.
 const SPINS: u32 = 8;
 const GAP: Duration = Duration::from_micros(200);
-/// How long such a program is put to sleep, unless its answer comes first.
+/// Until then, from its second question on, the answer waits so long for work that is about to end.
+const PAUSE: Duration = Duration::from_micros(50);
+/// How long a spinning program is put to sleep, unless its answer comes first.
 const NAP: Duration = Duration::from_millis(1);
 
 /// A fence, an event or a binary semaphore is 0 or 1.
@@ -106,7 +108,12 @@ impl Signals {
     pub fn poll(&self, signal: &Signal, is_ready: impl Fn() -> bool) -> Result<bool> {
         let recent = lock(&signal.last_poll).filter(|(last, _)| last.elapsed() < GAP);
         let polls = recent.map_or(0, |(_, polls)| polls);
-        let is_in_the_way = polls >= SPINS && self.pending.load(Acquire) > 0;
+        let is_busy = || self.pending.load(Acquire) > 0;
+        let start = Instant::now();
+        while (1..SPINS).contains(&polls) && is_busy() && !is_ready() && start.elapsed() < PAUSE {
+            std::hint::spin_loop();
+        }
+        let is_in_the_way = polls >= SPINS && is_busy();
         let is_ready = self.wait(if is_in_the_way { NAP } else { Duration::ZERO }, is_ready)?;
         *lock(&signal.last_poll) = (!is_ready).then(|| (Instant::now(), polls.saturating_add(1)));
         Ok(is_ready)

@@ -13,8 +13,9 @@ use crate::descriptors::{Kind, PipelineLayout};
 use crate::device::Device;
 use crate::error::{Error, Result};
 use crate::lock;
-use crate::pipeline::{Pipeline, Recipe};
+use crate::pipeline::Pipeline;
 use crate::ranges::Ranges;
+use crate::recipe::Recipe;
 
 /// A pipeline that has met more than these forgets them. Commands keep the ones that they use.
 const MAX_VARIANTS: usize = 256;
@@ -86,7 +87,7 @@ impl Variants {
         })
     }
 
-    /// The pipeline for these views and states, which are in the order of the interface. A new one is compiled here.
+    /// The pipeline for these views and states, which are in the order of the interface.
     pub fn get(&self, images: Vec<ImageChoice>, samplers: Vec<SamplerChoice>) -> Result<Arc<Pipeline>> {
         let first = self.first.interface();
         if images.iter().zip(&first.images).all(|(wanted, own)| wanted.views == own.views)

@@ -11,14 +11,15 @@ use lanelift::Dispatch;
 const MAX_VERSIONS: usize = 16;
 /// The values of the push constants whose dispatches are counted at once.
 const MAX_CANDIDATES: usize = 64;
-/// The fewest dispatches that show push constants to repeat.
-const MIN_REPEATS: u32 = 4;
+/// The fewest dispatches that show push constants to repeat, and the same where each is work enough for a version.
+const MIN_REPEATS: u32 = 16;
+const MIN_LARGE_REPEATS: u32 = 4;
 /// A version saves mostly what is done to start a workgroup and an invocation, so those are what counts as work.
 const WORK_OF_A_GROUP: u64 = 1024;
 const WORK_OF_AN_INVOCATION: u64 = 4;
 /// The work that earns a first version, for each byte of the general code.
 const WORK_OF_COMPILING: u64 = 64;
-/// How many times as much earns the next, after one that was over half the size of the general code.
+/// How many times as much earns the next, after one that was over three quarters of the size of the general code.
 const RELUCTANCE: u64 = 64;
 
 /// The offset and the bits of each word to fix.
@@ -64,7 +65,7 @@ impl<T> Versions<T> {
         }
         let words = self.count(dispatch)?;
         let (version, bytes) = make(&words).unzip();
-        if bytes.is_none_or(|bytes| bytes as u64 > self.general_bytes / 2) {
+        if bytes.is_none_or(|bytes| bytes as u64 > self.general_bytes * 3 / 4) {
             self.owed = self.general_bytes * WORK_OF_COMPILING * RELUCTANCE;
         }
         self.made.push((words, version));
@@ -82,7 +83,8 @@ impl<T> Versions<T> {
             dispatch.group_count.iter().fold(self.work_of_a_group, |work, &count| work.saturating_mul(count.into()));
         self.owed = self.owed.saturating_sub(work);
         let repeats = self.repeats.remove(&words).unwrap_or(0).saturating_add(1);
-        if self.is_simulated || self.owed == 0 && repeats >= MIN_REPEATS {
+        let is_large = work >= self.general_bytes * WORK_OF_COMPILING;
+        if self.is_simulated || self.owed == 0 && repeats >= if is_large { MIN_LARGE_REPEATS } else { MIN_REPEATS } {
             return Some(words);
         }
         self.repeats.insert(words, repeats);
@@ -117,7 +119,7 @@ mod tests {
     fn only_values_that_repeat_with_much_work_get_a_version() {
         let mut versions = Versions::new(8, 30_000, 64, false);
         assert!((0..100).all(|_| choose(&mut versions, [1, 2], 1).is_none()));
-        assert!((1..MIN_REPEATS).all(|_| choose(&mut versions, [3, 4], u32::MAX).is_none()));
+        assert!((1..MIN_LARGE_REPEATS).all(|_| choose(&mut versions, [3, 4], u32::MAX).is_none()));
         assert_eq!(choose(&mut versions, [3, 4], u32::MAX), Some(vec![(0, 3), (4, 4)]));
         assert_eq!(choose(&mut versions, [3, 5], u32::MAX), None);
     }
@@ -129,6 +131,13 @@ mod tests {
             assert!((0..MIN_REPEATS).any(|_| choose(&mut versions, [1, 2], u32::MAX).is_some()));
             assert_eq!((0..100).any(|_| choose(&mut versions, [3, 4], 1).is_some()), comes_soon);
         }
+    }
+
+    #[test]
+    fn small_dispatches_must_repeat_more_often() {
+        let mut versions = Versions::new(8, 30_000, 64, false);
+        let first = (1..100).find(|_| choose(&mut versions, [1, 2], 1000).is_some());
+        assert_eq!(first, Some(MIN_REPEATS));
     }
 
     #[test]

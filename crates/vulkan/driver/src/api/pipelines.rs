@@ -11,7 +11,8 @@ use super::{Allocator, create, on_device};
 use crate::cache::Cache;
 use crate::device::Device;
 use crate::error::{Error, Result, try_collect};
-use crate::pipeline::{Recipe, ShaderModule};
+use crate::pipeline::ShaderModule;
+use crate::recipe::Recipe;
 use crate::variants::{Variant, Variants};
 
 pub unsafe extern "system" fn create_module(
@@ -47,8 +48,7 @@ unsafe fn pipeline(
         spirv: module.spirv.clone(),
         entry_point: CStr::from_ptr(info.stage.p_name).to_string_lossy().into(),
         constants: info.stage.p_specialization_info.as_ref().map_or(Ok(Vec::new()), |info| constants(info))?,
-        subgroup_size: required
-            .map_or(device.physical.settings.target.subgroup_size(), |size| size.required_subgroup_size),
+        subgroup_size: required.map_or(device.physical.settings.subgroup_size(), |size| size.required_subgroup_size),
         has_base: info.flags.contains(Flags::DISPATCH_BASE),
         variant: Variant::of_layout(info.layout.get()),
     };

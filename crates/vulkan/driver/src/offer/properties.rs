@@ -44,7 +44,7 @@ pub fn vulkan_1_1(device: &PhysicalDevice) -> vk::PhysicalDeviceVulkan11Properti
     vk::PhysicalDeviceVulkan11Properties {
         device_uuid: uuid(&device.settings.target.to_string()),
         driver_uuid: uuid(env!("CARGO_PKG_VERSION")),
-        subgroup_size: device.settings.target.subgroup_size(),
+        subgroup_size: device.settings.subgroup_size(),
         subgroup_supported_stages: COMPUTE,
         subgroup_supported_operations: Subgroups::BASIC
             | Subgroups::VOTE

@@ -1,5 +1,6 @@
 //! The `LANELIFT_` variables.
 
+use std::time::Duration;
 use std::{env, fs};
 
 use crate::support::*;
@@ -42,6 +43,32 @@ fn there_are_as_many_threads_as_were_asked_for_and_they_last() {
                 .unwrap()
                 .filter_map(|task| fs::read_to_string(task.unwrap().path().join("comm")).ok());
             assert_eq!(names.filter(|name| name.starts_with("lanelift-worker")).count(), threads - 1);
+        };
+        with_variables(&[("LANELIFT_THREADS", &threads.to_string())], body, |_| {});
+    }
+}
+
+#[test]
+fn pipelines_compile_in_the_background_only_with_several_threads() {
+    for threads in [1, 2] {
+        let compilers = || {
+            let tasks = fs::read_dir("/proc/self/task").unwrap();
+            let names = tasks.filter_map(|task| fs::read_to_string(task.unwrap().path().join("comm")).ok());
+            names.filter(|name| name.starts_with("lanelift-compil")).count()
+        };
+        let body = || {
+            on_ours(Checks::None, |gpu| {
+                let kernels = [(); 3].map(|()| gpu.kernel(SCALE, 2));
+                assert_eq!(gpu.scale(kernels[2]), [2, 4, 6, 8]);
+                // A thread takes its name once it runs.
+                let is_named = |_| {
+                    compilers() == threads - 1 || {
+                        std::thread::sleep(Duration::from_millis(10));
+                        false
+                    }
+                };
+                assert!((0..1000).any(is_named));
+            });
         };
         with_variables(&[("LANELIFT_THREADS", &threads.to_string())], body, |_| {});
     }
