@@ -10,7 +10,7 @@ use lanelift_ir::{Args, Builder, Flags, HAS_SPEED, Imm, InstData, IntCC, Narrow,
 use super::unroll::{Gives, Purpose, SCRATCH};
 use super::{Expander, one};
 
-/// The most lanes of a gather or scatter under a constant mask that get code of their own.
+/// The most lanes of a gather or scatter that get code of their own.
 const MAX_CHOSEN_LANES: usize = 16;
 
 /// An access, whatever its opcode.
@@ -128,12 +128,10 @@ pub fn expand(b: &Expander, data: &InstData) -> Option<Args> {
             false if ty.is_float() && has(ty.as_int(), ty.as_int()) => {
                 access.through(b, ty.as_int(), ty.as_int(), cast)
             }
-            false => match known
-                .filter(|known| HAS_SPEED && known.iter().filter(|&&on| on != 0).count() <= MAX_CHOSEN_LANES)
-            {
-                Some(known) => chosen_lanes(b, &access, &known),
-                None => lane_by_lane(b, data, &access, is_all_on),
-            },
+            false if HAS_SPEED && let Some((chosen, rest)) = few_lanes(b, &access) => {
+                chosen_lanes(b, &access, &chosen, rest)
+            }
+            false => lane_by_lane(b, data, &access, is_all_on),
         }
     } else if access.mask.is_some() && is_all_on {
         Access { mask: None, ..access }.build(b)
@@ -276,24 +274,42 @@ fn in_halves(b: &Expander, access: &Access) -> Option<Value> {
     Some(b.bor(low?, high?))
 }
 
-/// A gather or scatter under a constant mask: one scalar access for each lane that is on, in order.
-fn chosen_lanes(b: &Expander, access: &Access, mask: &[u64]) -> Option<Value> {
+/// The lanes that may be on, if a constant leaves only a few, and the mask that then decides among them.
+fn few_lanes(b: &Expander, access: &Access) -> Option<(Vec<bool>, Option<Value>)> {
+    let mask = access.mask.filter(|_| !access.flags.has(Flags::VOLATILE))?;
+    let (constant, rest) = match b.def(mask).filter(|data| data.opcode == Band) {
+        Some(both) if b.constant_lanes(both.args[0]).is_some() => (both.args[0], Some(both.args[1])),
+        Some(both) => (both.args[1], Some(both.args[0])),
+        None => (mask, None),
+    };
+    let chosen: Vec<bool> = b.constant_lanes(constant)?.iter().map(|&lane| lane != 0).collect();
+    let count = chosen.iter().filter(|&&is_chosen| is_chosen).count();
+    (count < chosen.len() && count <= MAX_CHOSEN_LANES).then_some((chosen, rest))
+}
+
+/// A gather or scatter as one scalar access for each of the `chosen` lanes, in order. Those that `rest` turns off go
+/// to the stack.
+fn chosen_lanes(b: &Expander, access: &Access, chosen: &[bool], rest: Option<Value>) -> Option<Value> {
     let (pointer, offsets) = (b.target.traits.pointer, access.offsets.expect("a gather has offsets"));
     let (base, known) = (b.iadd(access.address, i64::from(access.offset)), b.constant_lanes(offsets));
     let (values, offsets) = (access.value.map(|it| b.source(0, it, false)), b.source(1, offsets, false));
+    let others = rest.map(|mask| (b.source(2, mask, false), b.slot(Purpose::Sink, I64)));
     let each = |lane: u32| {
         let distance = match &known {
             Some(known) => b.operand(pointer, i64::from(known[lane as usize] as i32)),
             None => b.sresize(pointer, b.read_lane(offsets, None, lane)),
         };
-        access.of_lane(values.map(|it| b.read_lane(it, None, lane)), b.iadd(base, distance)).build(b)
+        let address = b.iadd(base, distance);
+        let address = others.map_or(address, |(mask, sink)| b.select(b.read_lane(mask, None, lane), address, sink));
+        access.of_lane(values.map(|it| b.read_lane(it, None, lane)), address).build(b)
     };
-    let chosen = |lane: u32| if mask[lane as usize] != 0 { each(lane) } else { None };
+    let if_chosen = |lane: u32| if chosen[lane as usize] { each(lane) } else { None };
     if access.value.is_some() {
-        (0..access.ty.lanes()).for_each(|lane| _ = chosen(lane));
+        (0..access.ty.lanes()).for_each(|lane| _ = if_chosen(lane));
         return None;
     }
-    Some(b.pack(access.ty, |lane| chosen(lane).unwrap_or_else(|| b.bits(access.ty.lane_type(), 0))))
+    let loaded = b.pack(access.ty, |lane| if_chosen(lane).unwrap_or_else(|| b.bits(access.ty.lane_type(), 0)));
+    Some(rest.map_or(loaded, |mask| b.vselect(mask, loaded, b.bits(access.ty, 0))))
 }
 
 /// One scalar access for each lane, in order. A lane that is off goes to the stack instead, which needs no branch.
