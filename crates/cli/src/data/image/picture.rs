@@ -160,6 +160,9 @@ impl Picture {
     pub fn of_texels(format: Format, size: [u32; 3], texels: &[u8]) -> Picture {
         let (channels, each) = (format.channels(), texels.chunks_exact(format.bytes()));
         let (ty, content) = match stored_type(format) {
+            Some(ty) if is_in_order(format) && channels.len() * ty.bytes() as usize == format.bytes() => {
+                (ty, texels.to_vec())
+            }
             Some(ty) => {
                 let in_order = each.flat_map(|texel| {
                     channels.iter().flat_map(|it| &texel[it.shift as usize / 8..][..it.bits as usize / 8])
@@ -181,6 +184,9 @@ impl Picture {
     pub fn for_png(&self, format: Format) -> Result<Picture, String> {
         let bits = if format.channels().iter().all(|channel| channel.bits <= 8) { 8 } else { 16 };
         let (channels, most) = (if self.channels == 2 { 3 } else { self.channels }, (1u32 << bits) - 1);
+        if (self.ty, self.channels) == (Uint(bits), channels) {
+            return Ok(Picture { content: self.content.clone(), ..*self });
+        }
         let mut content = Vec::new();
         for (texel, index) in self.texels().flat_map(|texel| (0..channels).map(move |index| (texel, index))) {
             let own = if index < self.channels { self.channel(texel, index) } else { 0 };

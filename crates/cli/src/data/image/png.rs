@@ -3,7 +3,7 @@
 use std::io::Cursor;
 
 use lanelift::{Buffer, ScalarType};
-use png::{BitDepth, ColorType, Decoder, Encoder, Limits, Transformations};
+use png::{BitDepth, ColorType, Compression, Decoder, Encoder, Limits, Transformations};
 
 use super::picture::Picture;
 
@@ -31,15 +31,29 @@ pub fn read(file: &[u8]) -> Result<Picture, String> {
     }
     let mut decoded = vec![0; reader.output_buffer_size().ok_or("the PNG file is too large")?];
     let frame = reader.next_frame(&mut decoded).map_err(unreadable)?;
+    decoded.truncate(frame.buffer_size());
+    swap_bytes(&mut decoded, bytes);
+    let content = if color == ColorType::Rgba { decoded } else { as_rgba(&decoded, color, bytes) };
+    Ok(Picture { size: [frame.width, frame.height, 1], channels: 4, ty: ScalarType::Uint(8 * bytes as u8), content })
+}
+
+/// PNG's numbers are big-endian.
+fn swap_bytes(numbers: &mut [u8], bytes: usize) {
+    if bytes == 2 {
+        numbers.as_chunks_mut::<2>().0.iter_mut().for_each(|number| number.reverse());
+    }
+}
+
+fn as_rgba(pixels: &[u8], color: ColorType, bytes: usize) -> Vec<u8> {
     // Where red, green, blue and alpha are in a pixel. One that is past its end is opaque.
     let sources = if color.samples() < 3 { [0, 0, 0, 1] } else { [0, 1, 2, 3] };
-    let mut content = Vec::with_capacity(pixels as usize * 4 * bytes);
-    for pixel in decoded[..frame.buffer_size()].chunks_exact(color.samples() * bytes) {
+    let mut content = Vec::with_capacity(pixels.len() / color.samples() * 4);
+    for pixel in pixels.chunks_exact(color.samples() * bytes) {
         for source in sources {
-            content.extend(pixel.get(source * bytes..(source + 1) * bytes).unwrap_or(&[255; 2][..bytes]).iter().rev());
+            content.extend(pixel.get(source * bytes..(source + 1) * bytes).unwrap_or(&[255; 2][..bytes]));
         }
     }
-    Ok(Picture { size: [frame.width, frame.height, 1], channels: 4, ty: ScalarType::Uint(8 * bytes as u8), content })
+    content
 }
 
 /// The file of a picture from [`Picture::for_png`]. Its slices go one below the other.
@@ -52,7 +66,10 @@ pub fn write(picture: &Picture) -> Result<Vec<u8>, String> {
         _ => ColorType::Rgba,
     });
     encoder.set_depth(if bytes == 2 { BitDepth::Sixteen } else { BitDepth::Eight });
-    let big_endian: Vec<u8> = picture.content.chunks(bytes).flat_map(|number| number.iter().rev()).copied().collect();
+    // The usual compression takes a hundred times as long as a filter does.
+    encoder.set_compression(Compression::Fast);
+    let mut big_endian = picture.content.clone();
+    swap_bytes(&mut big_endian, bytes);
     let written = encoder
         .write_header()
         .and_then(|mut writer| writer.write_image_data(&big_endian).and_then(|()| writer.finish()));
