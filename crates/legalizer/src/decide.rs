@@ -33,6 +33,8 @@ pub fn with_illegal_vector(target: &Target, func: &Function, data: &InstData, ty
         Uextend | Sextend | Ireduce | Fpromote | Fdemote if !parts_agree => resizes_by_halves(target, &op),
         Bitcast => op.other.is_vector() && op.ty.is_vector() && target.part(op.other).bits() == part.bits(),
         Reduce => true,
+        // A target may have a short way for small bytes, but only in its own registers.
+        Sdot4 | Udot4 | Usdot4 => true,
         // As a comparison it needs one splat for all its parts.
         FirstLanes => target.has(&op) || u64::from(op.ty.lanes()) > op.ty.as_int().sign_bit(),
         VanyTrue | VallTrue => op.ty.is_mask(),

@@ -84,7 +84,9 @@ fn rounding_shift(b: &Expander, x: Value, amounts: Value) -> Value {
 
 fn dot_product(b: &Expander, opcode: Opcode, x: Value, y: Value) -> Value {
     let (ty, are_signed) = (b.ty(x), [matches!(opcode, Sdot2 | Sdot4), opcode != Udot4]);
-    if let Some(sums) = b.target.machine.small_dot(b, opcode, [x, y]) {
+    if b.target.is_legal(ty)
+        && let Some(sums) = b.target.machine.small_dot(b, opcode, [x, y])
+    {
         return sums;
     }
     if opcode == Usdot4 && b.selects(Sdot4, ty) {
