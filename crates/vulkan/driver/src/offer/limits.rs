@@ -1,4 +1,4 @@
-//! The limits. Those of drawing are zero.
+//! The limits. Most of those of drawing are zero.
 
 use ash::vk;
 
@@ -95,6 +95,15 @@ pub fn limits() -> vk::PhysicalDeviceLimits {
         framebuffer_color_sample_counts: one_sample,
         framebuffer_depth_sample_counts: one_sample,
         framebuffer_stencil_sample_counts: one_sample,
+
+        // A program that asks wgpu for its default limits gets no device without these, even if it never draws.
+        max_fragment_output_attachments: 8,
+        max_fragment_input_components: 128,
+        max_vertex_output_components: 128,
+        max_vertex_input_attributes: 16,
+        max_vertex_input_bindings: 16,
+        max_vertex_input_attribute_offset: 2047,
+        max_vertex_input_binding_stride: 2048,
         ..Default::default()
     }
 }
