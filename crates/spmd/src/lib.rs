@@ -37,6 +37,7 @@ pub const SWITCHES: &[Switch] = &[
     lanes::STRIPS,
     lanes::OVERLAP,
     plan::SPLIT,
+    plan::WHOLE_GROUPS,
     plan::LANE_AXIS,
     plan::PERIODS,
     plan::WORST_PLAN,

@@ -54,6 +54,8 @@ use crate::prepare::{self, Usage, kernel};
 
 /// The code between barriers as loops over the workgroup.
 pub const SPLIT: Switch = Switch::unless_quick("split-phases");
+/// Independent invocations a workgroup at a time, where that makes more of them uniform.
+pub const WHOLE_GROUPS: Switch = Switch::for_speed("whole-groups");
 /// The candidate that is expected to be slowest, so that tests reach those which are seldom chosen.
 pub const WORST_PLAN: Switch = Switch::on_request("worst-plan");
 
@@ -231,9 +233,13 @@ impl Planner<'_> {
         let work = if Usage::of(&func).cooperates() {
             self.in_workgroups(func, Self::cooperating)
         } else {
+            let whole = (size == untrimmed && self.may_gain_from_workgroups(&func)).then(|| func.clone());
             axes::count_global_ids(&mut func);
             self.reassemble(&mut func);
-            Work::Rows(self.independent(func, size))
+            let rows = Work::Rows(self.independent(func, size));
+            let to_beat = rows.cost().saturating_mul(size.into_iter().map(u64::from).product());
+            let whole = whole.map(|func| self.in_workgroups(func, Self::cooperating));
+            whole.filter(|whole| self.prefers(whole.cost(), Some(to_beat))).unwrap_or(rows)
         };
         Box::new(Version {
             how: rewritten.how,
@@ -244,6 +250,14 @@ impl Planner<'_> {
             shadow,
             work,
         })
+    }
+
+    /// Whether a register's lanes would cross workgroups in a row, but need not within one. What depends on the
+    /// workgroup's id is then uniform only within it.
+    fn may_gain_from_workgroups(&self, func: &Function) -> bool {
+        let (kernel, lanes) = (kernel(func), self.context.machine.traits().vector_bytes / 4);
+        let is_narrow = kernel.workgroup_size[0] < lanes && lanes <= kernel.invocations();
+        is_narrow && axes::uses(func, prepare::GROUP[0]) && self.tries(WHOLE_GROUPS)
     }
 
     /// The last version. It seldom runs, and is kept small.

@@ -48,6 +48,17 @@ pub fn check(size: [u32; 3], groups: [u32; 3], body: &str, expected: &[&str], ma
 }
 
 #[test]
+fn a_narrow_workgroup_that_follows_its_own_list_runs_whole() {
+    let body = "uint at = (gl_WorkGroupID.y * 5 + gl_WorkGroupID.x) * 16, sum = own.y;
+        for (uint left = a[at] % 7; left > 0; left--) {
+            at = a[at + 1] % 1000;
+            sum = sum * a[at + 2] + a[at + 3] * own.x;
+        }
+        b[id.y * 20 + i] = sum + 1;";
+    check([4, 16, 1], [5, 2, 1], body, &["rows of a workgroup"], false);
+}
+
+#[test]
 fn lanes_run_along_the_contiguous_axis() {
     let body = "if (id.y < pitch) b[id.x * pitch + id.y] = a[id.x * pitch + id.y + 1] * 3;";
     check([4, 8, 1], [3, 5, 1], body, &["along y"], false);
