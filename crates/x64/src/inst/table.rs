@@ -23,7 +23,7 @@ table! {
     DWORD [IN_RAX, OUT_RDX] { Cdq legacy(0x99) }
     QWORD [IN_RAX, OUT_RDX] { Cqo legacy(0x99) }
     WIDE_INT [OUT_G, MEM_G] { Lea legacy(0x8d) }
-    DWORD [MEM_G] { Prefetcht0 legacy(0x0f18).digit(1) }
+    DWORD [input(Field::Mem, Kind::IntOf(1))] { Prefetcht0 legacy(0x0f18).digit(1) }
 
     // Shifts and bits.
     ANY_INT [UPDATE_RM, IMM8] {
