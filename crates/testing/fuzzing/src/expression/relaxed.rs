@@ -128,7 +128,8 @@ fn arithmetic(scope: &Expressions, ty: Type, flags: Flags, depth: u32) -> (Value
         (10, Some(other)) => b.fresize(ty, b.fresize(other, x)),
         (11, _) if !is_fast && x_most.saturating_mul(y_most + 1) <= max_magnitude => {
             let divisor = b.fadd(b.fabs(y), 1.0);
-            b.fdiv(b.fmul(x, divisor), divisor)
+            // The divisor may fold to a constant, and the quotient must then be exact only if it is rounded down.
+            b.floor(b.fdiv(b.fmul(x, divisor), divisor))
         }
         (11, _) => b.fdiv(b.fmul(exact, b.fadd(limit, 1.0)), b.fadd(limit, 1.0)),
         _ => b.op(choices.pick(&[Fmin, Fmax, FminNum, FmaxNum]), &[x, y]),
