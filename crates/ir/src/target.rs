@@ -226,6 +226,11 @@ pub trait Machine {
         true
     }
 
+    /// The greatest offset that is better put into an access than added to its address.
+    fn max_displacement(&self) -> u32 {
+        1 << 11
+    }
+
     /// Whether it has loads that take the fields of structures apart.
     fn unzips_as_it_loads(&self) -> bool {
         true

@@ -6,7 +6,7 @@
 use alloc::vec::Vec;
 use core::convert::Infallible;
 
-use cranelift_entity::PrimaryMap;
+use cranelift_entity::{PrimaryMap, SecondaryMap};
 
 use crate::cfg::{self, Cfg};
 use crate::limits::{self, Exceeded, Limits};
@@ -16,40 +16,38 @@ use crate::{Block, Builder, Function, Type, Value, ValueDef, Variable};
 /// The variables of a function under construction. Each starts as zero.
 #[derive(Default)]
 pub struct Variables {
-    types: PrimaryMap<Variable, Type>,
-    /// Each variable's latest value in each block that touched it.
-    latest: BTreeMap<(Block, Variable), Value>,
-    /// Values that stand for a variable on entry to a block.
-    incoming: Vec<(Block, Variable, Value)>,
+    variables: PrimaryMap<Variable, VariableData>,
+}
+
+struct VariableData {
+    ty: Type,
+    /// Its latest value in each block that touched it.
+    latest: BTreeMap<Block, Value>,
+    /// Values that stand for it on entry to a block.
+    incoming: Vec<(Block, Value)>,
 }
 
 impl Variables {
     /// Adds a variable.
     pub fn declare(&mut self, ty: Type) -> Variable {
-        self.types.push(ty)
+        self.variables.push(VariableData { ty, latest: BTreeMap::new(), incoming: Vec::new() })
     }
 
     /// A variable's type, if it was declared.
     pub fn ty(&self, variable: Variable) -> Option<Type> {
-        self.types.get(variable).copied()
+        self.variables.get(variable).map(|data| data.ty)
     }
 
     /// Assigns to a variable at the builder's position.
     pub fn set(&mut self, b: &Builder, variable: Variable, value: Value) {
-        self.latest.insert((b.block(), variable), value);
+        self.variables[variable].latest.insert(b.block(), value);
     }
 
     /// Reads a variable at the builder's position.
     pub fn get(&mut self, b: &Builder, variable: Variable) -> Value {
-        b.edit(|func| self.latest_in(func, b.block(), variable))
-    }
-
-    fn latest_in(&mut self, func: &mut Function, block: Block, variable: Variable) -> Value {
-        *self.latest.entry((block, variable)).or_insert_with(|| {
-            let value = func.make_value(self.types[variable], ValueDef::Param(block));
-            self.incoming.push((block, variable, value));
-            value
-        })
+        let (VariableData { ty, latest, incoming }, block) = (&mut self.variables[variable], b.block());
+        let unknown = || incoming.push_mut((block, b.edit(|func| func.make_value(*ty, ValueDef::Param(block))))).1;
+        *latest.entry(block).or_insert_with(unknown)
     }
 
     /// Connects every read to the assignments that reach it, once each reachable block has its terminator.
@@ -64,30 +62,53 @@ impl Variables {
         self.connect(func, |names| limits::check_growth(limits, names))
     }
 
-    fn connect<E>(mut self, func: &mut Function, check: impl Fn(usize) -> Result<(), E>) -> Result<(), E> {
+    fn connect<E>(self, func: &mut Function, check: impl Fn(usize) -> Result<(), E>) -> Result<(), E> {
         let mut names = 0;
         let cfg = Cfg::new(func);
         func.layout.retain(|&block| cfg.is_reachable(block));
-        while let Some((block, variable, value)) = self.incoming.pop() {
-            names += cfg.preds(block).len();
-            check(names)?;
-            match *cfg.preds(block) {
-                [] if !cfg.is_reachable(block) => {}
-                [] => {
-                    let body = core::mem::take(&mut func[block].insts);
-                    let zero = Builder::new(func, block).bits(self.types[variable], 0);
-                    func[block].insts.extend(body);
-                    func.alias(value, zero);
-                }
-                [only] => {
-                    let before = self.latest_in(func, only.block, variable);
-                    func.alias(value, before);
-                }
-                _ => {
-                    func[block].params.push(value);
-                    for pred in cfg.preds(block) {
-                        let before = self.latest_in(func, pred.block, variable);
-                        pred.edge_mut(func).args.push(before);
+        // One variable at a time, so that a table by block does for its values.
+        let (mut latest, mut touched) = (SecondaryMap::<Block, Option<Value>>::new(), Vec::new());
+        for (_, VariableData { ty, latest: known, mut incoming }) in self.variables {
+            touched.drain(..).for_each(|block| latest[block] = None);
+            for (&block, &value) in known.iter().filter(|_| !incoming.is_empty()) {
+                latest[block] = Some(value);
+                touched.push(block);
+            }
+            while let Some((block, value)) = incoming.pop() {
+                let mut at_end_of = |func: &mut Function, mut block: Block| {
+                    let first = touched.len();
+                    let value = loop {
+                        if let Some(value) = latest[block] {
+                            break value;
+                        }
+                        touched.push(block);
+                        match *cfg.preds(block) {
+                            [only] => block = only.block,
+                            _ => break incoming.push_mut((block, func.make_value(ty, ValueDef::Param(block)))).1,
+                        }
+                    };
+                    touched[first..].iter().for_each(|&block| latest[block] = Some(value));
+                    names += 1.max(touched.len() - first);
+                    check(names).map(|()| value)
+                };
+                match *cfg.preds(block) {
+                    [] if !cfg.is_reachable(block) => {}
+                    [] => {
+                        let body = core::mem::take(&mut func[block].insts);
+                        let zero = Builder::new(func, block).bits(ty, 0);
+                        func[block].insts.extend(body);
+                        func.alias(value, zero);
+                    }
+                    [only] => {
+                        let before = at_end_of(func, only.block)?;
+                        func.alias(value, before);
+                    }
+                    _ => {
+                        func[block].params.push(value);
+                        for pred in cfg.preds(block) {
+                            let before = at_end_of(func, pred.block)?;
+                            pred.edge_mut(func).args.push(before);
+                        }
                     }
                 }
             }

@@ -271,7 +271,7 @@ impl Module {
             let (inst, bound) = (self.instruction(index), self.words[BOUND_WORD]);
             let id = inst.id;
             ensure!(id > 0 && id < bound, "the result id %{id} is not between 0 and the header's bound, {bound}");
-            if let Ok(earlier) = self.definition(id) {
+            if let Some(earlier) = self.position(id).map(|index| self.instruction(index)) {
                 return Err(invalid!("%{id} is already defined at word {}", earlier.word).at(&inst));
             }
             match self.definitions.get_mut(id as usize) {

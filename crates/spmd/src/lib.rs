@@ -48,6 +48,7 @@ pub const SWITCHES: &[Switch] = &[
     plan::rewrite::COMBINE,
     plan::rewrite::TRANSPOSE,
     plan::rewrite::SPREAD,
+    plan::rewrite::FIELD_LANES,
     plan::rewrite::EARLY_EXIT,
     plan::product::PRODUCTS,
     plan::columns::DOWN_COLUMNS,

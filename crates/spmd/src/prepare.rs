@@ -22,6 +22,11 @@ pub const GLOBAL: [Builtin; 3] = [GlobalX, GlobalY, GlobalZ];
 pub const GROUP: [Builtin; 3] = [GroupX, GroupY, GroupZ];
 pub const GROUP_COUNT: [Builtin; 3] = [GroupCountX, GroupCountY, GroupCountZ];
 
+/// The lanes of an invocation whose fields have one each; see `rewrite::fields`.
+pub const FIELDS: u32 = 4;
+/// A lane's number in its chunk, in such a kernel. The subgroup's size is a constant by then, which frees its id.
+pub const FIELD: Builtin = SubgroupSize;
+
 /// How a kernel's invocations depend on each other.
 #[derive(Default)]
 pub struct Usage {
@@ -30,6 +35,8 @@ pub struct Usage {
     pub workgroup_memory: bool,
     /// It may wait for an earlier workgroup, which must then have run to its end.
     pub waits: bool,
+    /// Each field has a lane.
+    pub fields: bool,
 }
 
 impl Usage {
@@ -44,10 +51,13 @@ impl Usage {
         let mut usage = Usage { waits: !lanelift_ir::polls(func, sees_others).is_empty(), ..Usage::default() };
         for data in func.layout_insts().map(|inst| &func[inst]) {
             usage.barriers |= data.opcode == Opcode::Barrier;
+            usage.fields |= lanelift_ir::HAS_SPEED && data.imm == Imm::Builtin(FIELD);
             usage.subgroups |= data.opcode != Opcode::Barrier && data.opcode.has(Props::CONVERGENT);
             let region = data.imm.region_access().map(|access| &kernel(func).regions[access.region]);
             usage.workgroup_memory |= matches!(region, Some(RegionData::Workgroup { .. }));
         }
+        // The lanes of one invocation pass values in the same way, but need no others beside them.
+        usage.subgroups &= !usage.fields;
         usage
     }
 }

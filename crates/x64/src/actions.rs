@@ -165,6 +165,10 @@ impl Machine for X64 {
         Row::look_up(TABLE, self.features, op)
     }
 
+    fn max_displacement(&self) -> u32 {
+        1 << 24
+    }
+
     fn unzips_as_it_loads(&self) -> bool {
         false
     }

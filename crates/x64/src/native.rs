@@ -13,6 +13,10 @@ lanelift_ir::native_ids! {
     UNPACK_HIGH,
     /// `vperm2i128`: the half of two vectors that each digit of the immediate names.
     PICK_HALVES,
+    /// `vinserti128`: the first vector, with the second in the 128 or 256 bits that the immediate names.
+    INSERT_BLOCK,
+    /// `vextracti128`: those bits of a vector.
+    PICK_BLOCK,
     /// `vpermq`: the qword that each two bits of the immediate name.
     PICK_QWORDS,
     /// `vshufps`: in each 128 bits, two dwords of the first vector and two of the second, named likewise.

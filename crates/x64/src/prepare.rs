@@ -5,8 +5,8 @@ use core::mem::take;
 
 use lanelift_ir::Opcode::*;
 use lanelift_ir::cfg::Cfg;
-use lanelift_ir::types::{F16X16, F16X32, I32, I32X4, I64};
-use lanelift_ir::{Builder, Controls, Flags, Function, InstData, Lane, Switch, Value};
+use lanelift_ir::types::{F16X16, F16X32, I32, I32X4, I32X8, I64};
+use lanelift_ir::{Builder, Controls, Flags, Function, Imm, InstData, Lane, Switch, Type, Value};
 use lanelift_opt::facts::Facts;
 
 use crate::native::*;
@@ -16,7 +16,10 @@ pub const IDIOMS: Switch = Switch::new("x64-idioms");
 
 fn is_candidate(data: &InstData) -> bool {
     data.ty.is_vector()
-        && matches!(data.opcode, Imul | Narrow | ZipLow | ZipHigh | FvpromoteLow | FvpromoteHigh | MaskedLoad)
+        && matches!(
+            data.opcode,
+            Imul | Narrow | ZipLow | ZipHigh | FvpromoteLow | FvpromoteHigh | MaskedLoad | MaskedStore
+        )
 }
 
 /// Factors whose words multiply and add to the same product: both fit a signed word, and one has no upper word.
@@ -40,22 +43,33 @@ fn as_words(
     })
 }
 
-/// The bytes that a masked load reads, as a plain one. They must be a dword, a qword or the
-/// upper half, and not at the front, where the masked load is plain already.
-fn load_run(b: &Builder, data: &InstData) -> Option<Value> {
-    let (mask, size) = (b.constant_lanes(data.args[1])?, data.ty.lane_bytes());
-    let first = mask.iter().position(|&lane| lane != 0)?;
-    let count = mask.iter().filter(|&&lane| lane != 0).count();
-    let is_run = mask[first..first + count].iter().all(|&lane| lane != 0) && first > 0 && first % count == 0;
-    let (ty, start) = match count as u32 * size {
-        4 => (I32, first as u32 * size),
-        8 => (I64, first as u32 * size),
-        16 => (I32X4, 16),
-        _ => return None,
-    };
-    let is_plain = data.flags.has(Flags::NOTRAP) && !data.flags.has(Flags::VOLATILE) && data.ty.bytes() <= 32;
-    let offset = data.imm.offset().checked_add(start as i32).filter(|_| is_run && is_plain)?;
-    Some(b.with(Flags::NOTRAP, || b.load(ty, offset, data.args[0])))
+/// The lanes that a masked access moves, as one of a narrower type.
+#[derive(Clone, Copy)]
+struct Run {
+    ty: Type,
+    /// Which of the vector's parts of that size it is, and its offset from the pointer.
+    number: i32,
+    offset: i32,
+}
+
+impl Run {
+    /// It must be a dword, a qword, or 128 or 256 bits, and not at the front, where the masked access is plain already.
+    fn of(b: &Builder, data: &InstData) -> Option<Run> {
+        let (mask, size) = (b.constant_lanes(*data.args.last()?)?, data.ty.lane_bytes() as usize);
+        let first = mask.iter().position(|&lane| lane != 0)?;
+        let count = mask.iter().filter(|&&lane| lane != 0).count();
+        let is_run = mask[first..first + count].iter().all(|&lane| lane != 0) && first > 0 && first % count == 0;
+        let ty = match count * size {
+            4 => I32,
+            8 => I64,
+            16 => I32X4,
+            32 => I32X8,
+            _ => return None,
+        };
+        let is_plain = data.flags.has(Flags::NOTRAP) && !data.flags.has(Flags::VOLATILE);
+        let offset = data.imm.offset().checked_add((first * size) as i32).filter(|_| is_run && is_plain)?;
+        Some(Run { ty, number: (first / count) as i32, offset })
+    }
 }
 
 pub fn run(func: &mut Function, controls: &Controls) {
@@ -107,15 +121,27 @@ pub fn run(func: &mut Function, controls: &Controls) {
                 }),
                 // A masked load is slow. If it is only merged into another vector, it goes unused.
                 MaskedLoad => {
-                    if let Some(run) = load_run(&Builder::new(func, block), &data) {
-                        runs.insert((args[1], func.result(inst)), run);
+                    let b = Builder::new(func, block);
+                    if let Some(run) = Run::of(&b, &data) {
+                        let loaded = b.with(Flags::NOTRAP, || b.load(run.ty, run.offset, args[0]));
+                        runs.insert((args[1], b.result(inst)), (loaded, run.number));
                     }
                     None
                 }
-                Vselect => runs.get(&(args[0], args[1])).map(|&run| {
+                MaskedStore => {
+                    let b = Builder::new(func, block);
+                    Run::of(&b, &data).filter(|run| run.ty.is_vector()).map(|run| {
+                        let picked = || b.value(native_with(PICK_BLOCK, run.number, run.ty, &args[..1]));
+                        let part = runs.get(&(args[2], args[0])).map_or_else(picked, |&(loaded, _)| loaded);
+                        InstData::new(Store, run.ty, &[part, args[1]])
+                            .with_imm(Imm::Offset(run.offset))
+                            .with_flags(Flags::NOTRAP)
+                    })
+                }
+                Vselect => runs.get(&(args[0], args[1])).map(|&(run, number)| {
                     let b = Builder::new(func, block);
                     if b.ty(run).is_vector() {
-                        return native_with(PICK_HALVES, 0x20, ty, &[args[2], run]);
+                        return native_with(INSERT_BLOCK, number, ty, &[args[2], run]);
                     }
                     let everywhere = b.splat(b.ty(run).with_lanes(ty.bits() / b.ty(run).bits()), run);
                     InstData::new(Vselect, ty, &[args[0], b.cast(ty, everywhere), args[2]])

@@ -129,7 +129,10 @@ pub fn expand(b: &Expander, data: &InstData) -> Option<Args> {
                 access.through(b, ty.as_int(), ty.as_int(), cast)
             }
             false if HAS_SPEED && let Some((chosen, rest)) = few_lanes(b, &access) => {
-                chosen_lanes(b, &access, &chosen, rest)
+                // A lane that is only moved is cheaper as an integer.
+                let (ty, value) = (ty.as_int(), access.value.map(|value| b.cast(ty.as_int(), value)));
+                let as_integers = Access { ty, stored: stored.as_int(), value, ..access };
+                chosen_lanes(b, &as_integers, &chosen, rest).map(|loaded| b.cast(access.ty, loaded))
             }
             false => lane_by_lane(b, data, &access, is_all_on),
         }
@@ -291,13 +294,14 @@ fn few_lanes(b: &Expander, access: &Access) -> Option<(Vec<bool>, Option<Value>)
 /// to the stack.
 fn chosen_lanes(b: &Expander, access: &Access, chosen: &[bool], rest: Option<Value>) -> Option<Value> {
     let (pointer, offsets) = (b.target.traits.pointer, access.offsets.expect("a gather has offsets"));
-    let (base, known) = (b.iadd(access.address, i64::from(access.offset)), b.constant_lanes(offsets));
-    let (values, offsets) = (access.value.map(|it| b.source(0, it, false)), b.source(1, offsets, false));
+    let (base, values) =
+        (b.iadd(access.address, i64::from(access.offset)), access.value.map(|it| b.source(0, it, false)));
+    let offsets = b.constant_lanes(offsets).ok_or_else(|| b.source(1, offsets, false));
     let others = rest.map(|mask| (b.source(2, mask, false), b.slot(Purpose::Sink, I64)));
     let each = |lane: u32| {
-        let distance = match &known {
-            Some(known) => b.operand(pointer, i64::from(known[lane as usize] as i32)),
-            None => b.sresize(pointer, b.read_lane(offsets, None, lane)),
+        let distance = match &offsets {
+            Ok(known) => b.operand(pointer, i64::from(known[lane as usize] as i32)),
+            &Err(offsets) => b.sresize(pointer, b.read_lane(offsets, None, lane)),
         };
         let address = b.iadd(base, distance);
         let address = others.map_or(address, |(mask, sink)| b.select(b.read_lane(mask, None, lane), address, sink));

@@ -9,8 +9,8 @@ use super::Simplifier;
 use crate::Stage;
 use crate::table::{Entry, Key};
 
-/// Offsets up to this go into an access. Most instruction sets can hold them.
-const MAX_DISPLACEMENT: i64 = 1 << 11;
+/// How many choices of lanes back a store looks for its own.
+const MAX_CHOICES: usize = 32;
 
 /// Numbers the states of memory, so that two loads with the same version and address give the same value. Three kinds
 /// of memory have separate versions: buffers and anything else (0), workgroup memory (1) and private memory (2).
@@ -121,11 +121,25 @@ impl Simplifier<'_> {
         {
             (data.args[at], data.args[at + 1]) = (self.op(Iadd, &[data.args[at], term]), offsets);
         }
+        if lanelift_ir::HAS_SPEED && data.opcode == MaskedStore {
+            let sources = core::iter::successors(Some(data.args[0]), |&value| self.side_under(value, data.args[2]));
+            data.args[0] = sources.take(MAX_CHOICES).last().unwrap_or(data.args[0]);
+        }
         self.absorb_displacement(&mut data);
         if data != self.func[inst] && self.is_allowed(&data) && self.context.controls.spend() {
             self.func[inst] = data;
         }
         false
+    }
+
+    /// The side of a constant choice that all the lanes of a constant `mask` come from.
+    fn side_under(&self, choice: Value, mask: Value) -> Option<Value> {
+        let &[test, then, otherwise] = self.func.args_of(choice, Vselect)? else { return None };
+        let lanes = self.func.constant_lanes(mask)?.zip(self.func.constant_lanes(test)?);
+        let mut sides =
+            lanes.filter(|&(is_on, _)| is_on != 0).map(|(_, test)| if test != 0 { then } else { otherwise });
+        let first = sides.next()?;
+        sides.all(|side| side == first).then_some(first)
     }
 
     fn replace_with_constant(&mut self, inst: Inst, bits: u64) -> bool {
@@ -158,7 +172,7 @@ impl Simplifier<'_> {
             && (self.context.stage != Stage::Legal || !data.ty.is_vector())
         {
             let sum = self.func.ty(address).signed(more).saturating_add(data.imm.displacement().into());
-            if (-MAX_DISPLACEMENT..=MAX_DISPLACEMENT).contains(&sum) {
+            if sum.unsigned_abs() <= self.context.machine.max_displacement().into() {
                 (data.args[at], data.imm) = (base, data.imm.with_displacement(sum as i32));
             }
         }

@@ -1,10 +1,11 @@
 //! An access's place as a sum of scaled indices, and what must hold for it to be in range.
 
 use lanelift_ir::types::I32;
-use lanelift_ir::{Function, InstData, Kernel, Opcode, Props, Region, Value};
+use lanelift_ir::{Function, Imm, InstData, Kernel, Opcode, Props, Region, Value};
 use smallvec::{SmallVec, smallvec};
 
 use super::{Shapes, Source};
+use crate::prepare::{FIELD, FIELDS};
 
 /// Values, each with a factor, that are summed in 32 bits.
 pub type Terms = SmallVec<[(Value, u32); 2]>;
@@ -59,13 +60,23 @@ impl Clamp {
 
 impl Address {
     pub fn of(func: &Function, data: &InstData) -> Option<Address> {
+        Address::over(func, data, false)
+    }
+
+    /// The same for all the lanes of an invocation as one access, where each field has a lane.
+    pub fn of_invocation(func: &Function, data: &InstData) -> Option<Address> {
+        Address::over(func, data, true)
+    }
+
+    fn over(func: &Function, data: &InstData, spans_fields: bool) -> Option<Address> {
         let access = data.imm.region_access()?;
-        let (region, size) = (access.region, data.ty.bytes());
+        let (region, mut size) = (access.region, data.ty.bytes());
         let mut indices = Terms::new();
         let (mut offset, mut fixed) =
             (data.args[usize::from(data.opcode.without_element() == Opcode::RegionStore)], u64::from(access.offset));
         let mut add = |index: Value, scale: u32| match func.constant(index) {
             Some(index) => fixed = fixed.saturating_add(index * u64::from(scale)),
+            None if spans_fields && scale < MAX_SHIFT as u32 && is_field(func, index) => size += (FIELDS - 1) * scale,
             None => indices.extend((scale > 0).then_some((index, scale))),
         };
         while let Some(step) = func.def(offset).filter(|step| step.opcode == Opcode::IndexOffset) {
@@ -144,4 +155,10 @@ fn split_constant(func: &Function, value: Value) -> (Value, i64) {
         Some((x, I32.signed(func.constant(y)?)))
     };
     split().unwrap_or((value, 0))
+}
+
+fn is_field(func: &Function, value: Value) -> bool {
+    let is_lane = |value| func.def(value).is_some_and(|data| data.imm == Imm::Builtin(FIELD));
+    func.args_of(value, Opcode::Band)
+        .is_some_and(|args| is_lane(args[0]) && func.constant(args[1]) == Some((FIELDS - 1).into()))
 }

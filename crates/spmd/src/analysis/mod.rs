@@ -8,6 +8,7 @@ mod shape;
 mod shapes;
 mod strip;
 
+use alloc::boxed::Box;
 use alloc::vec::Vec;
 
 use lanelift_ir::Opcode::*;
@@ -16,6 +17,7 @@ use lanelift_ir::entity::SecondaryMap;
 use lanelift_ir::types::{I8, I32};
 use lanelift_ir::{
     Block, Builtin, Flags, Function, Imm, Inst, InstData, IntCC, Loop, Props, Region, RegionData, Value, ValueDef,
+    side_table,
 };
 use lanelift_opt::facts::{Fact, Facts};
 use lanelift_opt::loops::Nest;
@@ -27,7 +29,7 @@ pub use shape::{Shape, Steps};
 pub use shapes::Shapes;
 pub use strip::{Reduction, Strip};
 
-use crate::prepare::kernel;
+use crate::prepare::{FIELD, kernel};
 
 /// Marks a sum that is not negative in any lane, though its operands do not show that.
 pub const NOT_NEGATIVE: Flags = Flags::SAFE_OPERANDS;
@@ -43,7 +45,7 @@ pub struct Source<'a> {
     pub homes: SecondaryMap<Value, Block>,
     /// Holds for every lane, on or off.
     pub facts: Facts,
-    pub addresses: SecondaryMap<Inst, Option<Address>>,
+    pub addresses: SecondaryMap<Inst, Option<Box<Address>>>,
     /// Values that are only ever 0 or 1, and so can be masks.
     pub is_bool: SecondaryMap<Value, bool>,
     /// Values that are the same for a whole row of invocations and all through each, and may be computed up front.
@@ -61,8 +63,8 @@ impl<'a> Source<'a> {
     pub fn of_phase(func: &'a mut Function, follows_barrier: bool) -> Source<'a> {
         let nest = Nest::new(func);
         let func = &*func;
-        let mut addresses = SecondaryMap::new();
-        func.layout_insts().for_each(|inst| addresses[inst] = Address::of(func, &func[inst]));
+        let mut addresses = side_table(func.inst_count());
+        func.layout_insts().for_each(|inst| addresses[inst] = Address::of(func, &func[inst]).map(Box::new));
         let (homes, facts) = (nest.homes(func), facts(func, &nest));
         let (is_bool, (is_invariant, is_early)) = (bools(func, &nest.cfg), invariants(func, &nest, follows_barrier));
         Source { func, nest, homes, facts, addresses, is_bool, is_invariant, is_early }
@@ -96,7 +98,7 @@ impl<'a> Source<'a> {
     pub fn regions_of(&self, wanted: impl Fn(&InstData) -> bool) -> Vec<Region> {
         let mut regions = Vec::new();
         for (_, inst) in self.insts().filter(|&(_, inst)| wanted(&self.func[inst])) {
-            let region = self.addresses[inst].as_ref().map(|address| address.region);
+            let region = self.addresses[inst].as_deref().map(|address| address.region);
             regions.extend(region.filter(|region| !regions.contains(region)));
         }
         regions
@@ -143,7 +145,7 @@ impl<'a> Source<'a> {
 
 /// Whether the id counts up from lane to lane.
 pub fn counts_lanes(id: Builtin) -> bool {
-    matches!(id, Builtin::GlobalX | Builtin::LocalX | Builtin::LocalIndex)
+    matches!(id, Builtin::GlobalX | Builtin::LocalX | Builtin::LocalIndex | FIELD)
 }
 
 /// A loop's counter with its first value, its step and its last value, if those are constants and it rises.
@@ -200,7 +202,7 @@ pub fn remainder_in_modulo(func: &Function, select: &InstData) -> Option<Value> 
 
 /// Starts by taking every `i8` parameter for a truth value, and drops those that turn out not to be.
 pub fn bools(func: &Function, cfg: &Cfg) -> SecondaryMap<Value, bool> {
-    let mut is_bool = SecondaryMap::new();
+    let mut is_bool = side_table(func.value_count());
     let params = || {
         cfg.order[1..].iter().flat_map(|&block| func[block].params.iter().enumerate().map(move |param| (block, param)))
     };
@@ -231,7 +233,7 @@ pub fn bools(func: &Function, cfg: &Cfg) -> SecondaryMap<Value, bool> {
 
 /// The instructions that may come after one of those that `is_cause` picks, or all if one may come `before` them all.
 fn aftermath(func: &Function, nest: &Nest, before: bool, is_cause: &dyn Fn(Inst) -> bool) -> SecondaryMap<Inst, bool> {
-    let (mut follows, mut at_exit) = (SecondaryMap::new(), SecondaryMap::<Block, bool>::new());
+    let (mut follows, mut at_exit) = (side_table(func.inst_count()), SecondaryMap::<Block, bool>::new());
     for &block in &nest.loops.order {
         let repeated = nest.loops.headed_by(block).map_or(&[][..], |this| nest.loops.blocks(this));
         let mut has_happened = before
@@ -268,7 +270,7 @@ fn invariants(
         |inst: Inst| func[inst].opcode.without_element() == RegionStore && !func[inst].flags.has(Flags::VOLATILE);
     let communicates = func.layout_insts().any(|inst| writes(inst) && !is_plain_store(inst))
         || !barriers.is_empty() && follows_write.is_none();
-    let (mut is_invariant, mut is_early) = (SecondaryMap::new(), SecondaryMap::new());
+    let (mut is_invariant, mut is_early) = (side_table(func.value_count()), side_table(func.inst_count()));
     func[func.entry()].params.iter().for_each(|&input| is_invariant[input] = true);
     for &inst in nest.loops.order.iter().flat_map(|&block| &func[block].insts) {
         let data = &func[inst];

@@ -53,6 +53,11 @@ impl Shape {
         Shape { steps: Steps::linear(stride, lanes), unknown: 0, zeros, lanes }
     }
 
+    /// That of an id which counts invocations of so many `fields`, each in a lane.
+    pub fn counting(zeros: u32, lanes: u32, fields: u32) -> Shape {
+        Shape::linear(1, zeros, lanes).map(|_, step| step / fields as i32)
+    }
+
     /// The steps, if lane 0 and they give every lane. Such a value is *affine*, and is computed for lane 0 alone.
     pub fn affine(self) -> Option<Steps> {
         (self.unknown == 0).then_some(self.steps)

@@ -11,6 +11,7 @@ use lanelift_opt::loops::Induction;
 
 use super::order::{Mask, Order};
 use super::{Shape, Source, Steps, Terms};
+use crate::prepare::FIELD;
 
 pub struct Shapes<'a> {
     source: &'a Source<'a>,
@@ -19,41 +20,55 @@ pub struct Shapes<'a> {
 }
 
 impl<'a> Shapes<'a> {
-    /// For chunks of so many `lanes`, whose first id is a multiple of `alignment`.
-    pub fn new(source: &'a Source<'a>, lanes: u32, alignment: u32) -> Shapes<'a> {
-        let func = source.func;
+    /// For chunks of so many `invocations`, with a lane for each of their `fields`. The first id is a multiple of
+    /// `alignment`.
+    pub fn new(source: &'a Source<'a>, invocations: u32, fields: u32, alignment: u32) -> Shapes<'a> {
+        let (func, lanes) = (source.func, invocations * fields);
+        let id = Shape::counting(alignment.min(invocations).ilog2(), lanes, fields);
         let mut shapes =
             Shapes { source, shapes: lanelift_ir::side_table(func.value_count()), order: Order::default() };
         func[func.entry()].params.iter().for_each(|&input| shapes.shapes[input] = Some(Shape::UNIFORM));
-        let mut changed = true;
-        while core::mem::take(&mut changed) {
-            for &block in &source.nest.loops.order {
-                for (index, &param) in func[block].params.iter().enumerate().filter(|_| block != func.entry()) {
-                    let preds =
-                        source.nest.cfg.preds(block).iter().map(|pred| (pred.edge(func).args[index], pred.block));
-                    let seen = preds.filter(|&(arg, _)| shapes.shapes[arg].is_some());
-                    let shape = seen.map(|(arg, pred)| shapes.at(arg, pred)).reduce(Shape::or);
-                    changed |= shapes
-                        .lower(param, shape.filter(|_| !shapes.order.steps[block].is_join).unwrap_or(Shape::VARYING));
-                }
-                for &inst in &func[block].insts {
-                    for result in func.results(inst) {
-                        let shape =
-                            if lanes == 1 { Shape::UNIFORM } else { shapes.infer(inst, block, lanes, alignment) };
-                        let zeros = source.facts.get(func, result).bits.trailing_zeros().min(32);
-                        changed |= shapes.lower(result, if shape.is_uniform() { Shape::uniform(zeros) } else { shape });
-                    }
-                }
-            }
+        let mut has_fallen = lanelift_ir::side_table(func.value_count());
+        let (mut has_new_loop, mut has_new_join) = (true, false);
+        while shapes.sweep(&mut has_fallen, has_new_loop, lanes, id) || has_new_loop || has_new_join {
             let mut order = core::mem::take(&mut shapes.order);
             let diverging: Vec<bool> = func.blocks.keys().map(|block| shapes.diverges(block, &order)).collect();
             let joins = |order: &Order| order.steps.values().filter(|step| step.is_join).count();
             let joins_before = joins(&order);
-            changed |= order.update(source, |block| diverging[block.as_u32() as usize], |_, _| 0)
-                || joins(&order) != joins_before;
+            has_new_loop = order.update(source, |block| diverging[block.as_u32() as usize], |_, _| 0);
+            has_new_join = joins(&order) != joins_before;
             shapes.order = order;
         }
         shapes
+    }
+
+    /// Infers each shape again if that of an operand has just fallen, or else if it `takes_all`. Says whether any fell.
+    fn sweep(&mut self, has_fallen: &mut SecondaryMap<Value, bool>, takes_all: bool, lanes: u32, id: Shape) -> bool {
+        let (source, func, mut any_fell) = (self.source, self.source.func, false);
+        for &block in &source.nest.loops.order {
+            for (index, &param) in func[block].params.iter().enumerate().filter(|_| block != func.entry()) {
+                let preds = source.nest.cfg.preds(block).iter().map(|pred| (pred.edge(func).args[index], pred.block));
+                let seen = preds.filter(|&(arg, _)| self.shapes[arg].is_some());
+                let shape = seen.map(|(arg, pred)| self.at(arg, pred)).reduce(Shape::or);
+                let shape = shape.filter(|_| !self.order.steps[block].is_join).unwrap_or(Shape::VARYING);
+                has_fallen[param] = self.lower(param, shape);
+                any_fell |= has_fallen[param];
+            }
+            for &inst in &func[block].insts {
+                // An address is read through its offset, whose own shape says less.
+                let is_stale =
+                    takes_all || source.addresses[inst].is_some() || func[inst].args.iter().any(|&arg| has_fallen[arg]);
+                for result in func.results(inst) {
+                    has_fallen[result] = is_stale && {
+                        let shape = if lanes == 1 { Shape::UNIFORM } else { self.infer(inst, block, lanes, id) };
+                        let zeros = source.facts.get(func, result).bits.trailing_zeros().min(32);
+                        self.lower(result, if shape.is_uniform() { Shape::uniform(zeros) } else { shape })
+                    };
+                    any_fell |= has_fallen[result];
+                }
+            }
+        }
+        any_fell
     }
 
     /// The shapes when the lanes are iterations of the loop `block`: those of a strip of so many `lanes`, or with
@@ -78,7 +93,7 @@ impl<'a> Shapes<'a> {
             }
             for result in func.results(inst).filter(|&result| !source.is_invariant[result]) {
                 if !func[inst].args.is_empty() {
-                    shapes.shapes[result] = Some(shapes.infer(inst, block, lanes.unwrap_or(MAX_LANES), 1));
+                    shapes.shapes[result] = Some(shapes.infer(inst, block, lanes.unwrap_or(MAX_LANES), Shape::UNIFORM));
                 }
             }
         }
@@ -173,7 +188,7 @@ impl<'a> Shapes<'a> {
             .steps
     }
 
-    fn infer(&self, inst: Inst, block: Block, lanes: u32, alignment: u32) -> Shape {
+    fn infer(&self, inst: Inst, block: Block, lanes: u32, id: Shape) -> Shape {
         let (source, data) = (self.source, &self.source.func[inst]);
         let arg = |index: usize| self.at(data.args[index], block);
         let uniform_if = |condition| if condition { Shape::UNIFORM } else { Shape::VARYING };
@@ -190,7 +205,8 @@ impl<'a> Shapes<'a> {
         // What a division by `divisor` leaves, and a shape that changes where the quotient may.
         let divided = |divisor: u32| arg(0).split(divisor.trailing_zeros().min(31));
         match (data.opcode, data.imm, constant) {
-            (_, Imm::Builtin(Builtin::LocalX), _) => Shape::linear(1, alignment.min(lanes).ilog2(), lanes),
+            (_, Imm::Builtin(Builtin::LocalX), _) => id,
+            (_, Imm::Builtin(FIELD), _) => Shape::linear(1, lanes.ilog2(), lanes),
             (_, Imm::Cluster(how), _) => uniform_if(how.size == 0 || how.size >= lanes),
             (SubgroupScan | SubgroupScanBefore, ..) => Shape::VARYING,
             (SubgroupBallot | SubgroupFirst, ..) => Shape::UNIFORM,

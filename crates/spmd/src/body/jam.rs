@@ -27,7 +27,7 @@ impl<'a> Jam<'a> {
         let mut block = func.entry();
         while source.nest.loops.depth(block) == 0 {
             for &inst in &func[block].insts {
-                let region = source.addresses[inst].as_ref().map(|address| source.region(address));
+                let region = source.addresses[inst].as_deref().map(|address| source.region(address));
                 // Invocations take turns with one copy of those.
                 if matches!(region, Some(RegionData::Private { .. })) {
                     return None;
@@ -86,7 +86,7 @@ impl<'a> Frame<'a, '_> {
 impl Body<'_, '_> {
     /// The few bytes between the places of neighbouring invocations, for a load or store that needs no check.
     fn proven_stride(&self, inst: Inst, block: Block) -> Option<i32> {
-        let address = self.source.addresses[inst].as_ref().filter(|_| !self.source.is_hoisted(inst))?;
+        let address = self.source.addresses[inst].as_deref().filter(|_| !self.source.is_hoisted(inst))?;
         let is_plain = matches!(self.source.func[inst].opcode, Opcode::RegionLoad | Opcode::RegionStore);
         let stride = self.source.stride(&self.source.linear(self.source.func, &address.terms, block)?)?;
         (is_plain && self.proof(inst, address) == Proof::AllLanes && i16::try_from(stride).is_ok()).then_some(stride)

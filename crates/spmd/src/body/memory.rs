@@ -3,9 +3,10 @@
 use lanelift_ir::target::{Action, Operation};
 use lanelift_ir::types::I32;
 use lanelift_ir::{Args, Block, Flags, HAS_SPEED, Imm, Inst, InstData, Opcode, ReduceOp, RegionData, Type, Value};
+use smallvec::SmallVec;
 
 use super::{Body, Lanes, both};
-use crate::analysis::{Address, Steps};
+use crate::analysis::{Address, Index, Steps, Term, Terms};
 use crate::plan::access::{Form, is_recomputable};
 use crate::plan::assume::{Proof, conjuncts};
 use crate::plan::halves::access_flags;
@@ -104,7 +105,7 @@ impl<'a> Body<'a, '_> {
 
     pub(super) fn access_of(&self, inst: Inst) -> Access<'a> {
         let (source, data, block) = (self.source, &self.source.func[inst], self.block.get());
-        let address = source.addresses[inst].as_ref().expect("an access has an address");
+        let address = source.addresses[inst].as_deref().expect("an access has an address");
         let proof = self.proof(inst, address);
         // After a store for other lanes, a load that those lanes make later could be merged with this one.
         let early = if source.is_early[inst] && !self.has_stored.get() { Flags::EARLY } else { Flags::NONE };
@@ -174,18 +175,36 @@ impl<'a> Body<'a, '_> {
         self.frame.pointer(access.address, offset, access.is_steady)
     }
 
-    /// Where one lane of an access is, less its displacement. The lane must be in range.
+    /// Where one lane of an access is, less its displacement. All lanes must be in range.
     pub(super) fn pointer_of_lane(&self, access: &Access, lane: u32) -> Value {
         let (b, address, block) = (self.b, access.address, self.block.get());
         if let Some(steps) = self.shapes.of_terms_at(&address.terms, block).affine() {
             return b.iadd(self.first_pointer(access), i64::from(steps.offset(lane)));
         }
-        let offset = match address.terms.iter().all(|&(term, _)| is_recomputable(self.source, self.shapes, term, block))
-        {
-            true => self.frame.sum(&address.terms, &|term| self.in_lane(term, lane)),
-            false => b.extractlane(lane, self.to_vector(self.sum(&address.terms, 0))),
+        let pointer = |offset| self.frame.pointer(address, offset, access.is_steady);
+        if address.terms.iter().all(|&(term, _)| is_recomputable(self.source, self.shapes, term, block)) {
+            return pointer(self.frame.sum(&address.terms, &|term| self.in_lane(term, lane)));
+        }
+        let Some([shared, own]) = self.steady_parts(&address.terms) else {
+            return pointer(b.extractlane(lane, self.to_vector(self.sum(&address.terms, 0))));
         };
-        self.frame.pointer(address, offset, access.is_steady)
+        let [first, own] = [0, lane].map(|lane| b.extractlane(lane, own));
+        b.iadd(pointer(b.iadd(shared, first)), b.sresize(self.frame.dispatch.pointer, b.isub(own, first)))
+    }
+
+    /// A sum as what all lanes share and a vector, if the vector stays the same all through the innermost loop.
+    fn steady_parts(&self, terms: &Terms) -> Option<[Value; 2]> {
+        let (source, block) = (self.source, self.block.get());
+        let whole = Index::over(source.func, terms, &|value| source.is_invariant[value]);
+        let is_shared = |term: &Term| self.shapes.at(term.value, block).is_uniform();
+        let is_steady =
+            |term: &Term| source.nest.loops.depth(source.homes[term.value]) < source.nest.loops.depth(block);
+        let (shared, own): (SmallVec<_>, SmallVec<_>) = whole.terms.iter().cloned().partition(is_shared);
+        let is_at_hand = whole.terms.iter().all(|term| source.loops_left(term.value, block).next().is_none());
+        (is_at_hand && !own.is_empty() && own.iter().all(is_steady)).then(|| {
+            let shared = self.frame.total(&Index { terms: shared, ..whole }, &|value| self.scalar(value));
+            [shared, self.frame.total(&Index { terms: own, constant: 0 }, &|value| self.vector(value))]
+        })
     }
 
     /// One lane of a value that [`is_recomputable`].

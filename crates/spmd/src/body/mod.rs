@@ -191,7 +191,7 @@ impl<'a, 'f> Frame<'a, 'f> {
     pub fn once_for_all_lanes(&self, inst: Inst, flags: Flags, is_checked: bool) -> Args {
         let data = &self.source.func[inst];
         let is_fixed = data.opcode == Opcode::RegionLoad && data.flags.has(ONCE);
-        let Some(address) = self.source.addresses[inst].as_ref().filter(|it| is_fixed && it.terms.is_empty()) else {
+        let Some(address) = self.source.addresses[inst].as_deref().filter(|it| is_fixed && it.terms.is_empty()) else {
             return self.scalar(inst, &|value| self.invariant(value), flags, is_checked);
         };
         let key = (address.region, address.displacement, data.ty);
@@ -206,9 +206,8 @@ impl<'a, 'f> Frame<'a, 'f> {
 
     /// Chooses the forms of a body. If it `may_assume` that buffers are apart, a guard must check that.
     pub fn chunk(&self, layout: Layout, may_assume: bool) -> Chunk<'a> {
-        let shapes =
-            Shapes::new(self.source, layout.lanes, layout.alignment).with_skips(self.machine.traits().any_lane_cost);
-        let accesses = self.chooser(&shapes, layout.lanes, may_assume, None).choose();
+        let shapes = layout.shapes(self.source).with_skips(self.machine.traits().any_lane_cost);
+        let accesses = self.chooser(&shapes, layout.vector_lanes(), may_assume, None).choose();
         Chunk { layout, shapes, accesses, proofs: SecondaryMap::new() }
     }
 
@@ -281,7 +280,7 @@ impl<'a, 'f> Frame<'a, 'f> {
 
 impl Body<'_, '_> {
     fn lane_count(&self) -> u32 {
-        self.layout.lanes
+        self.layout.vector_lanes()
     }
 
     fn vector_type(&self, lane: Type) -> Type {

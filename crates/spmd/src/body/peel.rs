@@ -134,7 +134,8 @@ impl Body<'_, '_> {
     /// `None` unless all that is still to be checked of the access moves evenly.
     fn limits_of_access(&self, this: Loop, inst: Inst) -> Option<Vec<Limit>> {
         let source = self.source;
-        let address = source.addresses[inst].as_ref().filter(|_| !source.is_hoisted(inst) && !self.is_guarded(inst))?;
+        let address =
+            source.addresses[inst].as_deref().filter(|_| !source.is_hoisted(inst) && !self.is_guarded(inst))?;
         let is_private = matches!(source.region(address), RegionData::Private { .. });
         let is_known = !self.frame.checks_bounds
             || source.func[inst].flags.has(crate::plan::proof::IN_RANGE)

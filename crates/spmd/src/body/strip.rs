@@ -138,7 +138,7 @@ impl Strips<'_, '_, '_> {
     /// Whether no iteration up to `last` touches with one access what another iteration does with the other.
     fn are_apart(&self, pair: [Inst; 2], last: Value) -> Value {
         let (body, b, pointer) = (self.body, self.body.b, self.body.frame.dispatch.pointer);
-        let addresses = pair.map(|inst| body.source.addresses[inst].as_ref().expect("an access has an address"));
+        let addresses = pair.map(|inst| body.source.addresses[inst].as_deref().expect("an access has an address"));
         let advances = addresses.map(|address| self.strip.advance(address));
         let [store, other] = [0, 1].map(|side| match (addresses[side], advances[side]) {
             (address, Some(advance)) => {

@@ -76,7 +76,7 @@ impl<'a> Guarded<'a> {
         let depth = |block| source.nest.loops.depth(block);
         let deepest = source.nest.loops.order.iter().copied().map(depth).max();
         let hot = || source.insts().filter(|&(block, inst)| Some(depth(block)) == deepest && !source.is_hoisted(inst));
-        let is_in_buffer = |inst| source.addresses[inst].as_ref().is_some_and(|it| source.is_buffer(it.region));
+        let is_in_buffer = |inst| source.addresses[inst].as_deref().is_some_and(|it| source.is_buffer(it.region));
         let checks = hot().filter(|&(_, inst)| chunk.proofs[inst] != Proof::None && is_in_buffer(inst)).count();
         let work =
             |opcode: Opcode| if opcode == Opcode::Fdiv || opcode.has(Props::APPROXIMATE) { WORK_OF_MATHS } else { 1 };

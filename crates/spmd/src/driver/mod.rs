@@ -24,7 +24,7 @@ use crate::abi::{self, Arena, Dispatch, SCRATCH_ALIGN};
 use crate::analysis::Source;
 use crate::body::{Frame, rarely};
 use crate::plan::{Plan, Work};
-use crate::prepare::{GROUP_COUNT, kernel};
+use crate::prepare::{FIELD, GROUP_COUNT, kernel};
 use version::{Attempt, used_regions};
 
 /// Several invocations in step with each other, where there is only one lane.
@@ -65,6 +65,9 @@ pub fn build(mut plan: Plan, context: Context, checks: Checks) -> Result<(Functi
         barriers: &Default::default(),
     };
     GROUP_COUNT.into_iter().zip(counts).for_each(|(id, count)| frame.set_id(id, count));
+    if lanelift_ir::HAS_SPEED {
+        frame.set_id(FIELD, b.bits(I32, 0));
+    }
     b.switch_to(start);
     dispatch.write_tables(&b, &whole);
     let (mut scratches, range) = (Vec::new(), [1, 2].map(|at| b.param(prologue, at)));

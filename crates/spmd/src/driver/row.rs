@@ -63,13 +63,14 @@ impl Fast<'_, '_> {
 }
 
 /// The buffers that must be apart so that nothing which an invocation reads is written.
-fn repeats_if(frame: &Frame) -> Option<Vec<[Region; 2]>> {
+fn repeats_if(frame: &Frame, layout: Layout) -> Option<Vec<[Region; 2]>> {
     let (source, func, mut read, mut written) = (frame.source, frame.source.func, Vec::new(), Vec::new());
     for (_, inst) in source.insts().filter(|&(_, inst)| !source.is_hoisted(inst)) {
         let address =
-            source.addresses[inst].as_ref().filter(|it| !matches!(source.region(it), RegionData::Private { .. }));
+            source.addresses[inst].as_deref().filter(|it| !matches!(source.region(it), RegionData::Private { .. }));
         let regions = match func[inst].opcode {
-            opcode if func[inst].flags.has(Flags::VOLATILE) || opcode.has(Props::CONVERGENT) => return None,
+            _ if func[inst].flags.has(Flags::VOLATILE) => return None,
+            opcode if opcode.has(Props::CONVERGENT) && layout.fields == 1 => return None,
             Opcode::RegionLoad => &mut read,
             Opcode::RegionStore => &mut written,
             _ if address.is_some() => return None,
@@ -100,12 +101,13 @@ impl<'a, 'f> Row<'a, 'f> {
                 chunk
             };
             let (chunk, narrow) = (plan(layout), layout.has_narrow_body(&rows).then(|| plan(layout.careful())));
-            let may_jam = layout.lanes == 1 && frame.controls.enabled(JAM) && (!rows.is_exact || rows.length >= 8);
+            let may_jam =
+                layout.vector_lanes() == 1 && frame.controls.enabled(JAM) && (!rows.is_exact || rows.length >= 8);
             Fast { frame, chunk, narrow, jam: if may_jam { Jam::of(frame.source) } else { None }, outcomes, bounds }
         });
         let careful = frame.chunk(if fast.is_some() { layout.careful() } else { layout }, false);
         let may_overlap = fast.is_some() && frame.controls.enabled(crate::plan::lanes::OVERLAP);
-        Row { frame, careful, fast, rows, repeats_if: if may_overlap { repeats_if(frame) } else { None } }
+        Row { frame, careful, fast, rows, repeats_if: if may_overlap { repeats_if(frame, layout) } else { None } }
     }
 
     /// The most invocations that run at once.
@@ -142,7 +144,11 @@ impl<'a, 'f> Row<'a, 'f> {
         for first in (0..self.rows.length).step_by(layout.lanes as usize) {
             let left = self.rows.length - first;
             frame.set_id(Builtin::LocalX, b.operand(I32, first));
-            frame.emit_body(&self.careful, (left < layout.lanes).then(|| b.first_lanes(layout.mask, left)), false);
+            frame.emit_body(
+                &self.careful,
+                (left < layout.lanes).then(|| b.first_lanes(layout.mask, left * layout.fields)),
+                false,
+            );
         }
     }
 
@@ -305,7 +311,8 @@ impl<'a, 'f> Row<'a, 'f> {
                 (first, on) = (b.isub(x, back), b.iadd(count, back));
             }
             frame.set_id(Builtin::LocalX, first);
-            let active = (layout.lanes > 1 && !is_whole).then(|| b.first_lanes(layout.mask, on));
+            let lanes_on = if layout.fields > 1 { b.imul(b.umin(on, layout.lanes), layout.fields) } else { on };
+            let active = (layout.lanes > 1 && !is_whole).then(|| b.first_lanes(layout.mask, lanes_on));
             let peels = self.fast.is_none() && frame.controls.enabled(crate::plan::FAST_BODY) && layout.lanes > 1;
             self.chunk(None, down, &|| frame.emit_body(&self.careful, active, peels));
             let again = if is_one { b.bits(I8, 0) } else { b.icmp(IntCC::Ugt, count, layout.lanes) };

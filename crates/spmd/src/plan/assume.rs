@@ -114,9 +114,10 @@ impl Assumptions {
                 let Some(address) = &source.addresses[inst] else { continue };
                 // A load under a mask needs none if the lanes that are off are in range too.
                 let is_enough = shapes.keeps_lanes(block) || func[inst].opcode != RegionLoad || tested[block].is_some();
-                let own = if func[inst].flags.has(IN_RANGE) && is_enough { &[][..] } else { &address.bounds };
+                let Some(Address { bounds: all, .. }) = Address::of_invocation(func, &func[inst]) else { continue };
+                let own = if func[inst].flags.has(IN_RANGE) && is_enough { &[][..] } else { &all };
                 let bounds: Vec<Bound> = own.iter().cloned().chain(accesses.overhang(source, inst)).collect();
-                if !bounds.is_empty() && (shapes.keeps_lanes(block) || own.len() == address.bounds.len()) {
+                if !bounds.is_empty() && (shapes.keeps_lanes(block) || own.len() == all.len()) {
                     proofs[inst] = self.prove(source, address, &bounds, block);
                 }
             }
@@ -297,7 +298,7 @@ fn follows_counter_test(source: &Source, block: Block) -> bool {
 /// a narrow load from widening.
 fn minds_branches(source: &Source) -> bool {
     source.insts().any(|(block, inst)| {
-        let Some(address) = source.addresses[inst].as_ref() else { return false };
+        let Some(address) = source.addresses[inst].as_deref() else { return false };
         let stride = source.linear(source.func, &address.terms, block).and_then(|index| source.stride(&index));
         address.size < 4 || stride.is_some_and(|stride| stride.unsigned_abs() > address.size)
     })

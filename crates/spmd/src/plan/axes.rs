@@ -37,7 +37,7 @@ pub fn uses(func: &Function, id: Builtin) -> bool {
 pub fn of_results(func: &mut Function) -> Option<usize> {
     let source = Source::new(func);
     let stores = source.insts().filter(|&(_, inst)| source.func[inst].opcode.without_element() == Opcode::RegionStore);
-    stores.filter_map(|(_, inst)| source.addresses[inst].as_ref()).find_map(|address| {
+    stores.filter_map(|(_, inst)| source.addresses[inst].as_deref()).find_map(|address| {
         let terms = Index::over(source.func, &address.terms, &|_| false).terms;
         let mut steps = terms.iter().filter(|term| term.factor == address.size);
         steps.find_map(|term| LOCAL.iter().position(|&id| source.builtin(term.value) == Some(id)))

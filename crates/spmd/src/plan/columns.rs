@@ -51,7 +51,9 @@ pub fn layout(source: &Source, mut layout: Layout, rows: &Rows, traits: &Traits)
     }
     let ([_, column, row, both], chunks) = (work, rows.length.div_ceil(layout.step));
     let (across, down) = (ROW + row + chunks.saturating_mul(column + both), chunks.saturating_mul(row + both));
-    let is_crowded = |lanes: u32| held * (lanes * 4).div_ceil(traits.vector_bytes.max(4)) > traits.vector_registers / 2;
+    let fields = layout.fields;
+    let is_crowded =
+        |lanes: u32| held * (lanes * fields * 4).div_ceil(traits.vector_bytes.max(4)) > traits.vector_registers / 2;
     while layout.step == layout.lanes && layout.lanes > layout.register_lanes && is_crowded(layout.lanes) {
         layout = layout.with_lanes(layout.lanes / 2);
     }

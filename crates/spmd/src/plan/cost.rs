@@ -75,7 +75,7 @@ impl<'a> Model<'a> {
             let sums_long_products = strip.is_some_and(|strip| strip.sums_long_products(func, machine));
             Model { source, machine, lanes: on, shapes, accesses, profile, sums_long_products, is_irregular }
         };
-        let across = model(Shapes::new(source, layout.lanes, layout.alignment), layout.lanes, layout.step, None);
+        let across = model(layout.shapes(source), layout.vector_lanes(), layout.step * layout.fields, None);
         let strips =
             if lanelift_ir::HAS_SPEED && layout.has_strips { lanes::strips(source, context) } else { Vec::new() };
         let (mut chunk, mut slow) = (ROUND, Vec::new());

@@ -11,7 +11,7 @@ use lanelift_opt::Context;
 use super::access::{Accesses, Chooser, Form};
 pub use super::profile::Profile;
 use crate::analysis::{Shapes, Source, Strip};
-use crate::prepare::Usage;
+use crate::prepare::{FIELDS, Usage};
 
 /// More than one lane, where subgroups do not need it.
 pub const VECTORIZE: Switch = Switch::new("vectorize");
@@ -28,6 +28,9 @@ const MAX_EMULATED_HALVES: u32 = 8;
 const MIN_SHARED_TESTS: usize = 6;
 /// The most registers for one value of a chunk that is a whole row.
 const MAX_ROW_REGISTERS: u32 = 8;
+
+/// If a register holds no more `vec4`s than this, a tail may as well take them one at a time.
+const MAX_UNMASKED: u32 = 4;
 
 /// What is known of the rows that a phase is run in.
 #[derive(Clone, Copy, Debug, Default)]
@@ -67,7 +70,9 @@ impl Rows {
 
 #[derive(Clone, Copy, Debug)]
 pub struct Layout {
+    /// The invocations that a chunk has room for, and the lanes of each. Those are one, unless each field has its own.
     pub lanes: u32,
+    pub fields: u32,
     /// The invocations in a whole chunk. They are fewer than the lanes where a chunk is one short row.
     pub step: u32,
     /// The lanes of the careful body: the fewest that fill a register.
@@ -82,7 +87,7 @@ pub struct Layout {
 
 impl Layout {
     pub const SCALAR: Layout =
-        Layout { lanes: 1, step: 1, register_lanes: 1, mask: I32, has_strips: false, alignment: 1 };
+        Layout { lanes: 1, fields: 1, step: 1, register_lanes: 1, mask: I32, has_strips: false, alignment: 1 };
 
     /// The layout of the body that runs what the fast one cannot.
     pub fn careful(&self) -> Layout {
@@ -96,7 +101,16 @@ impl Layout {
 
     /// The same with other lanes.
     pub fn with_lanes(&self, lanes: u32) -> Layout {
-        Layout { lanes, step: lanes, mask: self.mask.with_lanes(lanes), ..*self }
+        Layout { lanes, step: lanes, mask: self.mask.with_lanes(lanes * self.fields), ..*self }
+    }
+
+    /// The lanes of a vector in the body.
+    pub fn vector_lanes(&self) -> u32 {
+        self.lanes * self.fields
+    }
+
+    pub fn shapes<'a>(&self, source: &'a Source<'a>) -> Shapes<'a> {
+        Shapes::new(source, self.lanes, self.fields, self.alignment)
     }
 }
 
@@ -114,10 +128,13 @@ pub fn choose(
     rows: &Rows,
     subgroup_size: u32,
 ) -> (Layout, Vec<Layout>) {
+    if usage.fields {
+        return choose_for_fields(source, context, rows);
+    }
     let machine = context.machine;
     let (traits, is_enabled) = (machine.traits(), context.controls.enabled(VECTORIZE));
     let words = if usage.subgroups { subgroup_size } else { (traits.vector_bytes / 4).max(4) };
-    let shapes = Shapes::new(source, words, rows.alignment);
+    let shapes = Shapes::new(source, words, 1, rows.alignment);
     let accesses = forms(source, &shapes, context, words, None);
     let profile = Profile::of(source, &shapes, &accesses, machine);
     let wanted = source.insts().map(|(_, inst)| wanted_alignment(source, &shapes, inst)).fold(1, u32::max);
@@ -136,6 +153,7 @@ pub fn choose(
     }
     let layout = |lanes: u32| Layout {
         lanes,
+        fields: 1,
         step: lanes,
         register_lanes,
         mask: profile.mask(lanes),
@@ -240,6 +258,34 @@ pub fn choose(
         layouts.push(Layout { has_strips: true, ..layout(1) });
     }
     (layouts.remove(0), layouts)
+}
+
+/// [`choose`] where each field has a lane. One invocation is then a vector by itself, and needs no mask or gather.
+fn choose_for_fields(source: &Source, context: Context, rows: &Rows) -> (Layout, Vec<Layout>) {
+    let (machine, bytes) = (context.machine, context.machine.traits().vector_bytes);
+    let in_words = (bytes / 4 / FIELDS).max(2);
+    let shapes = Shapes::new(source, in_words, FIELDS, rows.alignment);
+    let accesses = forms(source, &shapes, context, in_words * FIELDS, None);
+    let profile = Profile::of(source, &shapes, &accesses, machine);
+    let wanted = source.insts().map(|(_, inst)| wanted_alignment(source, &shapes, inst)).fold(1, u32::max);
+    let alignment = rows.alignment.min(if context.controls.enabled(OVERLAP) { wanted } else { u32::MAX });
+    // Masks cost little only for whole rows of `vec4`s, and save much only where a register holds many.
+    let is_plain = |(_, inst)| matches!(accesses.forms[inst], Form::Uniform | Form::Contiguous);
+    let register = (bytes / profile.narrowest / FIELDS).max(1);
+    let is_masked =
+        register > MAX_UNMASKED || source.insts().all(is_plain) && selects(machine, Opcode::MaskedStore, I32);
+    let layout = |lanes: u32| Layout {
+        lanes,
+        fields: FIELDS,
+        step: lanes,
+        register_lanes: if is_masked { register } else { 1 },
+        mask: profile.mask(lanes * FIELDS),
+        has_strips: false,
+        alignment,
+    };
+    let most = (profile.lanes(machine) / FIELDS).clamp(1, 1 << rows.length.ilog2());
+    let least = if profile.scattered > 0 { 1 } else { register.min(most) };
+    (layout(most), (least.ilog2()..most.ilog2()).rev().map(|log| layout(1 << log)).collect())
 }
 
 /// The alignment of a chunk's ids that lets an instruction take them apart cheaply.

@@ -109,6 +109,10 @@ impl Work {
         matches!(self, Work::Rows(_) | Work::Product(_))
     }
 
+    fn cost_of_group(&self, size: [u32; 3]) -> u64 {
+        self.cost().saturating_mul(if self.spans_workgroups() { size.into_iter().map(u64::from).product() } else { 1 })
+    }
+
     /// That of a workgroup, or for rows that of an invocation.
     fn cost(&self) -> u64 {
         match self {
@@ -131,8 +135,7 @@ impl Version {
 
     /// That of a workgroup.
     fn cost(&self) -> u64 {
-        let is_rows = self.work.spans_workgroups();
-        self.work.cost().saturating_mul(if is_rows { self.size.into_iter().map(u64::from).product() } else { 1 })
+        self.work.cost_of_group(self.size)
     }
 }
 
@@ -154,25 +157,7 @@ impl Plan {
             return Plan { versions: alloc::vec![planner.compact(func)], considered: Vec::new() };
         }
         let mut considered = Vec::new();
-        let mut best: Option<(Rewritten, Box<Version>)> = None;
-        let mut product = None;
-        let mut alternatives = rewrite::alternatives(&func, context);
-        alternatives.truncate(if is_small { usize::MAX } else { 1 });
-        alternatives.iter_mut().for_each(|rewritten| rewritten.func.compact());
-        for rewritten in alternatives {
-            if product.is_none() && planner.tries(product::PRODUCTS) && !are_likely_to_overlap(&func) {
-                product = planner.product(&rewritten, checks_bounds);
-            }
-            let version = planner.version(&rewritten, checks_bounds, &[]);
-            considered.push((version.how, version.cost()));
-            // Rows of single elements have cheaper borders and tails than the estimate shows.
-            let margin = if matches!(version.work, Work::Rows(_)) { version.cost() / 7 } else { 0 };
-            let is_better = |best: &Version| version.cost() - margin < best.cost();
-            if best.as_ref().is_none_or(|best| is_better(&best.1) != planner.wants_worst) {
-                best = Some((rewritten, version));
-            }
-        }
-        let (mut rewritten, general) = best.expect("the kernel as written is an alternative");
+        let (mut rewritten, general, product) = planner.general(&func, checks_bounds, &mut considered);
         if let Some(product) = product {
             considered.push((product.how, product.cost()));
             // It has more to set up, and the box may have few rows.
@@ -208,6 +193,42 @@ impl Plan {
 }
 
 impl Planner<'_> {
+    /// The cheapest way of writing the kernel with its version, and the kernel as a matrix product if it is one.
+    #[inline(never)]
+    fn general(
+        &self,
+        func: &Function,
+        checks_bounds: bool,
+        considered: &mut Vec<(&'static str, u64)>,
+    ) -> (Rewritten, Box<Version>, Option<Box<Version>>) {
+        let (mut best, mut product): (Option<(Rewritten, Box<Version>)>, _) = (None, None);
+        let has_vectors = self.context.machine.traits().vector_bytes > 0 && self.tries(lanes::VECTORIZE);
+        let in_fields = if has_vectors { rewrite::in_fields(func, self.context) } else { None };
+        let mut alternatives = match in_fields {
+            Some((_, true)) if !self.wants_worst => Vec::new(),
+            _ => rewrite::alternatives(func, self.context),
+        };
+        alternatives.truncate(if self.is_small { usize::MAX } else { 1 });
+        alternatives.extend(in_fields.map(|(rewritten, _)| rewritten));
+        alternatives.iter_mut().for_each(|rewritten| rewritten.func.compact());
+        for rewritten in alternatives {
+            let may_be_product = !are_likely_to_overlap(func) && !axes::uses(&rewritten.func, prepare::FIELD);
+            if product.is_none() && self.tries(product::PRODUCTS) && may_be_product {
+                product = self.product(&rewritten, checks_bounds);
+            }
+            let version = self.version(&rewritten, checks_bounds, &[]);
+            considered.push((version.how, version.cost()));
+            // Rows of single elements have cheaper borders and tails than the estimate shows.
+            let margin = if matches!(version.work, Work::Rows(_)) { version.cost() / 7 } else { 0 };
+            let is_better = |best: &Version| version.cost() - margin < best.cost();
+            if best.as_ref().is_none_or(|best| is_better(&best.1) != self.wants_worst) {
+                best = Some((rewritten, version));
+            }
+        }
+        let (rewritten, version) = best.expect("there is an alternative");
+        (rewritten, version, product)
+    }
+
     #[inline(never)]
     fn version(&self, rewritten: &Rewritten, checks_bounds: bool, guesses: &[(Value, u64)]) -> Box<Version> {
         let (mut func, untrimmed) = (rewritten.func.clone(), kernel(&rewritten.func).workgroup_size);
@@ -237,7 +258,7 @@ impl Planner<'_> {
             axes::count_global_ids(&mut func);
             self.reassemble(&mut func);
             let rows = Work::Rows(self.independent(func, size));
-            let to_beat = rows.cost().saturating_mul(size.into_iter().map(u64::from).product());
+            let to_beat = rows.cost_of_group(size);
             let whole = whole.map(|func| self.in_workgroups(func, Self::cooperating));
             whole.filter(|whole| self.prefers(whole.cost(), Some(to_beat))).unwrap_or(rows)
         };
@@ -257,7 +278,10 @@ impl Planner<'_> {
     fn may_gain_from_workgroups(&self, func: &Function) -> bool {
         let (kernel, lanes) = (kernel(func), self.context.machine.traits().vector_bytes / 4);
         let is_narrow = kernel.workgroup_size[0] < lanes && lanes <= kernel.invocations();
-        is_narrow && axes::uses(func, prepare::GROUP[0]) && self.tries(WHOLE_GROUPS)
+        is_narrow
+            && axes::uses(func, prepare::GROUP[0])
+            && !axes::uses(func, prepare::FIELD)
+            && self.tries(WHOLE_GROUPS)
     }
 
     /// The last version. It seldom runs, and is kept small.

@@ -215,7 +215,8 @@ pub fn cut(source: &Source, least: u32, is_whole_workgroup: bool, machine: &dyn 
             continue;
         }
         let args: Option<Args> = data.args.iter().map(|&arg| Some(firsts[arg]?.0)).collect();
-        let Some(args) = args.filter(|_| source.is_invariant[result] || data.is_pure()) else { continue };
+        let is_of_id = data.is_pure() && data.imm != Imm::Builtin(crate::prepare::FIELD);
+        let Some(args) = args.filter(|_| source.is_invariant[result] || is_of_id) else { continue };
         let course_of = |index: usize| data.args.get(index).and_then(|&arg| Some(firsts[arg]?.1));
         let division = match (course_of(0), course_of(1)) {
             (Some(Course::Counts(_)), Some(Course::Fixed)) => Division::of(old, data),

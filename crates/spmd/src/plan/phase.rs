@@ -367,15 +367,16 @@ impl Planner<'_> {
         let mut obstacles = Vec::new();
         for layout in others {
             let estimate = self.estimate(&source, layout, &form.rows, guards);
-            if layout.lanes > 1 {
+            if layout.vector_lanes() > 1 {
                 obstacles.clone_from(&estimate.remarks);
             }
             // Lanes that go one by one cost more than it seems, in caches and in stalls.
-            let is_tie = layout.lanes == 1 && !layout.has_strips && estimate.cost < chosen.1.cost + chosen.1.cost / 4;
+            let is_tie =
+                layout.vector_lanes() == 1 && !layout.has_strips && estimate.cost < chosen.1.cost + chosen.1.cost / 4;
             if self.prefers(estimate.cost, Some(chosen.1.cost))
                 || is_tie && !chosen.1.remarks.is_empty() && !self.wants_worst
             {
-                obstacles = if layout.lanes == 1 && chosen.0.lanes > 1 { chosen.1.remarks } else { obstacles };
+                obstacles = if layout.vector_lanes() == 1 && chosen.0.lanes > 1 { chosen.1.remarks } else { obstacles };
                 chosen = (layout, estimate);
             }
         }
@@ -387,7 +388,7 @@ impl Planner<'_> {
         {
             (layout, form.rows.run_down) = (down, true);
         }
-        if layout.lanes == 1 && !layout.has_strips {
+        if layout.vector_lanes() == 1 && !layout.has_strips {
             let reason = "keeps the code around it scalar: in vectors it would go lane by lane";
             remarks = obstacles.into_iter().take(1).map(|remark| Remark { reason, ..remark }).collect();
         }

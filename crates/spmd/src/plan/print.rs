@@ -78,7 +78,8 @@ impl Phase {
         let laps = if self.rows.are_spanned { ", several to a chunk" } else { laps };
         let laps = if self.rows.run_down { ", down the columns" } else { laps };
         let strips = if self.layout.has_strips { ", loops in strips" } else { "" };
-        writeln!(f, "; lanes: {} along {axis}, rows of {span}{laps}{strips}; cost {}", self.layout.step, self.cost)?;
+        let (lanes, fields) = (self.layout.step, if self.layout.fields > 1 { " by 4 fields" } else { "" });
+        writeln!(f, "; lanes: {lanes}{fields} along {axis}, rows of {span}{laps}{strips}; cost {}", self.cost)?;
         self.func.fmt(f)?;
         self.fast.iter().try_for_each(|(func, _)| write!(f, "; its fast body:\n{func}"))
     }

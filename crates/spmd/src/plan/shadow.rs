@@ -41,7 +41,7 @@ pub fn find(func: &mut Function) -> Option<Shadow> {
             if func[inst].imm == Imm::Region(buffer) {
                 return None;
             }
-            let Some(address) = source.addresses[inst].as_ref().filter(|it| it.region == buffer) else { continue };
+            let Some(address) = source.addresses[inst].as_deref().filter(|it| it.region == buffer) else { continue };
             let (Opcode::RegionAtomicRmw, I32, Imm::Update(update)) =
                 (func[inst].opcode, func[inst].ty, func[inst].imm)
             else {

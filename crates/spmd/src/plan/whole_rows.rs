@@ -73,7 +73,7 @@ fn differing(source: &Source, width: u32) -> Option<SecondaryMap<Value, bool>> {
             let is_private = |address| matches!(source.region(address), RegionData::Private { .. });
             let is_plain = matches!(data.opcode, Opcode::RegionLoad | Opcode::RegionStore)
                 && !data.flags.has(Flags::VOLATILE)
-                && !source.addresses[inst].iter().any(is_private);
+                && !source.addresses[inst].as_deref().is_some_and(is_private);
             if data.opcode.has_any(Props::READS | Props::WRITES | Props::CONVERGENT) && !is_plain {
                 return None;
             }

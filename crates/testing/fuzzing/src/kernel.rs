@@ -8,6 +8,7 @@ mod blocks;
 mod dispatch;
 mod elements;
 mod floats;
+mod quads;
 mod shapes;
 
 use std::cell::RefCell;
@@ -117,13 +118,14 @@ pub fn generate(choices: &Choices, target: &Target) -> Generated {
     let is_product = grid.is_none() && choices.one_in(8);
     if grid.is_none() {
         generator.start();
-        match choices.below(12) {
+        match choices.below(14) {
             _ if is_product => generator.product(),
             0..=2 => generator.stream(),
             3 => generator.rows(),
             4 => generator.fields(),
             5 => generator.flat(),
             6 => generator.blocks(),
+            7 | 8 => generator.quads(),
             _ => generator.kernel(),
         }
     }

@@ -98,8 +98,8 @@ impl Pipeline {
 
     /// If this fails, as for want of memory, the general code still serves.
     fn version(&self, fixed: &Words) -> Option<(Code, usize)> {
-        let (start, Deferred { recipe, target, .. }) = (Instant::now(), &*self.source);
-        let kernel = recipe.compile(target, fixed.clone()).ok()?;
+        let (start, target) = (Instant::now(), &self.source.target);
+        let kernel = self.source.compile(fixed.clone()).ok()?;
         self.report.iter().for_each(|report| report.made_version(fixed, start.elapsed()));
         Some((Code::load(&kernel, target).ok()?, kernel.module().code().ok()?.len()))
     }
@@ -130,12 +130,12 @@ impl Pipeline {
 
 /// Finds a shader's faults now. For a report it compiles now too.
 fn defer(recipe: Recipe, target: Target, shader: Compiled<Shader>, report: Option<&Report>) -> Compiled<Deferred> {
-    let Some(report) = report else {
-        let interface = recipe.check(&target, &shader?)?;
-        return Ok(Deferred::new(recipe, target, interface));
-    };
-    let (start, kernel) = (Instant::now(), recipe.compile(&target, Words::new()));
+    let deferred = shader.and_then(|shader| Deferred::new(recipe, target, &shader));
+    let Some(report) = report else { return deferred };
+    let start = Instant::now();
+    let kernel = deferred.as_ref().map_err(Clone::clone).and_then(|deferred| deferred.compile(Words::new()));
     report.compiled(&kernel, start.elapsed());
+    let Deferred { recipe, target, .. } = deferred?;
     Ok(Deferred::ready(recipe, target, kernel?))
 }
 

@@ -2,7 +2,7 @@
 
 use std::sync::{Arc, OnceLock};
 
-use lanelift::{Compiler, Interface, Kernel, Options, ScalarType, Shader, Specialization, Target};
+use lanelift::{Allocator, Compiler, Interface, Kernel, Options, ScalarType, Shader, Specialization, Target};
 use sha2::{Digest, Sha256};
 
 use crate::device::Device;
@@ -49,25 +49,14 @@ impl Recipe {
         self.constants.sort_unstable();
     }
 
-    fn choices(&self, target: &Target) -> Compiled<(Compiler, Specialization)> {
+    fn choices(&self, target: &Target, allocator: Option<Allocator>) -> Compiled<(Compiler, Specialization)> {
         let (mut options, mut choice) = (Options::default(), Specialization::default());
-        options.subgroup_size = Some(self.subgroup_size);
+        (options.subgroup_size, options.allocator) = (Some(self.subgroup_size), allocator);
         choice.entry_point = Some(self.entry_point.clone());
         choice.constants.clone_from(&self.constants);
         self.variant.apply(&mut choice);
         choice.base_group_offset = self.has_base.then_some(BASE_GROUP_OFFSET as u16);
         Ok((Compiler::new(target.clone(), options)?, choice))
-    }
-
-    pub fn check(&self, target: &Target, shader: &Shader) -> Compiled<Interface> {
-        let (compiler, choice) = self.choices(target)?;
-        compiler.check_kernel(shader, &choice)
-    }
-
-    pub fn compile(&self, target: &Target, fixed: Words) -> Compiled<Kernel> {
-        let (compiler, mut choice) = self.choices(target)?;
-        choice.push_words = fixed;
-        compiler.compile_kernel(&Shader::parse(&self.spirv)?, &choice)
     }
 }
 
@@ -82,17 +71,28 @@ pub struct Deferred {
 }
 
 impl Deferred {
-    /// The recipe has been checked, which gave this interface.
-    pub fn new(recipe: Recipe, target: Target, interface: Interface) -> Deferred {
-        Deferred { recipe, target, interface, kernel: OnceLock::new() }
+    /// Finds the faults of the recipe, which has this `shader`.
+    pub fn new(recipe: Recipe, target: Target, shader: &Shader) -> Compiled<Deferred> {
+        let (compiler, choice) = recipe.choices(&target, None)?;
+        Ok(Deferred { interface: compiler.check_kernel(shader, &choice)?, recipe, target, kernel: OnceLock::new() })
     }
 
     pub fn ready(recipe: Recipe, target: Target, kernel: Kernel) -> Deferred {
         Deferred { recipe, target, interface: kernel.interface().clone(), kernel: Ok(kernel).into() }
     }
 
+    /// The kernel with these words of its push constants fixed.
+    pub fn compile(&self, fixed: Words) -> Compiled<Kernel> {
+        // A version takes over from general code that is much used, so that need only be ready soon.
+        let is_provisional = fixed.is_empty() && self.interface.push.is_some();
+        let (compiler, mut choice) = self.recipe.choices(&self.target, is_provisional.then_some(Allocator::Scan))?;
+        choice.push_words = fixed;
+        compiler.compile_kernel(&Shader::parse(&self.recipe.spirv)?, &choice)
+    }
+
+    /// The general kernel.
     pub fn kernel(&self) -> Result<&Kernel> {
-        let compile = || contain(|| Ok(self.recipe.compile(&self.target, Words::new())?));
+        let compile = || contain(|| Ok(self.compile(Words::new())?));
         self.kernel.get_or_init(compile).as_ref().map_err(Clone::clone)
     }
 }

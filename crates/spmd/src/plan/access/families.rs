@@ -28,7 +28,7 @@ pub struct Family {
 
 impl Chooser<'_> {
     pub(super) fn address(&self, inst: Inst) -> &Address {
-        self.source.addresses[inst].as_ref().expect("an access has an address")
+        self.source.addresses[inst].as_deref().expect("an access has an address")
     }
 
     pub(super) fn families(&self, block: Block, accesses: &Accesses) -> Vec<Family> {

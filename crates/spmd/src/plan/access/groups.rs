@@ -20,6 +20,8 @@ pub const SHUFFLES: Switch = Switch::for_speed("shuffles");
 const MAX_WINDOW: u32 = 16;
 /// The most loads or stores for one group, in a form that has one for each piece or each lane.
 const MAX_PIECES: usize = 32;
+/// A wide register is made of blocks of this size, which one instruction loads or stores.
+const BLOCK_BYTES: u32 = 16;
 
 pub struct Group {
     /// In the order of the block.
@@ -118,12 +120,11 @@ impl Chooser<'_> {
             let covered: usize = groups.iter().map(|group| group.members.len()).sum();
             groups.iter().map(|group| group.cost).sum::<u64>() + cover.gathering(left.len() - covered)
         };
-        let pieces = match family.is_store {
-            true => left.iter().filter_map(|&inst| cover.pieces(&[inst])).collect(),
-            false => Vec::from_iter(cover.pieces(&left)),
-        };
-        let records = cover.records(&left);
-        groups.extend(if total(&records) < total(&pieces) { records } else { pieces });
+        let run = cover.run().filter(|run| family.is_store || run * address.size >= BLOCK_BYTES);
+        let runs = left.iter().filter_map(|&inst| cover.pieces(&[inst], Some(run?))).collect();
+        let pieces = if family.is_store { None } else { cover.pieces(&left, None) };
+        let choices: [Vec<Group>; 3] = [pieces.into_iter().collect(), runs, cover.records(&left)];
+        groups.extend(choices.into_iter().min_by_key(|groups| total(groups)).into_iter().flatten());
         groups.extend(windows);
         for group in &mut groups[first..] {
             group.members = family.members.iter().copied().filter(|inst| group.members.contains(inst)).collect();
@@ -236,8 +237,16 @@ impl Cover<'_> {
         groups
     }
 
-    /// A store's pieces must be just its runs of lanes.
-    fn pieces(&self, members: &[Inst]) -> Option<Group> {
+    /// How many lanes in a row use neighbouring elements, unless all do.
+    fn run(&self) -> Option<u32> {
+        let breaks = |&lane: &u32| {
+            lane & self.shape.unknown != 0 || self.shape.steps.offset(lane) != (lane * self.size()) as i32
+        };
+        (1..self.chooser.lanes).find(breaks)
+    }
+
+    /// If a `run` is given, the pieces are just the runs of lanes of the one member, as a store's must be.
+    fn pieces(&self, members: &[Inst], run: Option<u32>) -> Option<Group> {
         let (lanes, size, register, steps) = (self.chooser.lanes, self.size(), self.register(), self.shape.steps);
         let (unknown, (least, most)) = (self.shape.unknown & (lanes - 1), steps.extremes());
         let (clusters, first_cluster) = (1 << unknown.count_ones(), || (0..lanes).filter(|lane| lane & unknown == 0));
@@ -251,8 +260,7 @@ impl Cover<'_> {
             .iter()
             .for_each(|&it| places.extend(first_cluster().map(|lane| self.place(it) + offsets[lane as usize])));
         let mut pieces: Vec<Piece> = vec![];
-        if self.is_store {
-            let run = (1..lanes).find(|&lane| lane & unknown != 0 || steps.offset(lane) != (lane * size) as i32)?;
+        if let Some(run) = run {
             pieces.extend(places.into_iter().step_by(run as usize).map(|start| Piece { start, count: run }));
         } else {
             let places = || places.iter().copied();
@@ -295,6 +303,10 @@ impl Cover<'_> {
 
     /// What it costs to move `count` elements, beyond what a whole register does.
     fn partial(&self, count: u32) -> u64 {
-        if self.chooser.machine.traits().moves_lanes_through_memory { 4 } else { count.count_ones().into() }
+        match self.chooser.machine.traits().moves_lanes_through_memory {
+            true => 4,
+            false if count * self.size() == BLOCK_BYTES => 0,
+            false => count.count_ones().into(),
+        }
     }
 }

@@ -93,7 +93,7 @@ impl Chooser<'_> {
 
     fn form_alone(&self, inst: Inst, block: Block) -> Form {
         let (source, data) = (self.source, &self.source.func[inst]);
-        let address = source.addresses[inst].as_ref().expect("an access has an address");
+        let address = source.addresses[inst].as_deref().expect("an access has an address");
         let is_private = self.strip.is_none() && matches!(source.region(address), RegionData::Private { .. });
         let stays_in_loops = |value| source.loops_left(value, block).next().is_none();
         let is_clamped = || {
@@ -163,7 +163,7 @@ impl Accesses {
     /// The bound of a window that reaches past what the kernel itself accesses.
     pub fn overhang(&self, source: &Source, inst: Inst) -> Option<Bound> {
         let (address, &Kind::Window { start, count, overhangs: true }) =
-            (source.addresses[inst].as_ref()?, &self.group(inst)?.kind)
+            (source.addresses[inst].as_deref()?, &self.group(inst)?.kind)
         else {
             return None;
         };

@@ -66,7 +66,7 @@ impl Group {
     fn fields(&self, source: &Source) -> Option<SmallVec<[Inst; 4]>> {
         let mut members = self.members.clone();
         lanelift_ir::ordered::sort_few(&mut members, |inst| {
-            source.addresses[inst].as_ref().map_or(0, |it| it.displacement)
+            source.addresses[inst].as_deref().map_or(0, |it| it.displacement)
         });
         matches!(self.kind, Kind::Window { count, .. } if count as usize == members.len()).then_some(members)
     }

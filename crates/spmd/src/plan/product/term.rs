@@ -136,7 +136,7 @@ impl Term {
 /// Whether a value is loaded from a constant place, and is the same for the whole call.
 pub fn is_fixed_load(source: &Source, value: Value) -> bool {
     let load = source.inst_of(value).filter(|&inst| source.func[inst].opcode == RegionLoad);
-    load.and_then(|inst| Some((inst, source.addresses[inst].as_ref()?))).is_some_and(|(inst, address)| {
+    load.and_then(|inst| Some((inst, source.addresses[inst].as_deref()?))).is_some_and(|(inst, address)| {
         address.terms.is_empty() && (source.region(address).is_read_only() || source.func[inst].flags.has(ONCE))
     })
 }
@@ -144,7 +144,7 @@ pub fn is_fixed_load(source: &Source, value: Value) -> bool {
 /// The first fixed load from the same place as this one. Each branch may have its own.
 fn first_alike(source: &Source, load: Value) -> Value {
     let place =
-        |inst| source.addresses[inst].as_ref().map(|address| (address.region, address.displacement, address.size));
+        |inst| source.addresses[inst].as_deref().map(|address| (address.region, address.displacement, address.size));
     let own = source.inst_of(load).and_then(place);
     let mut alike =
         source.insts().filter(|&(_, inst)| place(inst) == own).flat_map(|(_, inst)| source.func.results(inst));
@@ -239,7 +239,7 @@ impl Field {
     /// Where it is in memory, if its word is loaded from a buffer before the invocation has stored anything.
     fn loaded(self, source: &Source) -> Option<Factor> {
         let load = source.inst_of(self.word).filter(|&inst| source.is_early[inst])?;
-        let address = source.addresses[load].as_ref()?;
+        let address = source.addresses[load].as_deref()?;
         if !matches!(self.bits, 8 | 16) || !self.low.is_multiple_of(self.bits) {
             return None;
         }

@@ -66,7 +66,7 @@ impl<'a> Contexts<'a> {
             for &inst in &func[block].insts {
                 let data = &func[inst];
                 let of_args = data.args.iter().fold(0, |all, &arg| all | contexts.sources[arg]);
-                let is_fixed_load = source.addresses[inst].as_ref().is_some_and(|address| {
+                let is_fixed_load = source.addresses[inst].as_deref().is_some_and(|address| {
                     address.terms.is_empty()
                         && (source.region(address).is_read_only() || data.flags.has(Flags::READONLY))
                 });
@@ -77,6 +77,7 @@ impl<'a> Contexts<'a> {
                         Imm::Builtin(GlobalY | LocalY | GroupY) => 2,
                         Imm::Builtin(GlobalZ | LocalZ | GroupZ) => 4,
                         Imm::Builtin(LocalIndex) => 7,
+                        Imm::Builtin(crate::prepare::FIELD) => own_bit(result),
                         // Floats may round differently where they are computed again.
                         _ if data.ty.is_float() => own_bit(result),
                         _ if data.is_pure() && func.results(inst).len() == 1 || is_fixed_load => of_args,

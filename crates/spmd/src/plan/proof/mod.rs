@@ -83,7 +83,7 @@ pub fn mark_fixed_loads(func: &mut Function) -> Vec<[Region; 2]> {
                 || is_short_table(&source, address)
                 || is_straight && !is_read_early[address.region]
         };
-        let Some(address) = source.addresses[inst].as_ref().filter(is_fit) else { continue };
+        let Some(address) = source.addresses[inst].as_deref().filter(is_fit) else { continue };
         if usage.waits || !source.is_buffer(address.region) || func_ref[inst].flags.has(Flags::VOLATILE) {
             continue;
         }
@@ -205,10 +205,11 @@ fn require_small_counters(ranges: &mut Ranges, required: &mut Vec<Value>) -> Vec
 fn families(ranges: &Ranges) -> Vec<Family> {
     let (source, mut families) = (ranges.source, Vec::<Family>::new());
     for (block, inst) in source.insts() {
-        let Some(address) = source.addresses[inst].as_ref().filter(|it| !it.terms.is_empty()) else { continue };
+        let Some(address) = source.addresses[inst].as_deref().filter(|it| !it.terms.is_empty()) else { continue };
         if matches!(source.region(address), RegionData::Private { .. }) || source.func[inst].opcode.takes_element() {
             continue;
         }
+        let Some(address) = Address::of_invocation(source.func, &source.func[inst]) else { continue };
         let context = ranges.contexts.of_block[block];
         for bound in &address.bounds {
             let is_alike = |family: &&mut Family| {

@@ -8,6 +8,7 @@ mod combine;
 mod counters;
 mod exit;
 mod expr;
+mod fields;
 mod flatten;
 mod forward;
 pub mod idle_loops;
@@ -43,6 +44,8 @@ pub const COMBINE: Switch = Switch::for_speed("combine-rounds");
 pub const TRANSPOSE: Switch = Switch::for_speed("transpose-tiles");
 /// An invocation for each of the elements that one had.
 pub const SPREAD: Switch = Switch::for_speed("spread");
+/// A lane for each field of a `vec4`.
+pub const FIELD_LANES: Switch = Switch::for_speed("field-lanes");
 /// The tests that all effects depend on, at the entry.
 pub const EARLY_EXIT: Switch = Switch::for_speed("early-exit");
 
@@ -55,6 +58,9 @@ const GREATEST_IDS: [u32; 3] = [(1 << 30) - 1; 3];
 const MAX_INSTS: usize = 4 * 1024;
 /// How often a rewrite is repeated, for arrays that are filled from others and for nests of loops.
 const MAX_ROUNDS: usize = 3;
+/// How much of its work a kernel may have left with a lane for each field, for that to be tried and to be sure to win.
+const MAX_PERCENT: usize = 66;
+const SURE_PERCENT: usize = 45;
 
 /// A kernel that may run in place of another, with the same counts of workgroups. Unless it is the first of the
 /// [`alternatives`], it may do so only if its global ids are all below 2^30, and its buffers are as it asks.
@@ -71,6 +77,10 @@ pub struct Rewritten {
 }
 
 impl Rewritten {
+    fn new(func: Function, how: &'static str) -> Rewritten {
+        Rewritten { func, how, apart: Vec::new(), apart_or_same: Vec::new() }
+    }
+
     /// Another kernel with the same conditions.
     fn with(&self, func: Function, how: &'static str) -> Rewritten {
         Rewritten { func, how, apart: self.apart.clone(), apart_or_same: self.apart_or_same.clone() }
@@ -96,7 +106,7 @@ impl Rewritten {
 #[inline(never)]
 pub fn alternatives(func: &Function, context: Context) -> Vec<Rewritten> {
     let rewriter = Rewriter { context };
-    let mut given = Rewritten { func: func.clone(), how: AS_WRITTEN, apart: Vec::new(), apart_or_same: Vec::new() };
+    let mut given = Rewritten::new(func.clone(), AS_WRITTEN);
     let rows = rows::headers(&mut given.func);
     if size(&given) > MAX_INSTS || crate::choices::are_likely_to_overlap(func) {
         rewriter.unroll(&mut given.func, &rows);
@@ -138,6 +148,25 @@ pub fn alternatives(func: &Function, context: Context) -> Vec<Rewritten> {
         all.extend(rewriter.spread(&plain).map(|spread| rewriter.finish(spread, GREATEST_IDS)));
     }
     all
+}
+
+/// The kernel with a lane for each field, if that leaves less of it, and whether it leaves so little that no other
+/// way of writing it is worth planning.
+#[inline(never)]
+pub fn in_fields(func: &Function, context: Context) -> Option<(Rewritten, bool)> {
+    let (rewriter, traits) = (Rewriter { context }, context.machine.traits());
+    let merged = rewriter.attempt(FIELD_LANES, || fields::run(func, traits.vector_registers))?;
+    let mut kernel = Rewritten::new(merged.func, "with a lane for each field");
+    rewriter.tidy(&mut kernel.func);
+    // Adding the parts of sums is much code, but it runs once.
+    let percent = if merged.has_parts { 0 } else { fields::work(&kernel.func) * 100 / fields::work(func) };
+    if percent > MAX_PERCENT {
+        return None;
+    }
+    let rows = rows::headers(&mut kernel.func);
+    rewriter.unroll(&mut kernel.func, &rows);
+    let is_best = merged.is_regular && percent <= SURE_PERCENT && !traits.moves_lanes_through_memory;
+    Some((rewriter.finish(kernel, GREATEST_IDS), is_best))
 }
 
 /// Puts together the indices that were taken apart, and says whether there was one. Leaves dead code.

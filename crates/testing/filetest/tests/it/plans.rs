@@ -20,7 +20,10 @@ pub fn check(size: [u32; 3], groups: [u32; 3], body: &str, expected: &[&str], ma
         layout(local_size_x = {x}, local_size_y = {y}, local_size_z = {z}) in;
         layout(binding = 0) readonly buffer A {{ uint a[]; }};
         layout(binding = 0) readonly buffer H {{ uint16_t halves[]; }};
+        layout(binding = 0) readonly buffer Q {{ uvec4 quads[]; }};
+        layout(binding = 0) readonly buffer Y {{ u8vec4 bytes[]; }};
         layout(binding = 1) buffer B {{ uint b[]; }};
+        layout(binding = 1) buffer R {{ uvec4 results[]; }};
         layout(push_constant) uniform P {{ uint n, pitch; }};
         shared uint tile[16][17];
         void main() {{ uvec3 id = gl_GlobalInvocationID, own = gl_LocalInvocationID; uint i = id.x; {body} }}"
@@ -366,4 +369,32 @@ fn a_buffer_that_is_read_only_after_stores_does_not_wait_for_them() {
     assert_ne!(is_marked("b[i] += 1; b[i + 999] = a[i];"), Some(false));
     // This one may well be bound in place.
     assert_ne!(is_marked("b[i] = a[i]; b[i + 999] = a[i + 999];"), Some(true));
+}
+
+#[test]
+fn fields_that_are_treated_alike_get_a_lane_each() {
+    let body = "if (i >= n / 4) return;
+        uvec4 sum = quads[i * 2];
+        if (i > 0) sum += quads[i * 2 - 1] * quads[id.y + 900];
+        if (i + 1 < pitch) sum ^= quads[i * 2 + 1] + uvec4(1, 2, 3, 4);
+        results[id.y * 64 + i] = sum;";
+    check([16, 2, 1], [4, 2, 1], body, &["version: with a lane for each field", "by 4 fields"], false);
+}
+
+#[test]
+fn a_sum_of_dot_products_stays_in_four_parts() {
+    let body = "vec4 sum = vec4(bytes[id.y]);
+        for (uint c = 0; c < pitch; c++) {
+            uint w = (id.y * pitch + c) * 4;
+            sum += vec4(bytes[c * 50 + i]) * mat4(vec4(bytes[w]), vec4(bytes[w + 1]), vec4(bytes[w + 2]), vec4(bytes[w + 3]));
+        }
+        results[id.y * 64 + i] = uvec4(sum);";
+    check([16, 2, 1], [3, 2, 1], body, &["version: with a lane for each field", "subgroup_shuffle"], false);
+}
+
+#[test]
+fn fields_that_read_what_others_stored_share_a_lane() {
+    let body = "results[i] = quads[i] + 1; results[i + 300] = results[i].yzwx * results[i + pitch + 600];";
+    let plan = check([64, 1, 1], [3, 1, 1], body, &[], false);
+    assert!(plan.is_none_or(|plan| !plan.contains("fields")));
 }

@@ -147,7 +147,8 @@ impl Graph {
         if let Some(&known) = self.names.get(&node) {
             return known;
         }
-        let (mut inputs, mut depth) = (Inputs::default(), 0);
+        let is_field = matches!(&node, Node::Op(op) if op.imm == Imm::Builtin(crate::prepare::FIELD));
+        let (mut inputs, mut depth) = (Inputs { opaque: is_field, ..Inputs::default() }, 0);
         for operand in node.operands() {
             let info = &self[operand];
             inputs.invocation |= info.inputs.invocation;
