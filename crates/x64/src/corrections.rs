@@ -28,27 +28,25 @@ pub fn run(func: &mut Function, controls: &Controls) {
     let uses = func.use_counts();
     for block in func.layout.clone() {
         // The products and the correction of each of the block's differences that has one use.
-        let [mut products, mut corrections] = [BTreeMap::<Value, Value>::new(), BTreeMap::new()];
-        let mut sums = BTreeMap::new();
+        let (mut differences, mut sums) = (BTreeMap::<Value, [Value; 2]>::new(), BTreeMap::new());
         for inst in take(&mut func[block].insts) {
             let data = func[inst].clone();
             let mut sides = is_corrected(func, &data).then(|| [data.args[0], data.args[1]]);
             if let (Iadd, &[x, y]) = (data.opcode, &data.args[..])
-                && let Some(&first) = corrections.get(&x).or(corrections.get(&y))
+                && let Some(&[_, first]) = differences.get(&x).or(differences.get(&y))
                 && controls.spend()
             {
                 let b = Builder::new(func, block);
-                let correction = match (corrections.get(&x), corrections.get(&y)) {
-                    (Some(&c), Some(&d)) => *sums.entry((c, d)).or_insert_with(|| b.iadd(c, d)),
+                let correction = match (differences.get(&x), differences.get(&y)) {
+                    (Some(&[_, c]), Some(&[_, d])) => *sums.entry((c, d)).or_insert_with(|| b.iadd(c, d)),
                     _ => first,
                 };
-                let [x, y] = [x, y].map(|term| *products.get(&term).unwrap_or(&term));
+                let [x, y] = [x, y].map(|term| differences.get(&term).map_or(term, |&[products, _]| products));
                 let difference = sides.insert([b.iadd(x, y), correction]);
                 func[inst] = InstData::new(Isub, data.ty, difference);
             }
-            if let Some([product, correction]) = sides.filter(|_| uses[func.result(inst)] == 1) {
-                products.insert(func.result(inst), product);
-                corrections.insert(func.result(inst), correction);
+            if let Some(sides) = sides.filter(|_| uses[func.result(inst)] == 1) {
+                differences.insert(func.result(inst), sides);
             }
             func[block].insts.push(inst);
         }

@@ -65,7 +65,7 @@ impl Address {
 
     /// The same for all the lanes of an invocation as one access, where each field has a lane.
     pub fn of_invocation(func: &Function, data: &InstData) -> Option<Address> {
-        Address::over(func, data, true)
+        Address::over(func, data, lanelift_ir::HAS_SPEED)
     }
 
     fn over(func: &Function, data: &InstData, spans_fields: bool) -> Option<Address> {

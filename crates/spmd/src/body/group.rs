@@ -22,6 +22,7 @@ impl Body<'_, '_> {
         let whole = |is_certain: bool| match &group.kind {
             Kind::Pieces(pieces) if group.is_store => self.store_runs(&members[0], pieces),
             Kind::Pieces(pieces) => self.load_pieces(&members, pieces),
+            &Kind::Columns { rows } => self.load_columns(&members[0], rows).into_iter().collect(),
             _ if group.is_store => self.store_window(group, &members, None, is_certain),
             &Kind::Records { distinct, .. } => self.load_records(group, &members, distinct),
             Kind::Window { .. } => self.load_window(number, &members, None, is_certain),
@@ -163,6 +164,19 @@ impl Body<'_, '_> {
             self.b.cast(self.vector_type(member.lane), vector)
         };
         members.iter().map(spread).collect()
+    }
+
+    fn load_columns(&self, access: &Access, rows: u32) -> Option<Value> {
+        let (b, lanes) = (self.b, self.lane_count());
+        let column = |number: u32| {
+            let place = (self.pointer_of_lane(access, number), access.address.displacement);
+            Some((self.move_run(access, None, place, number * rows, rows)?, self.run_mask(access, number * rows, rows)))
+        };
+        let columns = (0..lanes / rows).filter_map(column);
+        let (by_columns, _) = columns.reduce(|(all, _), (column, mask)| (b.vselect(mask, column, all), mask))?;
+        // Each step moves the lowest bit of a lane's number to the top.
+        let front = self.run_mask(access, 0, lanes / 2);
+        Some((0..rows.ilog2()).fold(by_columns, |x, _| b.vselect(front, b.unzip_even(x, x), b.unzip_odd(x, x))))
     }
 
     fn store_window(&self, group: &Group, members: &[Access], masks: Option<Args>, is_certain: bool) -> Args {

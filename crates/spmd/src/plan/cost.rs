@@ -9,7 +9,7 @@ use lanelift_ir::types::{I32, I64};
 use lanelift_ir::{Block, Inst, Props, Remark, Value};
 use lanelift_opt::Context;
 
-use super::access::{Accesses, Form, lane_cost};
+use super::access::{Accesses, Form, Kind, lane_cost};
 use super::lanes::{self, Layout, Rows, is_emulated, selects};
 use super::profile::Profile;
 use super::proof::IN_RANGE;
@@ -105,6 +105,7 @@ impl<'a> Model<'a> {
         let weights = source.insts().filter(|&(_, inst)| !source.is_hoisted(inst) && func[inst].opcode != IndexOffset);
         let one_lane = if narrow == 1 && step > 1 { weights.map(|(block, _)| source.runs(block)).sum() } else { 0 };
         let round = one_lane.max((chunk * narrow).div_ceil(step) * if has_masks { 2 } else { 4 });
+        let round = round + if rows.parts_stores && narrow > 1 { narrow * across.scattering_windows() } else { 0 };
         let careful = TAIL + rest.div_ceil(narrow) * round;
         // A chunk that overlaps cannot pass a guard that fails.
         let tail = if rest == 0 {
@@ -156,6 +157,16 @@ impl<'a> Model<'a> {
             sum += cost * runs;
         }
         sum
+    }
+
+    /// What a lane costs if the fields of each window of stores go by themselves.
+    fn scattering_windows(&self) -> u64 {
+        let is_in_window =
+            |inst| self.accesses.group(inst).is_some_and(|it| it.is_store && matches!(it.kind, Kind::Window { .. }));
+        let stores = self.source.insts().filter(|&(_, inst)| is_in_window(inst));
+        stores
+            .map(|(block, inst)| self.source.runs(block) * lane_cost(self.machine, true, self.source.func[inst].ty))
+            .sum()
     }
 
     /// A store and a load for each register that the hot loop carries and the target lacks.

@@ -45,6 +45,8 @@ pub struct Rows {
     pub is_only: bool,
     /// The fast body's guards fail for about half of each.
     pub guesses_badly: bool,
+    /// Branches that the fast body lacks part the careful body's stores, so it has no windows for them.
+    pub parts_stores: bool,
     /// None is longer than `length`, and all of a box are equally long.
     pub are_alike: bool,
     /// There are many, nearly all of which have just that length.
@@ -128,7 +130,7 @@ pub fn choose(
     rows: &Rows,
     subgroup_size: u32,
 ) -> (Layout, Vec<Layout>) {
-    if usage.fields {
+    if lanelift_ir::HAS_SPEED && usage.fields {
         return choose_for_fields(source, context, rows);
     }
     let machine = context.machine;

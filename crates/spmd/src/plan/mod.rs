@@ -218,15 +218,25 @@ impl Planner<'_> {
             }
             let version = self.version(&rewritten, checks_bounds, &[]);
             considered.push((version.how, version.cost()));
-            // Rows of single elements have cheaper borders and tails than the estimate shows.
-            let margin = if matches!(version.work, Work::Rows(_)) { version.cost() / 7 } else { 0 };
-            let is_better = |best: &Version| version.cost() - margin < best.cost();
+            let is_better = |best: &Version| self.likely_cost(&version) < best.cost();
             if best.as_ref().is_none_or(|best| is_better(&best.1) != self.wants_worst) {
                 best = Some((rewritten, version));
             }
         }
         let (rewritten, version) = best.expect("there is an alternative");
         (rewritten, version, product)
+    }
+
+    /// The cost of a rewritten version, allowing for what the estimate is known to miss.
+    fn likely_cost(&self, version: &Version) -> u64 {
+        let (cost, lacks_lane_moves) = (version.cost(), self.context.machine.traits().moves_lanes_through_memory);
+        match &version.work {
+            // Each `vec4` that is moved by itself takes a masked access there.
+            Work::Rows(phase) if phase.layout.fields > 1 && lacks_lane_moves => cost.saturating_mul(2),
+            // Rows of single elements have cheaper borders and tails.
+            Work::Rows(_) => cost - cost / 7,
+            _ => cost,
+        }
     }
 
     #[inline(never)]

@@ -3,7 +3,7 @@
 use alloc::vec::Vec;
 
 use lanelift_ir::types::MAX_LANES;
-use lanelift_ir::{Function, Remark, Switch};
+use lanelift_ir::{Block, Function, Opcode, Remark, Switch};
 use lanelift_opt::Context;
 
 use super::assume::{Assumptions, tests_id_alone};
@@ -360,6 +360,8 @@ impl Planner<'_> {
             }
             (func, assumed)
         });
+        form.rows.parts_stores =
+            fast.as_ref().is_some_and(|fast| storing_blocks(&fast.0) < storing_blocks(careful.func));
         let guards = fast.as_ref().map_or(0, |fast| fast.1.guards.len());
         let source = Source::new(fast.as_mut().map_or(&mut form.func, |fast| &mut fast.0));
         let (usual, others) = lanes::choose(&source, &usage, self.context, &form.rows, self.subgroup_size);
@@ -425,6 +427,11 @@ impl Planner<'_> {
     pub fn prefers(&self, cost: u64, known: Option<u64>) -> bool {
         known.is_none_or(|known| if self.wants_worst { cost > known } else { cost < known - known / 10 })
     }
+}
+
+fn storing_blocks(func: &Function) -> usize {
+    let stores = |block: Block| func[block].insts.iter().any(|&inst| func[inst].opcode == Opcode::RegionStore);
+    func.layout.iter().filter(|&&block| stores(block)).count()
 }
 
 impl Phase {

@@ -89,24 +89,16 @@ impl Report {
         let facts = &mut *lock(&self.facts);
         facts.compiled = match kernel {
             Err(error) => format!("error: {error}\n"),
-            Ok(kernel) => {
-                let mut lines = format!("compile: {:.3} ms\n", milliseconds(time));
-                for remark in kernel.module().remarks() {
-                    let line = remark.line().map(|line| format!("line {line}: "));
-                    let place = line.or(remark.word().map(|word| format!("word {word}: "))).unwrap_or_default();
-                    _ = writeln!(lines, "remark: {place}{remark}");
-                }
-                lines
-            }
+            Ok(kernel) => format!("compile: {:.3} ms\n{}", milliseconds(time), remarks(kernel)),
         };
         self.save_text(facts);
     }
 
-    pub fn made_version(&self, fixed: &[(u32, u32)], time: Duration) {
+    pub fn made_version(&self, kernel: &Kernel, fixed: &[(u32, u32)], time: Duration) {
         let lines = &mut lock(&self.facts).compiled;
         _ = write!(lines, "version: {:.3} ms for", milliseconds(time));
         fixed.iter().for_each(|(offset, bits)| _ = write!(lines, " --fix-push {offset}={bits:#x}"));
-        lines.push('\n');
+        _ = write!(lines, "\n{}", remarks(kernel));
     }
 
     pub fn dispatched(&self, interface: &Interface, dispatch: &Dispatch, time: Duration, packets: u64) {
@@ -185,6 +177,16 @@ fn image_options(interface: &Interface, images: &[Image]) -> String {
         options.extend(own.states.iter().enumerate().map(|(element, state)| option("sampler", place, element, state)));
     }
     options
+}
+
+fn remarks(kernel: &Kernel) -> String {
+    let mut lines = String::new();
+    for remark in kernel.module().remarks() {
+        let line = remark.line().map(|line| format!("line {line}: "));
+        let place = line.or(remark.word().map(|word| format!("word {word}: "))).unwrap_or_default();
+        _ = writeln!(lines, "remark: {place}{remark}");
+    }
+    lines
 }
 
 fn milliseconds(time: Duration) -> f64 {

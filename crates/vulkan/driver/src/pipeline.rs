@@ -100,7 +100,7 @@ impl Pipeline {
     fn version(&self, fixed: &Words) -> Option<(Code, usize)> {
         let (start, target) = (Instant::now(), &self.source.target);
         let kernel = self.source.compile(fixed.clone()).ok()?;
-        self.report.iter().for_each(|report| report.made_version(fixed, start.elapsed()));
+        self.report.iter().for_each(|report| report.made_version(&kernel, fixed, start.elapsed()));
         Some((Code::load(&kernel, target).ok()?, kernel.module().code().ok()?.len()))
     }
 

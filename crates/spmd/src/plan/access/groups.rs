@@ -48,6 +48,8 @@ pub enum Kind {
     Records { start: i32, count: u32, run: u32, distinct: u32 },
     /// The lanes of each cluster use the same pieces, counted from the cluster's first lane.
     Pieces(Vec<Piece>),
+    /// The chunk is so many `rows` of a matrix that lies in memory by columns. Those are loaded and transposed.
+    Columns { rows: u32 },
 }
 
 /// Neighbouring elements that fit in a register.
@@ -123,7 +125,8 @@ impl Chooser<'_> {
         let run = cover.run().filter(|run| family.is_store || run * address.size >= BLOCK_BYTES);
         let runs = left.iter().filter_map(|&inst| cover.pieces(&[inst], Some(run?))).collect();
         let pieces = if family.is_store { None } else { cover.pieces(&left, None) };
-        let choices: [Vec<Group>; 3] = [pieces.into_iter().collect(), runs, cover.records(&left)];
+        let columns = left.iter().filter_map(|&inst| cover.columns(inst)).collect();
+        let choices: [Vec<Group>; 4] = [pieces.into_iter().collect(), runs, cover.records(&left), columns];
         groups.extend(choices.into_iter().min_by_key(|groups| total(groups)).into_iter().flatten());
         groups.extend(windows);
         for group in &mut groups[first..] {
@@ -166,7 +169,7 @@ impl Cover<'_> {
     fn group(&self, members: &[Inst], kind: Kind, cost: u64) -> Group {
         let (is_store, witnesses, pays) = (self.is_store, self.witnesses, cost < self.gathering(members.len()));
         let is_lane_by_lane = match &kind {
-            Kind::Window { .. } => false,
+            Kind::Window { .. } | Kind::Columns { .. } => false,
             Kind::Records { run, distinct, .. } => *run == 1 && distinct + 1 == self.chooser.lanes,
             Kind::Pieces(pieces) => {
                 (pieces.len() as u32) << (self.shape.unknown % self.chooser.lanes).count_ones() >= self.chooser.lanes
@@ -235,6 +238,23 @@ impl Cover<'_> {
             groups.extend((count > 1 && group.pays && (records / run) as usize <= MAX_PIECES).then_some(group));
         }
         groups
+    }
+
+    /// For a load in which the high bits of a lane's number count neighbouring elements.
+    fn columns(&self, load: Inst) -> Option<Group> {
+        let (lanes, size) = (self.chooser.lanes, self.size());
+        let is_column = |&rows: &u32| {
+            let lane = |row: u32| row * (lanes / rows);
+            (0..rows).all(|row| {
+                lane(row) & self.shape.unknown == 0 && self.shape.steps.offset(lane(row)) == (row * size) as i32
+            })
+        };
+        let rows = (2..lanes.ilog2()).rev().map(|log| 1 << log).find(is_column)?;
+        let columns = u64::from(lanes / rows);
+        let each = self.finding * u64::from(self.shape.is_varying()) + 2 + self.partial(rows);
+        let cost = columns * each + u64::from(rows.ilog2()) * self.registers() * self.zipping();
+        let is_fit = !self.is_store && columns <= MAX_PIECES as u64 && self.shape.changing() == lanes - 1;
+        Some(self.group(&[load], Kind::Columns { rows }, cost)).filter(|group| group.pays && is_fit)
     }
 
     /// How many lanes in a row use neighbouring elements, unless all do.

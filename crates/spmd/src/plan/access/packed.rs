@@ -58,7 +58,7 @@ impl Group {
     pub fn window(&self) -> (i32, u32) {
         match self.kind {
             Kind::Window { start, count, .. } | Kind::Records { start, count, .. } => (start, count),
-            Kind::Pieces(_) => (0, 0),
+            Kind::Pieces(_) | Kind::Columns { .. } => (0, 0),
         }
     }
 

@@ -165,7 +165,9 @@ pub fn in_fields(func: &Function, context: Context) -> Option<(Rewritten, bool)>
     }
     let rows = rows::headers(&mut kernel.func);
     rewriter.unroll(&mut kernel.func, &rows);
-    let is_best = merged.is_regular && percent <= SURE_PERCENT && !traits.moves_lanes_through_memory;
+    // Parts save only shuffles, which some loads do for nothing.
+    let is_doubtful = traits.moves_lanes_through_memory || merged.has_parts && context.machine.unzips_as_it_loads();
+    let is_best = merged.is_regular && percent <= SURE_PERCENT && !is_doubtful;
     Some((rewriter.finish(kernel, GREATEST_IDS), is_best))
 }
 

@@ -398,3 +398,15 @@ fn fields_that_read_what_others_stored_share_a_lane() {
     let plan = check([64, 1, 1], [3, 1, 1], body, &[], false);
     assert!(plan.is_none_or(|plan| !plan.contains("fields")));
 }
+
+#[test]
+fn a_tile_that_is_read_down_its_columns_needs_no_gather() {
+    let body = "tile[own.y][own.x] = i;
+        for (uint round = 0; round < n % 4; round++) {
+            tile[own.y][own.x] += a[id.y * 32 + i + round];
+            barrier();
+            b[(round * 16 + id.y) * 32 + i] = tile[own.x][own.y];
+            barrier();
+        }";
+    check([8, 8, 1], [4, 2, 1], body, &["along the local index"], false);
+}

@@ -28,6 +28,12 @@ fn an_invalid_variable_is_named() {
     with_variables(&variables, body, |said| assert!(said.contains("ignores LANELIFT_THREAD;"), "{said}"));
 }
 
+fn threads_named(start: &str) -> usize {
+    let tasks = fs::read_dir("/proc/self/task").unwrap();
+    let names = tasks.filter_map(|task| fs::read_to_string(task.unwrap().path().join("comm")).ok());
+    names.filter(|name| name.starts_with(start)).count()
+}
+
 #[test]
 fn there_are_as_many_threads_as_were_asked_for_and_they_last() {
     for threads in [1, 3] {
@@ -39,10 +45,7 @@ fn there_are_as_many_threads_as_were_asked_for_and_they_last() {
                     assert!(x.read().iter().all(|&word| word == 27));
                 });
             }
-            let names = fs::read_dir("/proc/self/task")
-                .unwrap()
-                .filter_map(|task| fs::read_to_string(task.unwrap().path().join("comm")).ok());
-            assert_eq!(names.filter(|name| name.starts_with("lanelift-worker")).count(), threads - 1);
+            assert_eq!(threads_named("lanelift-worker"), threads - 1);
         };
         with_variables(&[("LANELIFT_THREADS", &threads.to_string())], body, |_| {});
     }
@@ -51,11 +54,7 @@ fn there_are_as_many_threads_as_were_asked_for_and_they_last() {
 #[test]
 fn pipelines_compile_in_the_background_only_with_several_threads() {
     for threads in [1, 2] {
-        let compilers = || {
-            let tasks = fs::read_dir("/proc/self/task").unwrap();
-            let names = tasks.filter_map(|task| fs::read_to_string(task.unwrap().path().join("comm")).ok());
-            names.filter(|name| name.starts_with("lanelift-compil")).count()
-        };
+        let compilers = || threads_named("lanelift-compil");
         let body = || {
             on_ours(Checks::None, |gpu| {
                 let kernels = [(); 3].map(|()| gpu.kernel(SCALE, 2));
