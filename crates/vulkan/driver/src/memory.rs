@@ -15,6 +15,9 @@ use crate::ranges::{self, Ranges};
 
 /// A buffer starts at the start of the widest vector.
 pub const ALIGNMENT: u64 = 128;
+/// The processor keeps about this much translated in small pages. Huge ones would only take longer to clear.
+#[cfg(target_os = "linux")]
+const MAX_IN_SMALL_PAGES: u64 = 16 << 20;
 
 /// The machine's memory. The system would promise more, and end the program when it is used.
 pub struct Heap {
@@ -38,9 +41,11 @@ impl Memory {
     pub fn allocate(heap: &Arc<Heap>, bytes: u64) -> Result<Memory> {
         let exhausted = || Error::from(vk::Result::ERROR_OUT_OF_DEVICE_MEMORY);
         let pages = MmapRaw::from(MmapMut::map_anon(bytes as usize).map_err(|_| exhausted())?);
-        // Kernels stream through far more small pages than the processor can keep translated. The system may decline.
         #[cfg(target_os = "linux")]
-        let _ = pages.advise(memmap2::Advice::HugePage);
+        if bytes > MAX_IN_SMALL_PAGES {
+            // The system may decline.
+            _ = pages.advise(memmap2::Advice::HugePage);
+        }
         let claim = |used: u64| used.checked_add(bytes).filter(|&used| used <= heap.bytes);
         heap.used.fetch_update(Relaxed, Relaxed, claim).map_err(|_| exhausted())?;
         Ok(Memory { pages, heap: heap.clone() })

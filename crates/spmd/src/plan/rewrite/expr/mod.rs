@@ -7,12 +7,14 @@ mod sum;
 mod walk;
 
 use alloc::vec::Vec;
+use core::hash::BuildHasher;
 
+use hashbrown::HashTable;
 use lanelift_ir::Opcode::*;
-use lanelift_ir::ordered::BTreeMap;
 use lanelift_ir::target::Operation;
 use lanelift_ir::types::{I8, I32};
 use lanelift_ir::{Builtin as Id, Flags, Imm, InstData, Kernel, Opcode, Props, Region, RegionData, Type, Value};
+use rustc_hash::FxBuildHasher;
 use smallvec::SmallVec;
 
 pub use compare::Literal;
@@ -30,10 +32,10 @@ const GROUP: [Id; 3] = [Id::GroupX, Id::GroupY, Id::GroupZ];
 const MAX_DEPTH: u32 = 20;
 
 /// An expression's name. Its operands have lesser ones.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Expr(u32);
 
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum Node {
     Sum(Sum),
     /// A pure instruction, or a load of what never changes. A `select` computes only the side that it takes.
@@ -44,7 +46,7 @@ pub enum Node {
     Variable(u32),
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Op {
     pub opcode: Opcode,
     pub ty: Type,
@@ -86,7 +88,7 @@ pub struct Axis {
 
 pub struct Graph {
     infos: Vec<Info>,
-    names: BTreeMap<Node, Expr>,
+    names: HashTable<Expr>,
     push: Vec<Region>,
     pub axes: [Axis; 3],
     /// The source position of further expressions.
@@ -108,7 +110,7 @@ impl Graph {
         let is_push = |region: &Region| matches!(kernel.regions[*region], RegionData::Push { .. });
         let push = kernel.regions.keys().filter(is_push).collect();
         let mut graph =
-            Graph { infos: Vec::new(), names: BTreeMap::new(), push, axes: Default::default(), loc: 0, gained: false };
+            Graph { infos: Vec::new(), names: HashTable::new(), push, axes: Default::default(), loc: 0, gained: false };
         let zero = graph.number(0);
         for (at, size) in kernel.workgroup_size.into_iter().enumerate() {
             let mut id = |id, high: u32, is_group: bool| {
@@ -132,8 +134,9 @@ impl Graph {
 
     pub fn leaf(&mut self, node: Node, ty: Type, range: Range, inputs: Inputs) -> Expr {
         let expr = Expr(self.infos.len() as u32);
-        self.names.insert(node.clone(), expr);
         self.infos.push(Info { node, ty, range, inputs, loc: self.loc, depth: 0 });
+        let hash = |expr: &Expr| FxBuildHasher.hash_one(&self.infos[expr.0 as usize].node);
+        self.names.insert_unique(hash(&expr), expr, hash);
         expr
     }
 
@@ -144,7 +147,7 @@ impl Graph {
 
     /// Names a sum or an operation just as it is.
     fn intern(&mut self, node: Node, ty: Type) -> Expr {
-        if let Some(&known) = self.names.get(&node) {
+        if let Some(&known) = self.names.find(FxBuildHasher.hash_one(&node), |&known| self[known].node == node) {
             return known;
         }
         let is_field = matches!(&node, Node::Op(op) if op.imm == Imm::Builtin(crate::prepare::FIELD));

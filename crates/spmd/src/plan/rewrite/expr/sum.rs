@@ -13,7 +13,7 @@ use super::{Axis, Expr, Graph, Node, Op};
 const MAX_TERMS: usize = 12;
 
 /// The terms are in order, with their factors. None is a sum, and none is there twice.
-#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Sum {
     pub terms: SmallVec<[(Expr, u32); 4]>,
     pub constant: u32,
