@@ -103,7 +103,7 @@ fn fields_stay_apart(source: &Source, stores: &[Fields<Inst>]) -> bool {
     let straddle = |first: &Address, second: &Address| {
         (first.region, &first.terms) == (second.region, &second.terms)
             && (first.size != second.size
-                || first.displacement.abs_diff(second.displacement) % (FIELDS * first.size) != 0)
+                || !first.displacement.abs_diff(second.displacement).is_multiple_of(FIELDS * first.size))
     };
     let is_late_load = |inst: Inst| source.func[inst].opcode == RegionLoad && !source.is_early[inst];
     let mut late_loads = source.insts().filter(|&(_, inst)| is_late_load(inst)).filter_map(|(_, inst)| address(inst));
