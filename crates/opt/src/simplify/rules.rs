@@ -240,6 +240,10 @@ impl rules::Context for Simplifier<'_> {
         holds(self.context.stage == Stage::Late)
     }
 
+    fn unzips_in_registers(&mut self) -> Option<()> {
+        holds(!self.context.machine.unzips_as_it_loads())
+    }
+
     fn in_kernel(&mut self) -> Option<()> {
         holds(self.func.kernel.is_some())
     }

@@ -133,6 +133,10 @@ impl Version {
         Box::new(Version { how, is_rewritten: false, conditions: None, size, untrimmed: size, shadow: None, work })
     }
 
+    fn has_remarks(&self) -> bool {
+        self.work.phases().iter().any(|phase| !phase.remarks.is_empty())
+    }
+
     /// That of a workgroup.
     fn cost(&self) -> u64 {
         self.work.cost_of_group(self.size)
@@ -169,7 +173,7 @@ impl Plan {
             }
         }
         let mut versions = Vec::new();
-        let is_slow = general.work.phases().iter().any(|phase| !phase.remarks.is_empty()) || planner.wants_worst;
+        let is_slow = general.has_remarks() || planner.wants_worst;
         if is_slow && is_small && context.controls.enabled(GUESSES) {
             rewritten.how = "with guesses";
             let guessed = guesses::of(&rewritten.func).into_iter();
@@ -201,22 +205,26 @@ impl Planner<'_> {
         checks_bounds: bool,
         considered: &mut Vec<(&'static str, u64)>,
     ) -> (Rewritten, Box<Version>, Option<Box<Version>>) {
-        let (mut best, mut product): (Option<(Rewritten, Box<Version>)>, _) = (None, None);
         let has_vectors = self.context.machine.traits().vector_bytes > 0 && self.tries(lanes::VECTORIZE);
-        let in_fields = if has_vectors { rewrite::in_fields(func, self.context) } else { None };
-        let mut alternatives = match in_fields {
-            Some((_, true)) if !self.wants_worst => Vec::new(),
-            _ => rewrite::alternatives(func, self.context),
-        };
+        let mut is_settled = false;
+        let in_fields =
+            has_vectors.then(|| rewrite::in_fields(func, self.context)).flatten().map(|(rewritten, is_best)| {
+                let version = self.version(&rewritten, checks_bounds, &[]);
+                is_settled = is_best && !version.has_remarks() && !self.wants_worst;
+                (rewritten, version)
+            });
+        let mut alternatives = if is_settled { Vec::new() } else { rewrite::alternatives(func, self.context) };
         alternatives.truncate(if self.is_small { usize::MAX } else { 1 });
-        alternatives.extend(in_fields.map(|(rewritten, _)| rewritten));
         alternatives.iter_mut().for_each(|rewritten| rewritten.func.compact());
-        for rewritten in alternatives {
-            let may_be_product = !are_likely_to_overlap(func) && !axes::uses(&rewritten.func, prepare::FIELD);
-            if product.is_none() && self.tries(product::PRODUCTS) && may_be_product {
+        let (mut best, mut product): (Option<(Rewritten, Box<Version>)>, _) = (None, None);
+        let planned = alternatives.into_iter().map(|rewritten| {
+            if product.is_none() && self.tries(product::PRODUCTS) && !are_likely_to_overlap(func) {
                 product = self.product(&rewritten, checks_bounds);
             }
             let version = self.version(&rewritten, checks_bounds, &[]);
+            (rewritten, version)
+        });
+        for (rewritten, version) in planned.chain(in_fields) {
             considered.push((version.how, version.cost()));
             let is_better = |best: &Version| self.likely_cost(&version) < best.cost();
             if best.as_ref().is_none_or(|best| is_better(&best.1) != self.wants_worst) {

@@ -168,7 +168,9 @@ pub fn in_fields(func: &Function, context: Context) -> Option<(Rewritten, bool)>
     // Parts save only shuffles, which some loads do for nothing.
     let is_doubtful = traits.moves_lanes_through_memory || merged.has_parts && context.machine.unzips_as_it_loads();
     let is_best = merged.is_regular && percent <= SURE_PERCENT && !is_doubtful;
-    Some((rewriter.finish(kernel, GREATEST_IDS), is_best))
+    let mut kernel = rewriter.finish(kernel, GREATEST_IDS);
+    kernel.func.compact();
+    Some((kernel, is_best))
 }
 
 /// Puts together the indices that were taken apart, and says whether there was one. Leaves dead code.
