@@ -9,7 +9,7 @@ use lanelift_ir::{Controls, Function, HAS_DIAGNOSTICS, text};
 use lanelift_isel::{MachineCode, Observer, Snapshot};
 use lanelift_jit::floats;
 
-use crate::passes::{Context, KernelNeeds, PASSES, Vectorizer, vectorize};
+use crate::passes::{Context, KERNEL_PASSES, KernelNeeds, PASSES, Vectorizer};
 use crate::target::backend;
 use crate::{Error, ErrorKind, Module, Options, Target};
 
@@ -175,7 +175,7 @@ pub fn verify_after(step: &str, func: &Function) -> Result<(), Error> {
 /// Runs the shared passes over a verified function, up to and including the one called `last`.
 pub fn lower(compiler: &Compiler, func: &mut Function, last: &str) -> Result<KernelNeeds, Error> {
     let (controls, observe) = (compiler.options.controls(), &mut |_, _: Snapshot| {});
-    let mut context = compiler.context(&controls, 0, Some(vectorize), observe);
+    let mut context = compiler.context(&controls, 0, Some(&KERNEL_PASSES), observe);
     compiler.run_passes(func, &mut context, Some(last))?;
     Ok(context.needs)
 }
@@ -183,7 +183,7 @@ pub fn lower(compiler: &Compiler, func: &mut Function, last: &str) -> Result<Ker
 /// Compiles one verified function without linking it.
 pub fn assemble(compiler: &Compiler, mut func: Function) -> Result<(MachineCode, KernelNeeds), Error> {
     let (controls, observe) = (compiler.options.controls(), &mut |_, _: Snapshot| {});
-    let mut context = compiler.context(&controls, 0, Some(vectorize), observe);
+    let mut context = compiler.context(&controls, 0, Some(&KERNEL_PASSES), observe);
     compiler.run_passes(&mut func, &mut context, None)?;
     Ok((emit(func, &mut context)?, context.needs))
 }
@@ -199,7 +199,7 @@ pub fn compile_each(
     functions: &mut dyn Iterator<Item = Result<Function, Error>>,
     observe: Observer,
 ) -> Result<Module, Error> {
-    compile_with(compiler, functions, Some(vectorize), observe)
+    compile_with(compiler, functions, Some(&KERNEL_PASSES), observe)
 }
 
 /// [`compile_each`], with no vectoriser if there is no kernel.

@@ -25,9 +25,18 @@ pub struct KernelNeeds {
 
 type Run = fn(&mut Function, &mut Context) -> Result<(), Error>;
 
-/// [`vectorize`], if the input may hold a kernel. The table does not name that function, so that a program which only
-/// builds functions links none of the vectoriser.
-pub type Vectorizer = Option<Run>;
+/// The passes that only kernels go through. The table does not name their functions, so that a program which only
+/// builds functions links none of them.
+#[derive(Clone, Copy, Debug)]
+pub struct KernelPasses {
+    prepare: Run,
+    vectorize: Run,
+}
+
+pub const KERNEL_PASSES: KernelPasses = KernelPasses { prepare: prepare_kernel, vectorize };
+
+/// [`KERNEL_PASSES`], if the input may hold a kernel.
+pub type Vectorizer = Option<&'static KernelPasses>;
 
 /// What a pass may consult, and what it reports.
 pub struct Context<'a> {
@@ -85,6 +94,10 @@ impl<'a> Context<'a> {
         self.optimized_insts = if is_optimized { func.inst_count() } else { 0 };
     }
 
+    fn kernel_passes(&self) -> &'static KernelPasses {
+        self.vectorizer.expect("a kernel comes with the vectoriser")
+    }
+
     fn at(&self, stage: Stage) -> lanelift_opt::Context<'a> {
         lanelift_opt::Context { machine: self.backend, controls: self.backend_options.controls, stage }
     }
@@ -121,17 +134,14 @@ pub static PASSES: &[Pass] = &[
         steps: &[],
         switches: lanelift_opt::KERNEL.switches,
         when: When::InKernels,
-        run: |func, context| {
-            context.rolled = lanelift_opt::prepare_kernel(func, context.at(Stage::Early)).map(Box::new);
-            Ok(())
-        },
+        run: |func, context| (context.kernel_passes().prepare)(func, context),
     },
     Pass {
         name: "vectorize",
         steps: &[PLAN],
         switches: lanelift_spmd::SWITCHES,
         when: When::InKernels,
-        run: |func, context| context.vectorizer.expect("a kernel comes with the vectoriser")(func, context),
+        run: |func, context| (context.kernel_passes().vectorize)(func, context),
     },
     optimizer!("simplify", SIMPLIFY at Early, Always),
     optimizer!("narrow", NARROW at Early, UnlessQuick),
@@ -158,7 +168,12 @@ fn restore_infinities(func: &mut Function, context: &mut Context) -> Result<(), 
     Ok(())
 }
 
-pub fn vectorize(func: &mut Function, context: &mut Context) -> Result<(), Error> {
+fn prepare_kernel(func: &mut Function, context: &mut Context) -> Result<(), Error> {
+    context.rolled = lanelift_opt::prepare_kernel(func, context.at(Stage::Early)).map(Box::new);
+    Ok(())
+}
+
+fn vectorize(func: &mut Function, context: &mut Context) -> Result<(), Error> {
     let checks = lanelift_spmd::Checks { bounds: context.options.bounds_checks, cancel: context.options.cancellable };
     let (early, rolled, observe) = (context.at(Stage::Early), context.rolled.take(), &mut *context.observe);
     let observe = &mut |plan: &dyn Display| observe(PLAN, Snapshot::Machine(plan));

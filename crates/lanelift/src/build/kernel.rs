@@ -38,7 +38,7 @@ impl Builder {
         let (mut func, mut interface) = (ir::Function::new(name, Default::default()), Interface::default());
         func.kernel = Some(ir::Kernel::new(workgroup_size));
         (interface.entry, interface.workgroup_size) = (name.into(), workgroup_size);
-        Builder::new(func, Some(interface), Some(crate::passes::vectorize))
+        Builder::new(func, Some(interface), Some(&crate::passes::KERNEL_PASSES))
     }
 
     /// Declares the kernel's next buffer.
