@@ -62,8 +62,14 @@ impl Body<'_, '_> {
         {
             bounds.push(overhang);
         }
-        let all_on = self.active.get().filter(|_| group.is_store).map(|mask| self.b.vall_true(mask));
+        let needs_all_on = group.is_store && !(matches!(group.kind, Kind::Pieces(_)) && self.masks_runs());
+        let all_on = self.active.get().filter(|_| needs_all_on).map(|mask| self.b.vall_true(mask));
         both(self.b, self.all_in_range(&bounds), all_on)
+    }
+
+    /// Whether stored runs leave out the lanes that are off, because a scatter would go through memory.
+    fn masks_runs(&self) -> bool {
+        self.frame.machine.traits().moves_lanes_through_memory
     }
 
     fn field_of(&self, group: &Group, member: &Access) -> usize {
@@ -91,8 +97,20 @@ impl Body<'_, '_> {
         first: u32,
         count: u32,
     ) -> Option<Value> {
+        self.move_lanes(access, stored, at, first, self.run_mask(access, first, count))
+    }
+
+    /// The same for the lanes of a run that `mask` has.
+    fn move_lanes(
+        &self,
+        access: &Access,
+        stored: Option<Value>,
+        at: (Value, i32),
+        first: u32,
+        mask: Value,
+    ) -> Option<Value> {
         let (b, ty) = (self.b, self.vector_type(access.lane));
-        let (offset, mask) = (at.1 - (first * access.address.size) as i32, self.run_mask(access, first, count));
+        let offset = at.1 - (first * access.address.size) as i32;
         b.with(access.flags, || match stored {
             None => Some(b.masked_load(ty, offset, at.0, mask)),
             Some(value) => b.results(b.masked_store(offset, b.cast(ty, value), at.0, mask)).first().copied(),
@@ -203,9 +221,12 @@ impl Body<'_, '_> {
 
     fn store_runs(&self, access: &Access, pieces: &[Piece]) -> Args {
         let stored = access.stored.map(|value| self.vector(value));
-        for first in (0..self.lane_count()).step_by(pieces[0].count as usize) {
+        let (b, count) = (self.b, pieces[0].count);
+        let active = self.active.get().filter(|_| self.masks_runs()).map(|on| self.mask_for(access.lane, Some(on)));
+        for first in (0..self.lane_count()).step_by(count as usize) {
             let place = (self.pointer_of_lane(access, first), access.address.displacement);
-            self.move_run(access, stored, place, first, pieces[0].count);
+            let run = self.run_mask(access, first, count);
+            self.move_lanes(access, stored, place, first, active.map_or(run, |active| b.band(active, run)));
         }
         Args::new()
     }

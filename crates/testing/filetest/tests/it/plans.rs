@@ -410,3 +410,15 @@ fn a_tile_that_is_read_down_its_columns_needs_no_gather() {
         }";
     check([8, 8, 1], [4, 2, 1], body, &["along the local index"], false);
 }
+
+#[test]
+fn a_tile_at_an_edge_stores_only_the_lanes_that_are_on() {
+    let body = "tile[own.y][own.x] = i;
+        for (uint round = 0; round < n % 4; round++) {
+            tile[own.y][own.x] += a[id.y * 32 + i + round];
+            barrier();
+            if (i < 29 && id.y < 13) b[(round * 16 + id.y) * pitch + i] = tile[own.x][own.y];
+            barrier();
+        }";
+    check([8, 8, 1], [4, 2, 1], body, &["along the local index"], false);
+}
